@@ -6,8 +6,8 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "base/cron.h"
 #include "base/date.h"
-#include "engine/schedule/cron.h"
 #include "nightjar/table.h"
 
 enum { NO_TIME_OF_DAY = -1 };

@@ -5,7 +5,7 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
-#include "engine/schedule/cron.h"
+#include "base/cron.h"
 
 /* Appends `text` with its templates filled in. */
 bool template_fill(Buffer *into, const char *text, const RunStart *start, Error *err);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "engine/schedule/cron.h"
+#include "base/cron.h"
 
 #define ZONE "Europe/London"
 

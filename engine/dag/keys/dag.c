@@ -1,7 +1,7 @@
 /* The top level of a DAG file. */
+#include "base/cron.h"
 #include "base/zone.h"
 #include "engine/dag/keys/shape.h"
-#include "engine/schedule/cron.h"
 
 enum { MAX_SLOTS = 1000000 };
 

@@ -1,7 +1,7 @@
 /* An entry of `tables` or `templates`, and `defaults`. */
 #include "nightjar/table.h"
+#include "base/cron.h"
 #include "engine/dag/keys/shape.h"
-#include "engine/schedule/cron.h"
 
 static bool check_column_type(const char *text, Error *err)
 {

@@ -1,6 +1,6 @@
 #include "base/clock.h"
+#include "base/cron.h"
 #include "base/zone.h"
-#include "engine/schedule/cron.h"
 #include "tests/unit/unit.h"
 
 #define CHICAGO "America/Chicago"

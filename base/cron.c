@@ -1,4 +1,4 @@
-#include "engine/schedule/cron.h"
+#include "base/cron.h"
 
 #include <stdio.h>
 #include <string.h>

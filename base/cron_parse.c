@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/cron.h"
 #include "base/memory.h"
-#include "engine/schedule/cron.h"
 
 #define BLANKS " \t\r\n"
 
