@@ -12,11 +12,6 @@ static const char *const step_names[] = {
     [STEP_VALIDATE] = "validate-counts", [STEP_PUBLISH] = "publish",
 };
 
-static const char *const mode_names[] = {
-    [MODE_REPLACE] = "replace", [MODE_MERGE] = "merge",     [MODE_DIFF] = "diff",
-    [MODE_NIGHTLY] = "nightly", [MODE_CHANGES] = "changes",
-};
-
 static const char *const type_names[] = {
     [TYPE_UNKNOWN] = "unknown",         [TYPE_TEXT] = "text",   [TYPE_INTEGER] = "integer",
     [TYPE_DECIMAL] = "decimal",         [TYPE_FLOAT] = "float", [TYPE_BOOLEAN] = "boolean",
@@ -35,20 +30,6 @@ bool step_named(const char *name, Step *out)
 
     if (found >= 0)
         *out = (Step)found;
-    return found >= 0;
-}
-
-const char *mode_name(Mode mode)
-{
-    return mode_names[mode];
-}
-
-bool mode_named(const char *name, Mode *out)
-{
-    int found = text_index(name, mode_names, COUNT_OF(mode_names));
-
-    if (found >= 0)
-        *out = (Mode)found;
     return found >= 0;
 }
 

@@ -1,12 +1,12 @@
 #include "tasks/connection.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
 #include <string.h>
 
 #include "base/document.h"
 #include "base/secret.h"
 #include "base/text.h"
+#include "nightjar/connector.h"
 
 /* Settings are looked at for as long as the process lives. */
 static json_t *resolved_connections;
@@ -76,11 +76,9 @@ static bool expand_settings(Arena *arena, json_t *settings, Error *err)
 
 static const char *scheme_of(Arena *arena, const char *url)
 {
-    char *scheme = arena_copy_bytes(arena, url, strcspn(url, ":"));
+    const Connector *connector = connector_of(url);
 
-    for (char *at = scheme; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return text_equal(scheme, "postgres") ? "postgresql" : scheme;
+    return connector ? connector->scheme : arena_copy_bytes(arena, url, strcspn(url, ":"));
 }
 
 bool connection_resolve(Job *job, const char *name, Connection *out, Error *err)

@@ -5,7 +5,7 @@
 
 typedef struct {
     const char *name;
-    const char *scheme; /* In lower case, without the colon: "sftp", "postgresql". */
+    const char *scheme; /* As the registry spells it: "sftp", "postgresql". */
     const char *url;    /* May hold a password, which the log masks. */
     const char *link;   /* The link whose budget its traffic shares, or NULL. */
     json_t *settings;   /* All of its keys. */

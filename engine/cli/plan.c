@@ -108,7 +108,7 @@ static bool lacks_baseline(Invocation *call, const Dag *dag, const DagTable *tab
 {
     const char *baselines = home_baselines(&call->arena, call->home, dag->name);
 
-    return table->mode == MODE_DIFF &&
+    return mode_traits(table->mode)->has_baseline &&
            folder_is_empty(path_resolve(&call->arena, baselines, table->name));
 }
 

@@ -50,8 +50,8 @@ static json_t *settings_of_member(const DagTable *pattern, const json_t *member)
     json_object_set(extract, "table", json_object_get(member, "table"));
     json_object_set(settings, "name", json_object_get(member, "name"));
     json_object_set_new(settings, "expanded_from", json_string(pattern->name));
-    if (pattern->mode != MODE_REPLACE && pattern->mode != MODE_NIGHTLY &&
-        json_array_size(key) > 0 && !json_object_get(settings, "key"))
+    if (mode_traits(pattern->mode)->uses_key && json_array_size(key) > 0 &&
+        !json_object_get(settings, "key"))
         json_object_set(settings, "key", key);
     target_fill_name(settings);
     return settings;
@@ -68,7 +68,7 @@ static bool add_member(Thaw *thaw, const DagTable *pattern, const json_t *member
         return false;
 
     SCOPED(document_release) json_t *settings = settings_of_member(pattern, member);
-    if (pattern->mode == MODE_MERGE && !json_object_get(settings, "key"))
+    if (mode_traits(pattern->mode)->needs_key && !json_object_get(settings, "key"))
         return error_set(thaw->err, ERROR_CONFIG, "'%s' has no key to merge by", name);
     return builder_add(&thaw->builder, RECORD_TABLE, name, settings, thaw->err);
 }

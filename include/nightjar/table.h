@@ -5,17 +5,13 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "nightjar/mode.h"
 
 typedef enum { STEP_EXTRACT, STEP_TRANSFER, STEP_STAGE, STEP_VALIDATE, STEP_PUBLISH } Step;
 enum { STEP_COUNT = STEP_PUBLISH + 1 };
 
 const char *step_name(Step step);
 bool step_named(const char *name, Step *out);
-
-typedef enum { MODE_REPLACE, MODE_MERGE, MODE_DIFF, MODE_NIGHTLY, MODE_CHANGES } Mode;
-
-const char *mode_name(Mode mode);
-bool mode_named(const char *name, Mode *out);
 
 typedef enum {
     TYPE_UNKNOWN, /* The source does not say, as in a CSV file. Never reaches a manifest. */

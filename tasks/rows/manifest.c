@@ -27,8 +27,8 @@ static const Member counts[] = {
     MEMBER(withheld_rows), MEMBER(added_rows),   MEMBER(rows),
 };
 
-static const Member documents[] = {MEMBER(claims), MEMBER(files), MEMBER(passed_files),
-                                   MEMBER(carry)};
+static const Member documents[] = {
+    MEMBER(claims), MEMBER(files), MEMBER(passed_files), {"carry", offsetof(Manifest, sync_state)}};
 
 json_t *parts_to_json(const Part *parts, size_t count)
 {

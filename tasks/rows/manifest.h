@@ -54,7 +54,7 @@ typedef struct {
     int64_t scheduled_ms; /* These two are the load's position. */
     int64_t extracted_ms;
     const char *settings_hash; /* Of the settings and the schema that shaped the rows. */
-    const char *snapshot;      /* The source's moment, or NULL. */
+    const char *snapshot;      /* The source's snapshot, or NULL. */
     const char *note;          /* For the audit, such as why a load is full; or NULL. */
 
     int64_t declared_rows; /* The source's own count, or COUNT_UNKNOWN. */
@@ -79,8 +79,9 @@ typedef struct {
     json_t *files;
     json_t *passed_files; /* Likewise, those left out because an earlier night merged them. */
 
-    /* Kept with the head by publish and handed to the next extract, such as a cursor's position. */
-    json_t *carry;
+    /* Kept with the head by publish and handed to the next extract, such as a cursor's position.
+     * Its stored name is "carry". */
+    json_t *sync_state;
 
     Arena arena;
 } Manifest;

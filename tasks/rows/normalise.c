@@ -99,7 +99,7 @@ bool value_normalise(Value *value, ColumnType type, const Spelling *spelling, Bu
     case TYPE_BOOLEAN:
         return normalise_boolean(value, err);
     default:
-        return normalise_moment(value, type, spelling, scratch, err);
+        return normalise_datetime(value, type, spelling, scratch, err);
     }
 }
 

@@ -18,7 +18,7 @@ typedef struct {
      * target has no head, or if this load must be full, which extract then notes in the manifest.
      */
     const char *base_load_id;
-    const json_t *carry;
+    const json_t *sync_state;
 } ReducerContext;
 
 typedef struct Reducer Reducer;
@@ -28,7 +28,8 @@ struct Reducer {
     RowSink *output; /* Set by extract, before the first row. */
 
     /* On the main thread, after the source's last word. Emits what it held back, and sets its part
-     * of the manifest: withheld_rows, added_rows, base_load_id, delta, note, members of `carry`. */
+     * of the manifest: withheld_rows, added_rows, base_load_id, delta, note, members of
+     * `sync_state`. */
     bool (*finish)(Reducer *reducer, Manifest *manifest, Error *err);
     void (*close)(Reducer *reducer);
 };

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/document.h"
-#include "tasks/rows/moment.h"
+#include "tasks/rows/datetime.h"
 #include "tasks/rows/value.h"
 
 SumText sum_text(Sum sum)
@@ -73,7 +73,7 @@ HOT Sum share_of_decimal(Value value, ColumnType type)
 
 HOT Sum share_of_sum(Value value, ColumnType type)
 {
-    Moment moment;
+    DateTime datetime;
 
     switch (type.kind) {
     case TYPE_INTEGER:
@@ -83,11 +83,11 @@ HOT Sum share_of_sum(Value value, ColumnType type)
     case TYPE_BOOLEAN:
         return value_boolean(value);
     case TYPE_DATE:
-        return date_from_civil(moment_from_canonical(value).date);
+        return date_from_civil(datetime_from_canonical(value).date);
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
-        moment = moment_from_canonical(value);
-        return moment_microseconds(&moment);
+        datetime = datetime_from_canonical(value);
+        return datetime_microseconds(&datetime);
     case TYPE_BYTES:
         return value_bytes_size(value);
     default:

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "tasks/rows/moment.h"
+#include "tasks/rows/datetime.h"
 
 const char value_absent_mark[] = "";
 
@@ -48,23 +48,23 @@ bool value_boolean(Value value)
 
 Date value_days(Value value)
 {
-    Moment moment = moment_from_canonical(value);
+    DateTime datetime = datetime_from_canonical(value);
 
-    return date_is_valid(moment.date) ? date_from_civil(moment.date) : 0;
+    return date_is_valid(datetime.date) ? date_from_civil(datetime.date) : 0;
 }
 
 int64_t value_microseconds(Value value)
 {
-    Moment moment = moment_from_canonical(value);
+    DateTime datetime = datetime_from_canonical(value);
 
-    return moment_is_valid(&moment) ? moment_microseconds(&moment) : 0;
+    return datetime_is_valid(&datetime) ? datetime_microseconds(&datetime) : 0;
 }
 
-void value_add_moment(Buffer *into, TypeKind kind, int64_t microseconds)
+void value_add_datetime(Buffer *into, TypeKind kind, int64_t microseconds)
 {
-    Moment moment = moment_at(microseconds);
+    DateTime datetime = datetime_at(microseconds);
 
-    moment_add_canonical(into, &moment, kind);
+    datetime_add_canonical(into, &datetime, kind);
 }
 
 size_t value_bytes_size(Value value)

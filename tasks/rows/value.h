@@ -37,7 +37,7 @@ Date value_days(Value value);
 int64_t value_microseconds(Value value);
 
 /* The inverse: appends the canonical text of a date or either kind of timestamp. */
-void value_add_moment(Buffer *into, TypeKind kind, int64_t microseconds);
+void value_add_datetime(Buffer *into, TypeKind kind, int64_t microseconds);
 
 /* The bytes that a value of type bytes stands for: their number, and appending them. */
 size_t value_bytes_size(Value value);

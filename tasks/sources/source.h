@@ -1,7 +1,7 @@
 /* Where a table's rows come from. Extract drives every source the same way:
  *
  *   open       connect, and find out whether there is anything to read yet
- *   describe   fix the moment, and name the columns and the lanes
+ *   describe   take a snapshot, and name the columns and the lanes
  *   read       once per lane, each on a thread of its own
  *   conclude   the source's last word, for the manifest
  *   close
@@ -26,7 +26,7 @@ typedef struct {
     /* The head that a delta may build on, and what its load left for this one. Both are NULL when
      * this load must be full. A source that uses them sets the manifest's base_load_id. */
     const char *base_load_id;
-    const json_t *carry;
+    const json_t *sync_state;
 } SourceContext;
 
 typedef struct {
@@ -71,9 +71,9 @@ struct SourceDriver {
     bool (*read)(Source *source, size_t index, Lane *lane, Error *err);
 
     /* Sets source_bytes and, where it has them, declared_rows, snapshot, base_load_id, note,
-     * claims, files and carry. Strings go in the manifest's arena; `claims` and `files` are empty
-     * arrays and `carry` an empty object, to add to. source_rows and rejected_rows are already
-     * there. */
+     * claims, files and sync_state. Strings go in the manifest's arena; `claims` and `files` are
+     * empty arrays and `sync_state` an empty object, to add to. source_rows and rejected_rows are
+     * already there. */
     bool (*conclude)(Source *source, Manifest *manifest, Error *err);
 
     void (*close)(Source *source);

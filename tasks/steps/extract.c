@@ -46,7 +46,7 @@ static void extract_release(Extract *extract)
         output_release(&extract->outputs[i]);
     source_release(&extract->source);
     target_release(&extract->target);
-    json_decref((json_t *)extract->context.carry);
+    json_decref((json_t *)extract->context.sync_state);
     rejects_release(&extract->rejects);
     draft_release(&extract->draft);
     manifest_release(&extract->manifest);
@@ -70,14 +70,14 @@ static bool open_source(Extract *extract, Error *err)
 /* NULL if the load may build on the head, or is of a kind that never does. */
 static const char *reason_for_full_load(const Job *job, const Target *target)
 {
-    bool is_diff = job_table_mode(job) == MODE_DIFF;
+    bool has_baseline = mode_traits(job_table_mode(job))->has_baseline;
     const char *given = document_text(job->spec.arguments, "full", NULL);
 
     if (given)
         return given;
-    if (is_diff && target->rolled_back)
+    if (has_baseline && target->rolled_back)
         return "the target was rolled back";
-    if (!target->load_id && (is_diff || document_get(job->spec.table, "extract.cursor")))
+    if (!target->load_id && (has_baseline || document_get(job->spec.table, "extract.cursor")))
         return "nothing has been published to the target yet";
     return NULL;
 }
@@ -96,7 +96,7 @@ static bool describe_source(Extract *extract, Error *err)
     extract->why_full = reason_for_full_load(job, target);
     if (target->load_id && !extract->why_full) {
         context->base_load_id = target->load_id;
-        context->carry = json_incref(target->carry);
+        context->sync_state = json_incref(target->sync_state);
     }
     if (!extract->source->driver->describe(extract->source, context, err))
         return false;
@@ -144,7 +144,7 @@ static void begin_manifest(Extract *extract, int64_t started_ms)
         .declared_rows = COUNT_UNKNOWN,
         .claims = json_array(),
         .files = json_array(),
-        .carry = json_object(),
+        .sync_state = json_object(),
     };
 }
 
@@ -160,7 +160,7 @@ static bool open_reducer(Extract *extract, Error *err)
         .load_folder = extract->draft.folder,
         .settings_hash = extract->manifest.settings_hash,
         .base_load_id = extract->context.base_load_id,
-        .carry = extract->context.carry,
+        .sync_state = extract->context.sync_state,
     };
     return mode >= COUNT_OF(reducers) || !reducers[mode] ||
            reducers[mode](&extract->reducer_context, &extract->reducer, err);

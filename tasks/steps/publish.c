@@ -113,7 +113,8 @@ static Entry entry_of(const Member *member, const char *backup)
     const Manifest *manifest = &load->manifest;
     const AttemptSpec *spec = &load->warehouse->job->spec;
     SCOPED(memory_release)
-    char *carry = json_dumps(manifest->carry, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    char *sync_state =
+        json_dumps(manifest->sync_state, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
 
     return (Entry){
         .seq = load->ledger.head.seq + 1,
@@ -125,7 +126,9 @@ static Entry entry_of(const Member *member, const char *backup)
         .extracted_ms = manifest->extracted_ms,
         .accepted_rows = manifest->source_rows - manifest->rejected_rows,
         .target_rows = member->effect.target_rows,
-        .carry = json_is_null(manifest->carry) ? NULL : arena_copy(load->warehouse->arena, carry),
+        .sync_state = json_is_null(manifest->sync_state)
+                          ? NULL
+                          : arena_copy(load->warehouse->arena, sync_state),
         .backup = backup,
         .restored_seq = COUNT_UNKNOWN,
     };

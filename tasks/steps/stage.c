@@ -25,7 +25,7 @@ static bool check_types(const Load *load, Error *err)
     return true;
 }
 
-static Cargo pack_cargo(const Load *load, const Landing *landing)
+static StageRequest make_request(const Load *load, const Landing *landing)
 {
     Arena *arena = load->warehouse->arena;
     const Manifest *manifest = &load->manifest;
@@ -37,7 +37,8 @@ static Cargo pack_cargo(const Load *load, const Landing *landing)
         bytes += manifest->parts[i].bytes;
     }
     progress_expect_bytes(bytes);
-    return (Cargo){.table = load->staging, .manifest = manifest, .landing = landing, .urls = urls};
+    return (StageRequest){
+        .table = load->staging, .manifest = manifest, .landing = landing, .urls = urls};
 }
 
 static bool stage(Job *job, Load *load, Error *err)
@@ -47,15 +48,15 @@ static bool stage(Job *job, Load *load, Error *err)
 
     if (!check_types(load, err) || !landing_find(job, load->settings, load->id, &landing, err))
         return false;
-    if (landing.is_spool && warehouse->driver->loads_from_landing)
+    if (landing.is_spool && warehouse_fetches_parts(warehouse))
         return error_set(err, ERROR_CONFIG,
                          "%s loads from a landing store, not from the spool: set `transfer.to`",
                          warehouse->connection.scheme);
 
-    Cargo cargo = pack_cargo(load, &landing);
-    cargo.parallel = (size_t)document_integer(job->spec.table, "stage.parallel", 0);
+    StageRequest request = make_request(load, &landing);
+    request.parallel = (size_t)document_integer(job->spec.table, "stage.parallel", 0);
     log_info("loading %s rows from %s", units_count(load->manifest.rows).text, landing.url);
-    if (!warehouse->driver->load(warehouse, &cargo, err))
+    if (!warehouse->driver->load(warehouse, &request, err))
         return err->kind == ERROR_MISSING && landing_redo(job, &landing);
     crash_point("stage.after_load");
     log_info("staged %s rows in %s", units_count(load->manifest.rows).text, load->staging.sql);

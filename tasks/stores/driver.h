@@ -14,8 +14,7 @@ struct StoreStream {
     void (*close)(StoreStream *stream);
 };
 
-typedef struct {
-    const char *scheme;
+typedef struct StoreDriver {
     size_t store_size; /* Of the driver's own struct, which begins with a Store. */
 
     /* Sets the store's `url`. `close` follows, even after a failure. */
@@ -41,11 +40,6 @@ struct Store {
     const char *link;
     Arena arena;
 };
-
-extern const StoreDriver file_store_driver;
-extern const StoreDriver sftp_store_driver;
-extern const StoreDriver gcs_store_driver;
-extern const StoreDriver s3_store_driver;
 
 /* Joins two names with one slash; either may be empty. */
 const char *store_join(Arena *arena, const char *folder, const char *name);

@@ -190,7 +190,6 @@ static bool file_store_remove(Store *store, const char *name, Error *err)
 }
 
 const StoreDriver file_store_driver = {
-    .scheme = "file",
     .store_size = sizeof(Store),
     .open = file_store_open,
     .list = file_store_list,

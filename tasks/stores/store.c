@@ -7,33 +7,13 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "tasks/drivers.h"
 #include "tasks/stores/driver.h"
 #include "tasks/stores/upload.h"
 
-static const StoreDriver *const drivers[] = {
-    &file_store_driver,
-    &sftp_store_driver,
-    &gcs_store_driver,
-    &s3_store_driver,
-};
-
-static const StoreDriver *driver_for(const char *scheme)
-{
-    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
-        if (text_equal(drivers[i]->scheme, scheme))
-            return drivers[i];
-    }
-    return NULL;
-}
-
-bool store_handles(const char *scheme)
-{
-    return driver_for(scheme) != NULL;
-}
-
 bool store_open(const Connection *connection, Store **out, Error *err)
 {
-    const StoreDriver *driver = driver_for(connection->scheme);
+    const StoreDriver *driver = drivers_for(connection->url).store;
 
     if (!driver)
         return error_set(

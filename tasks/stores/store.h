@@ -25,9 +25,6 @@ typedef struct {
     size_t count;
 } StoreListing;
 
-/* Whether connections of this scheme are stores. */
-bool store_handles(const char *scheme);
-
 /* Borrows what the connection points to. A server may not be contacted until the first use. */
 bool store_open(const Connection *connection, Store **out, Error *err);
 void store_release(Store **store);

@@ -6,8 +6,6 @@
 #include "base/buffer.h"
 #include "tasks/warehouses/warehouse.h"
 
-#define SLICE_COLUMN "load_date"
-
 #define sql_format(warehouse, ...) arena_printf((warehouse)->arena, __VA_ARGS__)
 
 const char *sql_name(Warehouse *warehouse, const char *name);

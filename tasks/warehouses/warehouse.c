@@ -4,30 +4,8 @@
 
 #include "base/buffer.h"
 #include "base/document.h"
-#include "base/text.h"
-
-extern const WarehouseDriver sqlite_warehouse;
-extern const WarehouseDriver postgres_warehouse;
-extern const WarehouseDriver bigquery_warehouse;
-extern const WarehouseDriver snowflake_warehouse;
-
-static const struct {
-    const char *scheme;
-    const WarehouseDriver *driver;
-} drivers[] = {
-    {"sqlite", &sqlite_warehouse},       {"postgresql", &postgres_warehouse},
-    {"postgres", &postgres_warehouse},   {"bigquery", &bigquery_warehouse},
-    {"snowflake", &snowflake_warehouse},
-};
-
-const WarehouseDriver *warehouse_driver_for(const char *scheme)
-{
-    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
-        if (text_equal(drivers[i].scheme, scheme))
-            return drivers[i].driver;
-    }
-    return NULL;
-}
+#include "nightjar/connector.h"
+#include "tasks/drivers.h"
 
 bool warehouse_open(Job *job, const char *connection, Warehouse **out, Error *err)
 {
@@ -36,7 +14,7 @@ bool warehouse_open(Job *job, const char *connection, Warehouse **out, Error *er
     if (!connection_resolve(job, connection, &resolved, err))
         return false;
 
-    const WarehouseDriver *driver = warehouse_driver_for(resolved.scheme);
+    const WarehouseDriver *driver = drivers_for(resolved.url).warehouse;
     if (!driver)
         return error_set(err, ERROR_CONFIG, "connection %s: %s is not a kind of warehouse",
                          connection, resolved.scheme);
@@ -49,6 +27,11 @@ bool warehouse_open(Job *job, const char *connection, Warehouse **out, Error *er
 bool warehouse_open_for(Job *job, const json_t *settings, Warehouse **out, Error *err)
 {
     return warehouse_open(job, document_text(settings, "publish.to", ""), out, err);
+}
+
+bool warehouse_fetches_parts(const Warehouse *warehouse)
+{
+    return connector_fetches_parts(connector_of(warehouse->connection.url));
 }
 
 void warehouse_release(Warehouse **warehouse)

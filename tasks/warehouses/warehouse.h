@@ -81,7 +81,7 @@ typedef struct {
     const Landing *landing;
     const char *const *urls; /* One for each part, such as gs://bucket/prefix/.../part. */
     size_t parallel; /* Parts at once, where that is the driver's to choose; 0 leaves it so. */
-} Cargo;
+} StageRequest;
 
 /* What a staging table holds. */
 typedef struct {
@@ -134,7 +134,6 @@ typedef struct {
 struct WarehouseDriver {
     const Dialect *dialect;
     size_t size; /* Of the driver's state, which arrives zeroed but for its Warehouse. */
-    bool loads_from_landing; /* It fetches the parts itself, so the spool will not do. */
 
     bool (*open)(Warehouse *warehouse, Error *err);
 
@@ -168,7 +167,7 @@ struct WarehouseDriver {
 
     /* Makes the staging table afresh, with the manifest's columns and exactly its parts' rows.
      * ERROR_MISSING means that a part is lost or damaged, and nothing else. */
-    bool (*load)(Warehouse *warehouse, const Cargo *cargo, Error *err);
+    bool (*load)(Warehouse *warehouse, const StageRequest *request, Error *err);
 
     /* Optional, in place of the dialect's `sum` and `is_finite`: reads back a table that has
      * exactly these columns. */
@@ -186,8 +185,8 @@ struct WarehouseDriver {
     bool (*run)(Warehouse *warehouse, const Plan *plan, Error *err);
 };
 
-/* NULL if no warehouse has that URL scheme. */
-const WarehouseDriver *warehouse_driver_for(const char *scheme);
+/* Whether it fetches the parts itself, so that the spool will not do. */
+bool warehouse_fetches_parts(const Warehouse *warehouse);
 
 /* Opens the DAG's connection of that name. Set `*out` to NULL first, and release it either way. */
 bool warehouse_open(Job *job, const char *connection, Warehouse **out, Error *err);

@@ -1,7 +1,7 @@
 /* From settings to the fields that the scheduler reads. */
 #include "base/document.h"
 #include "engine/dag/graph/builder.h"
-#include "engine/dag/schemes.h"
+#include "nightjar/connector.h"
 
 enum {
     DEFAULT_RETRIES = 2,
@@ -150,7 +150,7 @@ void build_step(Dag *dag, const json_t *table, Step step, DagTask *task)
                        : step == STEP_TRANSFER ? "transfer.to"
                                                : "publish.to";
     const json_t *connection = connection_at(dag, table, path);
-    const Scheme *scheme = scheme_of(document_text(connection, "url", NULL));
+    const Connector *connector = connector_of(document_text(connection, "url", NULL));
     Layers layers = {{json_object_get(table, step_name(step)), table, dag->settings}};
 
     task->kind = TASK_KIND_STEP;
@@ -159,7 +159,7 @@ void build_step(Dag *dag, const json_t *table, Step step, DagTask *task)
     read_running(dag, &layers, connection, task);
 
     /* The parts pass through this host once more, unless the warehouse fetches them itself. */
-    bool relays_parts = step == STEP_STAGE && !(scheme && scheme->loads_from[0]);
+    bool relays_parts = step == STEP_STAGE && !connector_fetches_parts(connector);
     if (step <= STEP_TRANSFER || relays_parts)
         add_link(dag, connection, task);
     if (relays_parts)

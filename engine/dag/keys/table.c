@@ -2,6 +2,7 @@
 #include "nightjar/table.h"
 #include "base/cron.h"
 #include "engine/dag/keys/shape.h"
+#include "nightjar/mode.h"
 
 static bool check_column_type(const char *text, Error *err)
 {
@@ -48,7 +49,7 @@ static const Key estimate_keys[] = {
 static const Key table_keys[] = {
     {"description", &any_text, "For people who read the file."},
     {"use", &a_list_of_names, "Templates to lie under this one; later ones win."},
-    {"mode", ONE_OF("replace", "merge", "diff", "nightly", "changes"),
+    {"mode", &(const Shape){.choices = mode_names},
      "How tonight's rows change the target; replace by default."},
     {"key", &a_list_of_names, "The columns that identify a row."},
     {"columns", NAMED(&column), "Types and formats, by column."},

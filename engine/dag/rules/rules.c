@@ -43,20 +43,20 @@ const json_t *rule_reference(const Subject *subject, const char *path, const cha
     return found;
 }
 
-const Scheme *rule_connection(const Subject *subject, const char *path, unsigned services)
+const Connector *rule_connection(const Subject *subject, const char *path, unsigned roles)
 {
     SCOPED(buffer_release) Buffer suitable = {0};
     const json_t *connection = rule_reference(subject, path, "connections");
-    const Scheme *scheme = scheme_of(document_text(connection, "url", NULL));
+    const Connector *connector = connector_of(document_text(connection, "url", NULL));
 
-    if (!scheme || scheme->services & services)
-        return scheme;
+    if (!connector || connector->roles & roles)
+        return connector;
 
     const Node *reference = node_at(subject->node, path);
-    scheme_list(&suitable, services);
+    connector_list(&suitable, roles);
     report(subject->rules->findings, reference->place,
            "the connection '%s' has the scheme %s, but %s takes one of %s", reference->text,
-           scheme->name, path, buffer_text(&suitable));
+           connector->scheme, path, buffer_text(&suitable));
     return NULL;
 }
 
@@ -75,6 +75,6 @@ void rules_check_task(const Subject *task)
         rule_lacks(task, task->place, "a connection for its sql");
     else if (run && connection)
         report(findings, connection->key.place, "connection goes with sql, not with run");
-    rule_connection(task, "connection", SERVES_TARGETS);
+    rule_connection(task, "connection", ROLE_WAREHOUSE);
     rule_reference(task, "pool", "pools");
 }

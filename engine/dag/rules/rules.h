@@ -1,8 +1,8 @@
 /* What must hold between keys, once each has passed on its own. */
 #pragma once
 
-#include "engine/dag/schemes.h"
 #include "engine/dag/yaml/node.h"
+#include "nightjar/connector.h"
 
 typedef struct {
     Findings *findings;
@@ -43,6 +43,6 @@ void rule_require(const Subject *subject, const char *path, const char *const *k
  */
 const json_t *rule_reference(const Subject *subject, const char *path, const char *section);
 
-/* The same for a connection, which must offer one of `services`. Also NULL when a variable hides
+/* The same for a connection, which must offer one of `roles`. Also NULL when a variable hides
  * the scheme. */
-const Scheme *rule_connection(const Subject *subject, const char *path, unsigned services);
+const Connector *rule_connection(const Subject *subject, const char *path, unsigned roles);

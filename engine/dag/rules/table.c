@@ -1,7 +1,6 @@
 /* The rules within one table. */
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #include "engine/dag/keys/shape.h"
 #include "engine/dag/rules/rules.h"
@@ -64,20 +63,20 @@ static const char *find_origin(const Subject *table, const char *const *origins,
 
 static void check_source(const Subject *table)
 {
-    const Scheme *scheme = rule_connection(table, "extract.from", SERVES_FILES | SERVES_ROWS);
+    const Connector *connector = rule_connection(table, "extract.from", ROLE_STORE | ROLE_DATABASE);
     const char *origin =
         find_origin(table, database_origins, find_origin(table, file_origins, NULL));
     const char *choices = "extract.file, extract.table or extract.query";
     bool reads_files = has(table, "extract.file") || has(table, "extract.match");
 
-    if (scheme && scheme->services & SERVES_FILES) {
+    if (connector && connector->roles & ROLE_STORE) {
         refuse_foreign_keys(table, &database_source_block, "databases, but this reads files");
         choices = "extract.file or extract.match";
-    } else if (scheme) {
+    } else if (connector) {
         refuse_foreign_keys(table, &file_source_block, "files, but this reads a database");
         choices = "extract.table, extract.query or extract.tables";
     }
-    if (!origin || (scheme && reads_files != !!(scheme->services & SERVES_FILES) &&
+    if (!origin || (connector && reads_files != !!(connector->roles & ROLE_STORE) &&
                     !node_at(node_at(table->written, "extract"), origin)))
         rule_lacks(table, table->place, choices);
     if (!has(table, "extract.tables"))
@@ -110,45 +109,43 @@ static void check_files(const Subject *table)
 
 static void check_destination(const Subject *table)
 {
-    const Scheme *landing = rule_connection(table, "transfer.to", SERVES_FILES);
-    const Scheme *warehouse = rule_connection(table, "publish.to", SERVES_TARGETS);
+    const Connector *landing = rule_connection(table, "transfer.to", ROLE_STORE);
+    const Connector *warehouse = rule_connection(table, "publish.to", ROLE_WAREHOUSE);
     const char *target = node_text_at(table->node, "publish.table");
     char what[120];
 
     if (has(table, "extract.tables") && target && !strchr(target, '*'))
         refuse(table, "publish.table", "needs a * for each table's name, as in raw.*");
-    if (!warehouse || !warehouse->loads_from[0] || (!landing && has(table, "transfer.to")))
+    if (!connector_fetches_parts(warehouse) || (!landing && has(table, "transfer.to")))
         return;
     for (size_t i = 0; landing && i < COUNT_OF(warehouse->loads_from); i++) {
-        if (text_equal(landing->name, warehouse->loads_from[i]))
+        if (text_equal(landing->scheme, warehouse->loads_from[i]))
             return;
     }
     snprintf(what, sizeof what, "a transfer.to that %s can load from, such as a %s:// bucket",
-             warehouse->name, warehouse->loads_from[0]);
+             warehouse->scheme, warehouse->loads_from[0]);
     rule_lacks(table, table->place, what);
 }
 
 static void check_mode(const Subject *table)
 {
     const Node *named = node_at(table->node, "mode");
-    const char *mode = named ? node_text(named) : "replace";
     bool has_key = node_item_count(node_at(table->node, "key")) > 0 || has(table, "extract.tables");
+    Mode chosen = MODE_REPLACE;
 
-    if (!mode || !table->is_clean)
+    if (!table->is_clean || (named && !mode_named(node_text(named), &chosen)))
         return;
 
-    bool is_merge = strcasecmp(mode, "merge") == 0;
-    bool is_changes = strcasecmp(mode, "changes") == 0;
-    if ((is_merge || is_changes) && !has_key)
-        rule_lacks(table, table->place,
-                   is_merge ? "a key for mode merge" : "a key for mode changes");
-    if (!is_merge)
+    const ModeTraits *mode = mode_traits(chosen);
+    if (mode->needs_key && !has_key)
+        rule_lacks(table, table->place, label_printf("a key for mode %s", mode->name).text);
+    if (!mode->takes_cursor)
         refuse(table, "extract.cursor", "needs mode merge");
-    if (is_changes)
+    if (mode->reads_changes)
         RULE_REQUIRE(table, "", "changes.op", "changes.order_by");
     else
         refuse_own(table, "changes", "needs mode changes");
-    if (is_changes || strcasecmp(mode, "diff") == 0)
+    if (mode->deletes)
         refuse(table, "validate-counts.dedupe", "cannot be used in mode diff or changes");
     else if (has(table, "validate-counts.dedupe") && !has_key)
         rule_lacks(table, table->place, "a key for validate-counts.dedupe");

@@ -21,9 +21,9 @@ static void check_url(Findings *findings, const Node *url)
 {
     SCOPED(buffer_release) Buffer known = {0};
 
-    if (!node_text(url) || scheme_of(url->text) || text_starts_with(url->text, "${"))
+    if (!node_text(url) || connector_of(url->text) || text_starts_with(url->text, "${"))
         return;
-    scheme_list(&known, SERVES_FILES | SERVES_ROWS | SERVES_TARGETS);
+    connector_list(&known, ROLE_STORE | ROLE_DATABASE | ROLE_WAREHOUSE);
     report(findings, url->place,
            "a connection's URL begins with its scheme and a colon, as in file:drops; the schemes "
            "are %s",

@@ -197,7 +197,7 @@ static bool finish(Reducer *reducer, Manifest *manifest, Error *err)
     manifest->withheld_rows = MAX(changes->rows - changes->shipped, 0);
     manifest->added_rows = MAX(changes->shipped - changes->rows, 0);
     manifest->base_load_id = arena_copy(&manifest->arena, changes->context->base_load_id);
-    replay_mark_save(&changes->mark, manifest->carry);
+    replay_mark_save(&changes->mark, manifest->sync_state);
     if (changes->replayed > 0) {
         const char *sentence = arena_printf(
             &changes->arena, "passed over %s change%s from before the last one applied",
@@ -236,6 +236,6 @@ bool changes_open(const ReducerContext *context, Reducer **out, Error *err)
     changes->reducer.schema = changes->layout.staged;
     changes->change = arena_new(&changes->arena, changes->layout.staged.count, sizeof(Value));
     changes->old_keys = arena_new(&changes->arena, changes->layout.key_count, sizeof(Buffer));
-    replay_mark_open(&changes->mark, context->carry, document_get(table, "changes.order_by"));
+    replay_mark_open(&changes->mark, context->sync_state, document_get(table, "changes.order_by"));
     return journal_open(context->load_folder, &changes->journal, err);
 }

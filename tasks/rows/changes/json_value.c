@@ -78,7 +78,7 @@ static bool decode_time(const EventField *field, const TimeUnit *unit, Buffer *r
                          "%s (%s) is not a whole microsecond of the years 1 to 9999", digits.text,
                          unit->name);
     room->size = 0;
-    value_add_moment(room, field->kind == TYPE_TIMESTAMPTZ ? field->kind : unit->kind, us);
+    value_add_datetime(room, field->kind == TYPE_TIMESTAMPTZ ? field->kind : unit->kind, us);
     *out = (Value){room->bytes, room->size};
     return true;
 }

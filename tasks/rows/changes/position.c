@@ -5,7 +5,7 @@
 
 #include "base/document.h"
 #include "tasks/rows/changes/json_span.h"
-#include "tasks/rows/moment.h"
+#include "tasks/rows/datetime.h"
 #include "tasks/rows/normalise.h"
 #include "tasks/rows/value.h"
 

@@ -9,9 +9,9 @@
 /* Past this many changes at one position, the rest would be applied again if they were resent. */
 enum { MAX_HASHES = 200 };
 
-void replay_mark_open(ReplayMark *mark, const json_t *carry, const json_t *order_by)
+void replay_mark_open(ReplayMark *mark, const json_t *sync_state, const json_t *order_by)
 {
-    const json_t *saved = document_get(carry, "changes");
+    const json_t *saved = document_get(sync_state, "changes");
 
     if (!json_equal(document_get(saved, "order_by"), order_by))
         saved = NULL;
@@ -41,9 +41,9 @@ bool replay_mark_admit(ReplayMark *mark, Value position, Value change)
     return true;
 }
 
-void replay_mark_save(ReplayMark *mark, json_t *carry)
+void replay_mark_save(ReplayMark *mark, json_t *sync_state)
 {
-    json_object_set_new(carry, "changes",
+    json_object_set_new(sync_state, "changes",
                         json_pack("{s:O, s:s, s:O}", "order_by", mark->order_by, "position",
                                   buffer_text(&mark->position), "hashes", mark->hashes));
 }

@@ -1,6 +1,6 @@
 /* How far into its log a target has come, so that changes which are delivered again are passed
  * over. The mark is a position, and the hashes of the changes at it, since several may share one.
- * It travels in the manifest's `carry`. */
+ * It travels in the manifest's `sync_state`. */
 #pragma once
 
 #include <jansson.h>
@@ -17,10 +17,10 @@ typedef struct {
 } ReplayMark;
 
 /* A mark that was made with another order_by is left aside. Both arguments outlive the mark. */
-void replay_mark_open(ReplayMark *mark, const json_t *carry, const json_t *order_by);
+void replay_mark_open(ReplayMark *mark, const json_t *sync_state, const json_t *order_by);
 
 /* Takes tonight's changes in log order. False for one that a published load has dealt with. */
 bool replay_mark_admit(ReplayMark *mark, Value position, Value change);
 
-void replay_mark_save(ReplayMark *mark, json_t *carry);
+void replay_mark_save(ReplayMark *mark, json_t *sync_state);
 void replay_mark_release(ReplayMark *mark);

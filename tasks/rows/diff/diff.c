@@ -17,7 +17,6 @@
 #include "tasks/rows/reducer.h"
 #include "tasks/rows/schema.h"
 
-#define HASH_COLUMN "_row_hash"
 #define OP_COLUMN "_op"
 
 enum { HASH_DIGITS = 2 * sizeof(XXH128_canonical_t) };

@@ -38,7 +38,7 @@ static bool write_block(void *context, Error *err)
 /* A block that a large value has swollen is awaited, so that no two such are held at once. */
 static bool hand_over(RowLog *log, Error *err)
 {
-    if (!sideline_await(&log->writer, err))
+    if (!background_await(&log->writer, err))
         return false;
     log->rows_in_full_block = log->rows_in_block;
     log->rows_in_block = 0;
@@ -48,12 +48,12 @@ static bool hand_over(RowLog *log, Error *err)
     log->full_block = log->block;
     log->block = spare;
     log->block.size = 0;
-    if (!sideline_start(&log->writer, write_block, log, err))
+    if (!background_start(&log->writer, write_block, log, err))
         return false;
     if (log->full_block.size < SWOLLEN_BYTES)
         return true;
 
-    bool is_written = sideline_await(&log->writer, err);
+    bool is_written = background_await(&log->writer, err);
 
     buffer_release(&log->full_block);
     return is_written;
@@ -74,7 +74,7 @@ bool row_log_add(RowLog *log, const void *packed_row, size_t size, Error *err)
 
 bool row_log_seal(RowLog *log, Error *err)
 {
-    if ((log->rows_in_block > 0 && !hand_over(log, err)) || !sideline_await(&log->writer, err))
+    if ((log->rows_in_block > 0 && !hand_over(log, err)) || !background_await(&log->writer, err))
         return false;
     buffer_release(&log->block);
     buffer_release(&log->full_block);
@@ -130,7 +130,7 @@ bool row_log_find(RowLog *log, uint64_t row, const char **packed_row, Error *err
 
 void row_log_release(RowLog *log)
 {
-    sideline_release(&log->writer);
+    background_release(&log->writer);
     scratch_release(&log->file);
     buffer_release(&log->block);
     buffer_release(&log->full_block);

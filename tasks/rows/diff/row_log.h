@@ -2,14 +2,14 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "tasks/background.h"
 #include "tasks/rows/diff/scratch.h"
-#include "tasks/sideline.h"
 
 /* Set `file.folder` and leave the rest zeroed. */
 typedef struct {
     Buffer block; /* The rows being gathered, or being read. */
     uint64_t rows_in_block;
-    Sideline writer;
+    Background writer;
 
     /* The writer's, while it runs. */
     Scratch file;

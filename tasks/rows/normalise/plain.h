@@ -1,7 +1,7 @@
 /* The fast path of value_normalise: most values are canonical as they come. */
 #pragma once
 
-#include "tasks/rows/moment.h"
+#include "tasks/rows/datetime.h"
 #include "tasks/rows/normalise.h"
 #include "tasks/rows/word.h"
 
@@ -32,7 +32,7 @@ HOT bool has_shape(const char *text, const char *shape, const char *limits)
     return word_is_within(word_at(text) ^ word_at(shape), word_at(limits));
 }
 
-HOT bool is_plain_moment(Value value, size_t size)
+HOT bool is_plain_datetime(Value value, size_t size)
 {
     static const char shape[] = "0000-00-00 00:00:00";
     static const char limits[] = {9, 9, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9};
@@ -44,8 +44,8 @@ HOT bool is_plain_moment(Value value, size_t size)
         !has_shape(value.bytes + last, shape + last, limits + last))
         return false;
 
-    Moment moment = moment_from_canonical(value);
-    return moment_is_valid(&moment);
+    DateTime datetime = datetime_from_canonical(value);
+    return datetime_is_valid(&datetime);
 }
 
 /* It may miss a value that value_normalise would leave as it is, but never passes another. */
@@ -63,9 +63,9 @@ HOT bool value_is_plain(Value value, ColumnType type, const Spelling *spelling)
         return is_plain_exact_number(value, type.precision - type.scale, type.scale) &&
                (type.scale == 0 || may_use_full_stop(spelling));
     case TYPE_DATE:
-        return !spelling->format && is_plain_moment(value, DATE_SIZE);
+        return !spelling->format && is_plain_datetime(value, DATE_SIZE);
     case TYPE_TIMESTAMP:
-        return !spelling->format && is_plain_moment(value, WHOLE_SECONDS_SIZE);
+        return !spelling->format && is_plain_datetime(value, WHOLE_SECONDS_SIZE);
     default:
         return false;
     }

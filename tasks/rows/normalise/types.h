@@ -13,7 +13,7 @@ typedef bool Normaliser(Value *value, ColumnType type, const Spelling *spelling,
 Normaliser normalise_bytes;
 Normaliser normalise_exact_number;
 Normaliser normalise_float;
-Normaliser normalise_moment;
+Normaliser normalise_datetime;
 
 /* Fails with an ERROR_DATA: the value's excerpt, then what is wrong with it. */
 bool value_refuse(Error *err, Value value, const char *format, ...) PRINTF_LIKE(3, 4);

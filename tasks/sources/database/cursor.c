@@ -67,11 +67,11 @@ static const char *hash_scope(const Query *query, Schema schema, const json_t *e
     return arena_printf(query->arena, "%016" PRIx64, XXH3_64bits(text.bytes, text.size));
 }
 
-static const char *moment_literal(const Query *query, TypeKind kind, int64_t microseconds)
+static const char *datetime_literal(const Query *query, TypeKind kind, int64_t microseconds)
 {
     SCOPED(buffer_release) Buffer text = {0};
 
-    value_add_moment(&text, kind, microseconds);
+    value_add_datetime(&text, kind, microseconds);
     return query_literal(query, kind, buffer_text(&text));
 }
 
@@ -103,7 +103,7 @@ static void narrow(Query *query, Operand column, const char *position, int64_t l
         int64_t earliest = value_microseconds(value_of("0001-01-01"));
 
         lookback = MIN(lookback, (reached - earliest) / MICROSECONDS_PER_MS);
-        start = moment_literal(query, column.type.kind, reached - lookback * MICROSECONDS_PER_MS);
+        start = datetime_literal(query, column.type.kind, reached - lookback * MICROSECONDS_PER_MS);
     } else {
         start = arena_printf(query->arena, "%s - %" PRId64, position, lookback);
     }
@@ -124,7 +124,7 @@ static bool advance(Cursor *cursor, Session *session, const Query *query, Operan
     if (operand_is_time(column))
         not_in_future =
             arena_printf(query->arena, "%s <= %s", column.sql,
-                         moment_literal(query, kind, clock_now_ms() * MICROSECONDS_PER_MS));
+                         datetime_literal(query, kind, clock_now_ms() * MICROSECONDS_PER_MS));
     return session_ask_value(
                session, query_select(query, query_as_text(query, kind, greatest), not_in_future),
                query->arena, &found, err) &&
@@ -135,7 +135,7 @@ bool cursor_apply(Cursor *cursor, Session *session, Query *query, Schema schema,
                   const json_t *extract, const SourceContext *context, Error *err)
 {
     const char *name = document_text(extract, "cursor.column", NULL);
-    const char *last = document_text(context->carry, "cursor.position", NULL);
+    const char *last = document_text(context->sync_state, "cursor.position", NULL);
     Operand column;
     int64_t lookback;
 
@@ -145,7 +145,8 @@ bool cursor_apply(Cursor *cursor, Session *session, Query *query, Schema schema,
         !read_lookback(extract, column, &lookback, err))
         return error_prefix(err, "extract.cursor");
     cursor->scope = hash_scope(query, schema, extract, column);
-    if (last && text_equal(cursor->scope, document_text(context->carry, "cursor.scope", NULL))) {
+    if (last &&
+        text_equal(cursor->scope, document_text(context->sync_state, "cursor.scope", NULL))) {
         if (!operand_value(query, column, last, &cursor->position, err))
             return false;
         cursor->base_load_id = context->base_load_id;
@@ -165,6 +166,6 @@ void cursor_report(const Cursor *cursor, Manifest *manifest)
         manifest_add_note(manifest,
                           arena_printf(&manifest->arena, "full load: %s", cursor->why_full));
     json_object_set_new(
-        manifest->carry, "cursor",
+        manifest->sync_state, "cursor",
         json_pack("{s:s, s:s?}", "scope", cursor->scope, "position", cursor->position));
 }

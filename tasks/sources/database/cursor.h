@@ -1,5 +1,5 @@
 /* extract.cursor: reading only the rows that have changed since the last published load. Its
- * position travels in the manifest's `carry`, so only a publish advances it. */
+ * position travels in the manifest's `sync_state`, so only a publish advances it. */
 #pragma once
 
 #include "tasks/sources/database/query.h"

@@ -1,4 +1,4 @@
-/* Any database as a source: fix a moment, describe, count and split the table there, and read its
+/* Any database as a source: fix a snapshot, describe, count and split the table there, and read its
  * chunks through one session for each lane. */
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -32,7 +32,7 @@ typedef struct {
 
     SharedSnapshot shared;
     _Atomic SnapshotUse use;
-    const char *moment; /* Or NULL. */
+    const char *snapshot_id; /* Or NULL. */
     int64_t opened_ms;
 
     Query query;
@@ -89,17 +89,17 @@ static bool give_up(Database *database, Error *err)
     return false;
 }
 
-static bool fix_moment(Database *database, Error *err)
+static bool take_snapshot(Database *database, Error *err)
 {
     Job *job = database->job;
 
     database->opened_ms = clock_now_ms();
     if (!document_get(database->extract, "snapshot"))
-        return snapshot_take(database->sessions[0], &job->arena, &database->moment, err);
+        return snapshot_take(database->sessions[0], &job->arena, &database->snapshot_id, err);
     if (!shared_snapshot_join(&database->shared, job, database->connection, database->sessions,
                               err))
         return false;
-    database->moment = database->shared.moment;
+    database->snapshot_id = database->shared.id;
     return true;
 }
 
@@ -192,7 +192,7 @@ static bool open_lanes(Database *database, Error *err)
 {
     for (size_t i = 1; i < database->source.lane_count; i++) {
         if (!session_open(database->connection, &database->sessions[i], err) ||
-            !snapshot_join(database->sessions[i], database->moment, err))
+            !snapshot_join(database->sessions[i], database->snapshot_id, err))
             return false;
     }
     return true;
@@ -203,7 +203,8 @@ static bool plan(Database *database, const SourceContext *context, Error *err)
     Session *session = database->sessions[0];
     Arena *arena = &database->job->arena;
 
-    return query_init(&database->query, session, database->extract, database->moment, arena, err) &&
+    return query_init(&database->query, session, database->extract, database->snapshot_id, arena,
+                      err) &&
            describe_columns(database, context, err) &&
            cursor_apply(&database->cursor, session, &database->query, database->source.schema,
                         database->extract, context, err) &&
@@ -215,7 +216,7 @@ static bool describe(Source *source, const SourceContext *context, Error *err)
 {
     Database *database = (Database *)source;
 
-    return (fix_moment(database, err) && plan(database, context, err)) || give_up(database, err);
+    return (take_snapshot(database, err) && plan(database, context, err)) || give_up(database, err);
 }
 
 /* Reports the bytes that pass, and holds them to the link's budget. */
@@ -279,8 +280,9 @@ static bool conclude(Source *source, Manifest *manifest, Error *err)
     database->use = SNAPSHOT_READ;
     manifest->source_bytes = database->bytes;
     manifest->declared_rows = database->rows;
-    manifest->snapshot = arena_copy(
-        arena, database->moment ? database->moment : zone_rfc3339("UTC", database->opened_ms).text);
+    manifest->snapshot =
+        arena_copy(arena, database->snapshot_id ? database->snapshot_id
+                                                : zone_rfc3339("UTC", database->opened_ms).text);
     cursor_report(&database->cursor, manifest);
     if (database->shared.note)
         manifest_add_note(manifest, database->shared.note);
@@ -299,10 +301,10 @@ static void close_database(Source *source)
 static bool probe(Job *job, const Connection *connection, Buffer *detail, Error *err)
 {
     SCOPED(session_release) Session *session = NULL;
-    const char *moment;
+    const char *snapshot_id;
 
     if (!session_open(connection, &session, err) ||
-        !snapshot_take(session, &job->arena, &moment, err))
+        !snapshot_take(session, &job->arena, &snapshot_id, err))
         return false;
     buffer_add_text(detail, session->server);
     return true;

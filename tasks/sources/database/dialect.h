@@ -39,14 +39,14 @@ typedef struct {
     /* A transaction in which all statements see the same data; NULL if none is needed. */
     const char *begin;
 
-    /* A query that names the present moment. Other sessions see it through one of two patterns
+    /* A query that names the present snapshot. Other sessions see it through one of two patterns
      * over that name: the statement `join`, or the clause `as_of`, which follows a table. With
      * neither, a table is read through one session. */
-    const char *moment;
+    const char *snapshot_query;
     const char *join;
     const char *as_of;
 
-    /* A query for tables that the session has read, but that no longer hold its moment's rows. */
+    /* A query for tables that the session has read, but that no longer hold its snapshot's rows. */
     const char *rewritten;
 
     /* Splitting a table without `split_by`: by ranges of pages, whose number a pattern over the

@@ -57,8 +57,8 @@ static const char *select_list(const Query *query, const json_t *select)
     return sql.size > 0 ? keep(query, &sql) : "*";
 }
 
-bool query_init(Query *query, const Session *session, const json_t *extract, const char *moment,
-                Arena *arena, Error *err)
+bool query_init(Query *query, const Session *session, const json_t *extract,
+                const char *snapshot_id, Arena *arena, Error *err)
 {
     const SourceDialect *dialect = session->dialect;
     const char *table = document_text(extract, "table", NULL);
@@ -75,7 +75,7 @@ bool query_init(Query *query, const Session *session, const json_t *extract, con
                          "signs in double quotes, or use extract.query",
                          table);
 
-    const char *as_of = dialect->as_of ? query_pattern(query, dialect->as_of, moment) : "";
+    const char *as_of = dialect->as_of ? query_pattern(query, dialect->as_of, snapshot_id) : "";
 
     query->table = table ? keep(query, &name) : NULL;
     query->from = table ? arena_printf(arena, "%s%s", query->table, as_of)

@@ -11,7 +11,7 @@ typedef struct {
     const char *const *as_text; /* See Session. */
     Arena *arena;
     const char *table;  /* Its quoted name, or NULL when the rows come from `query`. */
-    const char *from;   /* As of the moment, where the dialect says so. */
+    const char *from;   /* As of the snapshot, where the dialect says so. */
     const char *items;  /* The select list. */
     const char *filter; /* Or NULL. */
 } Query;
@@ -22,8 +22,8 @@ typedef struct {
     ColumnType type;
 } Operand;
 
-bool query_init(Query *query, const Session *session, const json_t *extract, const char *moment,
-                Arena *arena, Error *err);
+bool query_init(Query *query, const Session *session, const json_t *extract,
+                const char *snapshot_id, Arena *arena, Error *err);
 
 /* Leaves only the rows that also meet `condition`. */
 void query_narrow(Query *query, const char *condition);

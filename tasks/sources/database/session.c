@@ -4,31 +4,12 @@
 #include <semaphore.h>
 #include <time.h>
 
-#include "base/text.h"
+#include "tasks/drivers.h"
 #include "tasks/progress.h"
-
-static const struct {
-    const char *scheme;
-    const SessionDriver *driver;
-} drivers[] = {
-    {"odbc", &odbc_session},
-    {"oracle", &oracle_session},
-    {"postgresql", &postgres_session},
-    {"sqlite", &sqlite_session},
-};
-
-const SessionDriver *session_driver_for(const Connection *connection)
-{
-    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
-        if (text_equal(connection->scheme, drivers[i].scheme))
-            return drivers[i].driver;
-    }
-    return NULL;
-}
 
 bool session_open(const Connection *connection, Session **out, Error *err)
 {
-    const SessionDriver *driver = session_driver_for(connection);
+    const SessionDriver *driver = drivers_for(connection->url).database;
 
     if (!driver)
         return error_set(err, ERROR_CONFIG, "connection %s is not a database", connection->name);

@@ -9,7 +9,7 @@
 
 typedef struct Session Session;
 
-typedef struct {
+typedef struct SessionDriver {
     /* `*out` is closed even after a failure, if it was set. */
     bool (*open)(const Connection *connection, Session **out, Error *err);
     bool (*execute)(Session *session, const char *sql, Error *err);
@@ -18,7 +18,7 @@ typedef struct {
     bool (*describe)(Session *session, const char *sql, Arena *arena, Schema *out, Error *err);
 
     /* Streams a query's rows, `width` values each, with numbers and times as text. An ERROR_MISSING
-     * means that the session's moment has expired. */
+     * means that the session's snapshot has expired. */
     bool (*read)(Session *session, const char *sql, size_t width, RowSink *into, Error *err);
     void (*close)(Session *session);
 
@@ -34,14 +34,6 @@ struct Session {
      * driver would not do so faithfully. */
     const char *const *as_text;
 };
-
-extern const SessionDriver postgres_session;
-extern const SessionDriver sqlite_session;
-extern const SessionDriver odbc_session;
-extern const SessionDriver oracle_session;
-
-/* NULL if the connection is not to a database. */
-const SessionDriver *session_driver_for(const Connection *connection);
 
 bool session_open(const Connection *connection, Session **out, Error *err);
 

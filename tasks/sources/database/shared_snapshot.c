@@ -12,8 +12,8 @@
 #include "tasks/sources/database/snapshot_holder.h"
 #include "tasks/sources/database/snapshot_record.h"
 
-/* The tables to take a new moment for: this one and those not yet read. If all have been read, this
- * is a second round, which any of them may be part of. */
+/* The tables to take a new snapshot for: this one and those not yet read. If all have been read,
+ * this is a second round, which any of them may be part of. */
 static json_t *choose_members(const SharedSnapshot *snapshot, const SnapshotRecord *record)
 {
     json_t *all = document_get(snapshot->job->spec.arguments, "snapshot_tables");
@@ -38,14 +38,14 @@ static bool renew(SharedSnapshot *snapshot, const Connection *connection, Sessio
     SCOPED(document_release) json_t *members = choose_members(snapshot, record);
 
     if (!snapshot_needs_holder(session->dialect)) {
-        if (!snapshot_take(session, &job->arena, &snapshot->moment, err))
+        if (!snapshot_take(session, &job->arena, &snapshot->id, err))
             return false;
-    } else if (!snapshot_holder_start(job, connection, snapshot->folder, &snapshot->moment, err) ||
-               !snapshot_join(session, snapshot->moment, err)) {
+    } else if (!snapshot_holder_start(job, connection, snapshot->folder, &snapshot->id, err) ||
+               !snapshot_join(session, snapshot->id, err)) {
         return false;
     }
     crash_point("snapshot.after_take");
-    snapshot_record_reset(record, connection->name, snapshot->moment);
+    snapshot_record_reset(record, connection->name, snapshot->id);
     for (size_t i = 0; i < json_array_size(members); i++)
         snapshot_record_set(record, json_string_value(json_array_get(members, i)), MEMBER_WAITING);
     return true;
@@ -56,8 +56,8 @@ static bool join_or_renew(SharedSnapshot *snapshot, const Connection *connection
 {
     if (!snapshot_record_is_awaited(record))
         return renew(snapshot, connection, *session, record, err);
-    snapshot->moment = arena_copy(&snapshot->job->arena, snapshot_record_moment(record));
-    if (snapshot_join(*session, snapshot->moment, err))
+    snapshot->id = arena_copy(&snapshot->job->arena, snapshot_record_id(record));
+    if (snapshot_join(*session, snapshot->id, err))
         return true;
     if (err->kind != ERROR_MISSING)
         return false;
@@ -94,8 +94,8 @@ static bool join(SharedSnapshot *snapshot, const Connection *connection, Session
                          "it was taken on connection %s; its tables must all be read from there",
                          taken_on);
     if (is_awaited && snapshot_record_is(&record, table, MEMBER_UNUSABLE)) {
-        note_apart(snapshot); /* The others keep their moment, and this table takes its own. */
-        return snapshot_take(*session, &snapshot->job->arena, &snapshot->moment, err);
+        note_apart(snapshot); /* The others keep their snapshot, and this table takes its own. */
+        return snapshot_take(*session, &snapshot->job->arena, &snapshot->id, err);
     }
     if (!join_or_renew(snapshot, connection, session, &record, err))
         return false;
@@ -131,7 +131,7 @@ static bool record_use(const SharedSnapshot *snapshot, const char *state, Error 
 
     if (!snapshot_record_open(&record, snapshot->folder, err))
         return false;
-    if (!text_equal(snapshot_record_moment(&record), snapshot->moment))
+    if (!text_equal(snapshot_record_id(&record), snapshot->id))
         return true;
     snapshot_record_set(&record, job_table_name(snapshot->job), state);
     return snapshot_record_save(&record, err);
@@ -143,7 +143,7 @@ void shared_snapshot_leave(SharedSnapshot *snapshot, SnapshotUse use)
 
     if (!snapshot->folder)
         return;
-    if (use != SNAPSHOT_INTERRUPTED && snapshot->moment &&
+    if (use != SNAPSHOT_INTERRUPTED && snapshot->id &&
         !record_use(snapshot, use == SNAPSHOT_READ ? MEMBER_READ : MEMBER_UNUSABLE, &err))
         log_warning("%s", err.message);
     file_release(&snapshot->reading_fd);

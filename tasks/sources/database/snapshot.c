@@ -29,7 +29,7 @@ static bool check_name(const char *name, Error *err)
 
 bool snapshot_take(Session *session, Arena *arena, const char **name, Error *err)
 {
-    const char *sql = session->dialect->moment;
+    const char *sql = session->dialect->snapshot_query;
 
     *name = NULL;
     if (!begin(session, err))

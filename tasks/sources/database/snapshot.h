@@ -1,19 +1,20 @@
-/* Fixing the moment at which a session sees the database. */
+/* Fixing the snapshot at which a session sees the database. */
 #pragma once
 
 #include "tasks/sources/database/session.h"
 
-/* Whether several sessions can see one moment. */
+/* Whether several sessions can see one snapshot. */
 bool snapshot_can_be_shared(const SourceDialect *dialect);
 
-/* Whether a moment lasts only as long as the session that took it. */
+/* Whether a snapshot lasts only as long as the session that took it. */
 bool snapshot_needs_holder(const SourceDialect *dialect);
 
 /* Fixes the present. `*name` is NULL if the database has no name for it. */
 bool snapshot_take(Session *session, Arena *arena, const char **name, Error *err);
 
-/* Fixes a moment that another session took. One that has expired is an ERROR_MISSING. */
+/* Fixes a snapshot that another session took. One that has expired is an ERROR_MISSING. */
 bool snapshot_join(Session *session, const char *name, Error *err);
 
-/* Fails with an ERROR_MISSING if a table that the session has read no longer holds that moment. */
+/* Fails with an ERROR_MISSING if a table that the session has read no longer holds that snapshot.
+ */
 bool snapshot_verify(Session *session, Arena *arena, Error *err);

@@ -17,7 +17,7 @@
 #include "tasks/sources/database/snapshot_record.h"
 
 enum { DEFAULT_IDLE_MS = 30 * MINUTE_MS, LOOK_EVERY_MS = 200, TOUCH_EVERY_MS = 10 * SECOND_MS };
-enum { MOMENT_NAME_LIMIT = 128 };
+enum { SNAPSHOT_ID_LIMIT = 128 };
 
 /* The engine is named in the spec, because an extract that has outlived it has another parent. */
 static bool write_spec(Job *job, const Connection *connection, const char *folder, Error *err)
@@ -68,11 +68,11 @@ static bool report_failure(pid_t pid, const char *folder, Error *err)
     return false;
 }
 
-static bool start(Job *job, const Connection *connection, const char *folder, const char **moment,
-                  Error *err)
+static bool start(Job *job, const Connection *connection, const char *folder,
+                  const char **snapshot_id, Error *err)
 {
     const char *log = arena_printf(&job->arena, "%s/log", folder);
-    char name[MOMENT_NAME_LIMIT];
+    char name[SNAPSHOT_ID_LIMIT];
     int ends[2];
     pid_t pid;
 
@@ -92,32 +92,33 @@ static bool start(Job *job, const Connection *connection, const char *folder, co
 
     if (size <= 0)
         return report_failure(pid, folder, err);
-    *moment = arena_copy_bytes(&job->arena, name, (size_t)size);
-    log_info("process %d holds snapshot %s; its log is %s", (int)pid, *moment, log);
+    *snapshot_id = arena_copy_bytes(&job->arena, name, (size_t)size);
+    log_info("process %d holds snapshot %s; its log is %s", (int)pid, *snapshot_id, log);
     return true;
 }
 
 bool snapshot_holder_start(Job *job, const Connection *connection, const char *snapshot_folder,
-                           const char **moment, Error *err)
+                           const char **snapshot_id, Error *err)
 {
     const char *folder =
         arena_printf(&job->arena, "%s/%s", snapshot_folder, path_name(job->folder));
 
-    return start(job, connection, folder, moment, err) || error_prefix(err, "holding the snapshot");
+    return start(job, connection, folder, snapshot_id, err) ||
+           error_prefix(err, "holding the snapshot");
 }
 
-static bool is_awaited(const char *folder, const char *moment)
+static bool is_awaited(const char *folder, const char *snapshot_id)
 {
     SCOPED(snapshot_record_release) SnapshotRecord record = {.lock_fd = -1};
     Error err;
 
     return snapshot_record_open(&record, folder, &err) &&
-           text_equal(snapshot_record_moment(&record), moment) &&
+           text_equal(snapshot_record_id(&record), snapshot_id) &&
            snapshot_record_is_awaited(&record);
 }
 
 /* Returns why it stopped. */
-static const char *hold(Job *job, Session *session, const char *moment, Error *err)
+static const char *hold(Job *job, Session *session, const char *snapshot_id, Error *err)
 {
     const char *folder = path_folder(&job->arena, job->folder);
     int64_t idle_ms = document_integer(job->spec.arguments, "idle_ms", 0);
@@ -125,7 +126,7 @@ static const char *hold(Job *job, Session *session, const char *moment, Error *e
     int64_t used_ms = clock_steady_ms();
     int64_t touched_ms = used_ms;
 
-    for (; is_awaited(folder, moment); clock_sleep_ms(LOOK_EVERY_MS)) {
+    for (; is_awaited(folder, snapshot_id); clock_sleep_ms(LOOK_EVERY_MS)) {
         int64_t now_ms = clock_steady_ms();
 
         if (snapshot_is_being_read(folder))
@@ -150,14 +151,14 @@ bool errand_hold_snapshot(Job *job, Error *err)
     const char *name = document_text(job->spec.arguments, "connection", NULL);
     SCOPED(session_release) Session *session = NULL;
     Connection connection;
-    const char *moment;
+    const char *snapshot_id;
 
     crash_points_concern(job->spec.action); /* Its spec names the extract that started it. */
     if (!connection_resolve(job, name, &connection, err) ||
         !session_open(&connection, &session, err) ||
-        !snapshot_take(session, &job->arena, &moment, err) ||
-        !file_write(STDOUT_FILENO, moment, strlen(moment), "the answer", err))
+        !snapshot_take(session, &job->arena, &snapshot_id, err) ||
+        !file_write(STDOUT_FILENO, snapshot_id, strlen(snapshot_id), "the answer", err))
         return false;
-    log_info("releasing snapshot %s: %s", moment, hold(job, session, moment, err));
+    log_info("releasing snapshot %s: %s", snapshot_id, hold(job, session, snapshot_id, err));
     return true;
 }

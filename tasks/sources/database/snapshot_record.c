@@ -62,7 +62,7 @@ bool snapshot_record_is_second(const SnapshotRecord *record)
     return document_flag(record->document, "is_second", false);
 }
 
-void snapshot_record_reset(SnapshotRecord *record, const char *connection, const char *moment)
+void snapshot_record_reset(SnapshotRecord *record, const char *connection, const char *snapshot_id)
 {
     bool is_second = snapshot_record_is_second(record) || any_table_is(record, MEMBER_READ) ||
                      snapshot_is_being_read(record->folder);
@@ -70,10 +70,10 @@ void snapshot_record_reset(SnapshotRecord *record, const char *connection, const
     json_decref(record->document);
     record->document =
         json_pack("{s:i, s:s, s:s, s:b, s:{}}", "version", RECORD_FORMAT, "connection", connection,
-                  "moment", moment, "is_second", is_second, "tables");
+                  "moment", snapshot_id, "is_second", is_second, "tables");
 }
 
-const char *snapshot_record_moment(const SnapshotRecord *record)
+const char *snapshot_record_id(const SnapshotRecord *record)
 {
     return document_text(record->document, "moment", NULL);
 }

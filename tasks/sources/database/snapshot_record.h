@@ -3,7 +3,7 @@
  *   {"version": 1, "connection": "erp", "moment": "00000003-0000001B-1", "is_second": false,
  *    "tables": {"orders": "read", "lines": "waiting", "stock": "unusable"}}
  *
- * `tables` has those that the moment was taken for. */
+ * `tables` has those that the snapshot was taken for. */
 #pragma once
 
 #include <jansson.h>
@@ -18,7 +18,7 @@
 typedef struct {
     const char *folder;
     int lock_fd;
-    json_t *document; /* NULL until a moment has been taken. */
+    json_t *document; /* NULL until a snapshot has been taken. */
 } SnapshotRecord;
 
 bool snapshot_record_open(SnapshotRecord *record, const char *folder, Error *err);
@@ -26,12 +26,12 @@ bool snapshot_record_save(SnapshotRecord *record, Error *err);
 void snapshot_record_release(SnapshotRecord *record);
 
 /* Starts afresh, with nobody waiting. */
-void snapshot_record_reset(SnapshotRecord *record, const char *connection, const char *moment);
+void snapshot_record_reset(SnapshotRecord *record, const char *connection, const char *snapshot_id);
 
-/* Whether some table was read at a moment before this one. */
+/* Whether some table was read at a snapshot before this one. */
 bool snapshot_record_is_second(const SnapshotRecord *record);
 
-const char *snapshot_record_moment(const SnapshotRecord *record);
+const char *snapshot_record_id(const SnapshotRecord *record);
 bool snapshot_record_is(const SnapshotRecord *record, const char *table, const char *state);
 void snapshot_record_set(SnapshotRecord *record, const char *table, const char *state);
 bool snapshot_record_is_awaited(const SnapshotRecord *record);

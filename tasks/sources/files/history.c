@@ -43,12 +43,11 @@ static bool note_if_merged(const Job *job, Store *store, const StoreObject *file
 bool files_merged_before(Job *job, Target *target, Store *store, const Drop *drop, json_t **out,
                          Error *err)
 {
-    Mode mode = job_table_mode(job);
     SCOPED(document_release) json_t *sizes = json_array();
     SCOPED(document_release) json_t *earlier = NULL;
 
     *out = json_array();
-    if ((mode != MODE_MERGE && mode != MODE_CHANGES) || !target->exists || !target->load_id)
+    if (!mode_traits(job_table_mode(job))->is_feed || !target->exists || !target->load_id)
         return true;
     for (size_t i = 0; i < drop->count; i++)
         json_array_append_new(sizes, json_integer(drop->files[i].bytes));

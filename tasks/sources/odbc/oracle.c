@@ -55,7 +55,7 @@ static const SourceDialect dialect = {
     .folding = FOLD_UPPER,
     .literal =
         {[TYPE_TIMESTAMP] = "TIMESTAMP @", [TYPE_TIMESTAMPTZ] = "FROM_TZ(TIMESTAMP @, '+00:00')"},
-    .moment = "SELECT TO_CHAR(current_scn) FROM v$database",
+    .snapshot_query = "SELECT TO_CHAR(current_scn) FROM v$database",
     .as_of = " AS OF SCN @",
     .row_bucket = "ORA_HASH(ROWID, @)",
     .catalogue = catalogue,

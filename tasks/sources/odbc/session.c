@@ -9,6 +9,8 @@
 #include "tasks/sources/odbc/connection_string.h"
 #include "tasks/sources/odbc/statement.h"
 
+extern const SessionDriver odbc_session;
+
 enum { LOGIN_TIMEOUT_SECONDS = 30 };
 
 typedef struct {
@@ -74,7 +76,7 @@ static void identify(Odbc *odbc)
     odbc->session.as_text = odbc->product->as_text;
 }
 
-/* With no statement to ask for one moment, the strictest isolation on offer has to give it. */
+/* With no statement to ask for one snapshot, the strictest isolation on offer has to give it. */
 static bool begin_through_driver(Odbc *odbc, Error *err)
 {
     SQLUINTEGER levels = 0;

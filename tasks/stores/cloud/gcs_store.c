@@ -164,7 +164,6 @@ static bool gcs_remove(Store *store, const char *name, Error *err)
 }
 
 const StoreDriver gcs_store_driver = {
-    .scheme = "gs",
     .store_size = sizeof(Bucket),
     .open = gcs_open,
     .close = bucket_close,

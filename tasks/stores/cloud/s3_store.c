@@ -124,7 +124,6 @@ static bool s3_remove(Store *store, const char *name, Error *err)
 }
 
 const StoreDriver s3_store_driver = {
-    .scheme = "s3",
     .store_size = sizeof(S3),
     .open = s3_open,
     .close = s3_close,

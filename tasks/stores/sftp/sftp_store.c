@@ -368,7 +368,6 @@ static bool sftp_store_remove(Store *store, const char *name, Error *err)
 }
 
 const StoreDriver sftp_store_driver = {
-    .scheme = "sftp",
     .store_size = sizeof(SftpStore),
     .open = sftp_store_open,
     .close = sftp_store_close,

@@ -121,7 +121,6 @@ static void close_bigquery(Warehouse *warehouse)
 const WarehouseDriver bigquery_warehouse = {
     .dialect = &bigquery_dialect,
     .size = sizeof(BigQuery),
-    .loads_from_landing = true,
     .open = open_bigquery,
     .close = close_bigquery,
     .locate = bigquery_locate,

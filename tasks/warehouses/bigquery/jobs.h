@@ -33,4 +33,4 @@ bool bigquery_run_sql(BigQuery *bigquery, const JobOrder *order, const char *sql
 bool bigquery_query(Warehouse *warehouse, const char *sql, Rows *out, Error *err);
 bool bigquery_execute(Warehouse *warehouse, const char *script, Error *err);
 bool bigquery_run_plan(Warehouse *warehouse, const Plan *plan, Error *err);
-bool bigquery_load(Warehouse *warehouse, const Cargo *cargo, Error *err);
+bool bigquery_load(Warehouse *warehouse, const StageRequest *request, Error *err);

@@ -9,36 +9,36 @@
 #include "tasks/warehouses/bigquery/jobs.h"
 #include "tasks/warehouses/bigquery/schema.h"
 #include "tasks/warehouses/bigquery/tables.h"
-#include "tasks/warehouses/cargo.h"
+#include "tasks/warehouses/stage_request.h"
 
 enum { MOST_PARTS = 10000 };
 
-static bool check_cargo(const Cargo *cargo, Error *err)
+static bool check_request(const StageRequest *request, Error *err)
 {
-    if (!text_equal(cargo->landing->connection.scheme, "gs"))
+    if (!text_equal(request->landing->connection.scheme, "gs"))
         return error_set(
             err, ERROR_CONFIG,
             "BigQuery loads from Cloud Storage: set transfer.to to a gs:// connection");
-    if (cargo->manifest->part_count > MOST_PARTS)
+    if (request->manifest->part_count > MOST_PARTS)
         return error_set(err, ERROR_CONFIG,
                          "the load has %zu parts, and BigQuery takes %d; raise extract.part_size",
-                         cargo->manifest->part_count, MOST_PARTS);
+                         request->manifest->part_count, MOST_PARTS);
     return true;
 }
 
 /* The default null marker reads an empty field as NULL, and "" as the empty string. Google does not
  * promise the second, but validate-counts would notice: it counts each column's NULLs. */
-static json_t *load_settings(const BigQuery *bigquery, const Cargo *cargo)
+static json_t *load_settings(const BigQuery *bigquery, const StageRequest *request)
 {
     json_t *uris = json_array();
 
-    for (size_t i = 0; i < cargo->manifest->part_count; i++)
-        json_array_append_new(uris, json_string(cargo->urls[i]));
+    for (size_t i = 0; i < request->manifest->part_count; i++)
+        json_array_append_new(uris, json_string(request->urls[i]));
     /* clang-format off */
     return json_pack("{s:o, s:o, s:o, s:s, s:s, s:s, s:s, s:b, s:b, s:i}",
                      "sourceUris", uris,
-                     "destinationTable", bigquery_table_reference(bigquery, &cargo->table),
-                     "schema", bigquery_schema(&cargo->manifest->schema),
+                     "destinationTable", bigquery_table_reference(bigquery, &request->table),
+                     "schema", bigquery_schema(&request->manifest->schema),
                      "createDisposition", "CREATE_NEVER",
                      "writeDisposition", "WRITE_TRUNCATE",
                      "sourceFormat", "CSV",
@@ -51,63 +51,63 @@ static json_t *load_settings(const BigQuery *bigquery, const Cargo *cargo)
 
 /* BigQuery names the part that it stopped at, but cannot know whether that is damaged or holds a
  * value that it refuses. */
-static bool blame(const Cargo *cargo, const char *reason, Error *err)
+static bool blame(const StageRequest *request, const char *reason, Error *err)
 {
-    if (!cargo_blame_damage(cargo, err) && text_equal(reason, "invalid"))
+    if (!stage_request_blame_damage(request, err) && text_equal(reason, "invalid"))
         err->kind = ERROR_DATA;
     return false;
 }
 
-static bool inspect(BigQuery *bigquery, const Cargo *cargo, const char *member, int64_t *out,
-                    Error *err)
+static bool inspect(BigQuery *bigquery, const StageRequest *request, const char *member,
+                    int64_t *out, Error *err)
 {
     SCOPED(document_release) json_t *table = NULL;
 
-    if (!bigquery_get_table(bigquery, &cargo->table, &table, err))
+    if (!bigquery_get_table(bigquery, &request->table, &table, err))
         return false;
     *out = bigquery_integer(table, member);
     return true;
 }
 
-/* The job is named after the table, and so after the load, and after the moment when the table was
+/* The job is named after the table, and so after the load, and after the time when the table was
  * made. A later attempt therefore finds it again for just as long as its work still stands. */
-static bool fill(BigQuery *bigquery, const Cargo *cargo, int64_t *rows, Error *err)
+static bool fill(BigQuery *bigquery, const StageRequest *request, int64_t *rows, Error *err)
 {
-    TableShape shape = {.name = cargo->table, .schema = cargo->manifest->schema};
+    TableShape shape = {.name = request->table, .schema = request->manifest->schema};
     int64_t created_ms;
 
     if (!bigquery_create(&bigquery->warehouse, &shape, err) ||
-        !inspect(bigquery, cargo, "creationTime", &created_ms, err))
+        !inspect(bigquery, request, "creationTime", &created_ms, err))
         return false;
     crash_point("bigquery.after_staging_table");
 
-    SCOPED(document_release) json_t *settings = load_settings(bigquery, cargo);
+    SCOPED(document_release) json_t *settings = load_settings(bigquery, request);
     JobOutcome job;
     JobOrder order = {
         .name = arena_printf(bigquery->warehouse.arena, "load_%s_%" PRId64,
-                             cargo->manifest->load_id, created_ms),
+                             request->manifest->load_id, created_ms),
         .earlier = EARLIER_ANY,
         .repeatable = true,
     };
 
-    if (cargo->manifest->part_count > 0 &&
+    if (request->manifest->part_count > 0 &&
         !bigquery_run_job(bigquery, &order, "load", settings, &job, err))
-        return blame(cargo, job.reason, err);
+        return blame(request, job.reason, err);
     crash_point("bigquery.after_load_job");
-    return inspect(bigquery, cargo, "numRows", rows, err);
+    return inspect(bigquery, request, "numRows", rows, err);
 }
 
-bool bigquery_load(Warehouse *warehouse, const Cargo *cargo, Error *err)
+bool bigquery_load(Warehouse *warehouse, const StageRequest *request, Error *err)
 {
     BigQuery *bigquery = bigquery_of(warehouse);
     int64_t rows = 0;
 
-    if (!check_cargo(cargo, err) || !fill(bigquery, cargo, &rows, err))
+    if (!check_request(request, err) || !fill(bigquery, request, &rows, err))
         return false;
 
     /* Somebody has changed the table since an earlier attempt's job filled it. */
-    if (rows != cargo->manifest->rows &&
-        !(bigquery_drop(warehouse, &cargo->table, err) && fill(bigquery, cargo, &rows, err)))
+    if (rows != request->manifest->rows &&
+        !(bigquery_drop(warehouse, &request->table, err) && fill(bigquery, request, &rows, err)))
         return false;
     progress_add(rows, 0);
     return true;

@@ -13,7 +13,7 @@
 enum { TABLES_PER_PAGE = 1000 };
 
 /* Even between backticks, BigQuery gives a meaning to some punctuation: a dot qualifies the name,
- * and $, @ and * choose a partition, a moment or several tables. */
+ * and $, @ and * choose a partition, a point in time or several tables. */
 static bool check_name(const char *name, Error *err)
 {
     for (const char *at = name; *at; at++) {

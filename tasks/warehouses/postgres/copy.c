@@ -7,9 +7,9 @@
 #include "base/log.h"
 #include "tasks/postgres/session.h"
 #include "tasks/throttle.h"
-#include "tasks/warehouses/cargo.h"
 #include "tasks/warehouses/postgres/binary.h"
 #include "tasks/warehouses/sql.h"
+#include "tasks/warehouses/stage_request.h"
 
 /* More than a few only queue for the lock that extends the table. */
 enum { USUAL_STREAMS = 4, SEND_SIZE = 128 * KIB };
@@ -17,7 +17,7 @@ enum { USUAL_STREAMS = 4, SEND_SIZE = 128 * KIB };
 typedef struct {
     RowSink sink;
     const Connection *connection;
-    const Cargo *cargo;
+    const StageRequest *request;
     const char *statement;
     atomic_size_t *next_part;
     PGconn *session;
@@ -48,7 +48,7 @@ static bool copy_row(RowSink *sink, const Value *row, Error *err)
 {
     Stream *stream = (Stream *)sink;
 
-    binary_add_row(&stream->unsent, &stream->cargo->manifest->schema, row);
+    binary_add_row(&stream->unsent, &stream->request->manifest->schema, row);
     return stream->unsent.size < SEND_SIZE || send_unsent(stream, err);
 }
 
@@ -57,7 +57,7 @@ static bool copy_parts(Stream *stream, Error *err)
     if (!postgres_execute(stream->session, stream->statement, NULL, err))
         return false;
     binary_add_header(&stream->unsent);
-    if (!cargo_read(stream->cargo, stream->next_part, &stream->sink, err))
+    if (!stage_request_read(stream->request, stream->next_part, &stream->sink, err))
         return false;
     binary_add_trailer(&stream->unsent);
     if (!send_unsent(stream, err))
@@ -86,11 +86,12 @@ static void *run_extra_stream(void *argument)
     return NULL;
 }
 
-static size_t streams_wanted(const Cargo *cargo)
+static size_t streams_wanted(const StageRequest *request)
 {
     size_t usual = MIN((size_t)sysconf(_SC_NPROCESSORS_ONLN), (size_t)USUAL_STREAMS);
 
-    return MIN(cargo->parallel ? cargo->parallel : usual, MAX(cargo->manifest->part_count, 1));
+    return MIN(request->parallel ? request->parallel : usual,
+               MAX(request->manifest->part_count, 1));
 }
 
 const char *postgres_copy_statement(Warehouse *warehouse, const TableName *table)
@@ -98,9 +99,10 @@ const char *postgres_copy_statement(Warehouse *warehouse, const TableName *table
     return sql_format(warehouse, "COPY %s FROM STDIN (FORMAT binary)", table->sql);
 }
 
-bool postgres_copy_cargo(Warehouse *warehouse, PGconn *session, const Cargo *cargo, Error *err)
+bool postgres_copy_parts(Warehouse *warehouse, PGconn *session, const StageRequest *request,
+                         Error *err)
 {
-    size_t wanted = streams_wanted(cargo);
+    size_t wanted = streams_wanted(request);
     atomic_size_t next_part = 0;
     Stream *streams = arena_new(warehouse->arena, wanted, sizeof(Stream));
     size_t count = 1;
@@ -108,8 +110,8 @@ bool postgres_copy_cargo(Warehouse *warehouse, PGconn *session, const Cargo *car
     streams[0] = (Stream){
         .sink.put = copy_row,
         .connection = &warehouse->connection,
-        .cargo = cargo,
-        .statement = postgres_copy_statement(warehouse, &cargo->table),
+        .request = request,
+        .statement = postgres_copy_statement(warehouse, &request->table),
         .next_part = &next_part,
     };
     for (; count < wanted; count++) {

@@ -7,7 +7,8 @@
 
 /* `session` is the first of the connections. After a failure the table may hold some of the rows.
  */
-bool postgres_copy_cargo(Warehouse *warehouse, PGconn *session, const Cargo *cargo, Error *err);
+bool postgres_copy_parts(Warehouse *warehouse, PGconn *session, const StageRequest *request,
+                         Error *err);
 
 /* What each of its connections runs. */
 const char *postgres_copy_statement(Warehouse *warehouse, const TableName *table);

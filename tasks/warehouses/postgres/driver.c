@@ -326,10 +326,10 @@ static bool end_abandoned_copies(Warehouse *warehouse, const TableName *table, E
 }
 
 /* Staging is unlogged, which is why publish counts it again. Joins need its statistics. */
-static bool load(Warehouse *warehouse, const Cargo *cargo, Error *err)
+static bool load(Warehouse *warehouse, const StageRequest *request, Error *err)
 {
-    const Manifest *manifest = cargo->manifest;
-    const TableName *table = &cargo->table;
+    const Manifest *manifest = request->manifest;
+    const TableName *table = &request->table;
     bool will_join =
         manifest->mode == MODE_MERGE || manifest->mode == MODE_CHANGES || manifest->base_load_id;
     const char *statement =
@@ -341,7 +341,7 @@ static bool load(Warehouse *warehouse, const Cargo *cargo, Error *err)
         !set_up(warehouse, table, statement, true, err))
         return false;
     crash_point("postgres.after_staging_table");
-    return postgres_copy_cargo(warehouse, self_of(warehouse)->session, cargo, err) &&
+    return postgres_copy_parts(warehouse, self_of(warehouse)->session, request, err) &&
            (!will_join ||
             perform(warehouse, sql_format(warehouse, ANALYZE_BRIEFLY, table->sql), NULL, err));
 }

@@ -33,7 +33,7 @@ bool warehouse_check(Job *job, const char *connection, const char **detail, Erro
     if (!warehouse_open(job, connection, &warehouse, err) ||
         (warehouse->driver->check && !warehouse->driver->check(warehouse, err)) ||
         !try_area(warehouse, AREA_PRIVATE, &private_schema, err) ||
-        (warehouse->driver->loads_from_landing &&
+        (warehouse_fetches_parts(warehouse) &&
          !try_area(warehouse, AREA_STAGING, &staging_schema, err)) ||
         !try_area(warehouse, AREA_PUBLIC, &public_schema, err))
         return false;

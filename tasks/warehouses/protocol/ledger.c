@@ -28,7 +28,7 @@ enum {
     LOAD_EXTRACTED,
     LOAD_ACCEPTED_ROWS,
     LOAD_TARGET_ROWS,
-    LOAD_CARRY,
+    LOAD_SYNC_STATE,
     LOAD_BACKUP,
     LOAD_RESTORED,
 };
@@ -44,7 +44,7 @@ static Column load_columns[] = {
     [LOAD_EXTRACTED] = {"extracted_ms", {.kind = TYPE_INTEGER}, false},
     [LOAD_ACCEPTED_ROWS] = {"accepted_rows", {.kind = TYPE_INTEGER}, false},
     [LOAD_TARGET_ROWS] = {"target_rows", {.kind = TYPE_INTEGER}, false},
-    [LOAD_CARRY] = {"carry", {.kind = TYPE_TEXT}, false},
+    [LOAD_SYNC_STATE] = {"carry", {.kind = TYPE_TEXT}, false},
     [LOAD_BACKUP] = {"backup", {.kind = TYPE_TEXT}, false},
     [LOAD_RESTORED] = {"restored_seq", {.kind = TYPE_INTEGER}, false},
 };
@@ -148,7 +148,7 @@ static bool find(Ledger *ledger, const char *rest, Entry *out, Error *err)
         .extracted_ms = rows_integer(&rows, 0, LOAD_EXTRACTED),
         .accepted_rows = rows_integer(&rows, 0, LOAD_ACCEPTED_ROWS),
         .target_rows = rows_integer(&rows, 0, LOAD_TARGET_ROWS),
-        .carry = rows_text(&rows, 0, LOAD_CARRY),
+        .sync_state = rows_text(&rows, 0, LOAD_SYNC_STATE),
         .backup = rows_text(&rows, 0, LOAD_BACKUP),
         .restored_seq = is_rollback ? rows_integer(&rows, 0, LOAD_RESTORED) : COUNT_UNKNOWN,
     };
@@ -349,7 +349,7 @@ static void add_entry(Buffer *values, const Ledger *ledger, const Entry *entry)
                  sql_text(warehouse, entry->night), entry->is_slice);
     buffer_printf(values, ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64, entry->scheduled_ms,
                   entry->extracted_ms, entry->accepted_rows, entry->target_rows);
-    buffer_printf(values, ", %s, %s, %s)", sql_text(warehouse, entry->carry),
+    buffer_printf(values, ", %s, %s, %s)", sql_text(warehouse, entry->sync_state),
                   sql_text(warehouse, entry->backup), sql_number(warehouse, entry->restored_seq));
 }
 

@@ -22,9 +22,9 @@ typedef struct {
     int64_t extracted_ms;
     int64_t accepted_rows; /* The source's, less those rejected. */
     int64_t target_rows;
-    const char *carry;    /* JSON, or NULL. */
-    const char *backup;   /* The table that keeps the version before this one, or NULL. */
-    int64_t restored_seq; /* Of a rollback; otherwise COUNT_UNKNOWN. */
+    const char *sync_state; /* JSON, or NULL. */
+    const char *backup;     /* The table that keeps the version before this one, or NULL. */
+    int64_t restored_seq;   /* Of a rollback; otherwise COUNT_UNKNOWN. */
 } Entry;
 
 typedef struct {

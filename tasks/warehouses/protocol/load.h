@@ -8,7 +8,6 @@
 #define ABSENT_COLUMN "_absent"
 #define OLD_KEY_PREFIX "_was_"
 #define SEQ_COLUMN "_seq"
-#define HASH_COLUMN "_row_hash"
 
 /* A staged column that reaches the target. */
 typedef struct {

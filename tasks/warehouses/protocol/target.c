@@ -45,7 +45,8 @@ bool target_open(Job *job, Target *out, Error *err)
     out->load_id = ledger->head.load_id;
     out->night = ledger->head.night;
     out->rolled_back = ledger->head.restored_seq != COUNT_UNKNOWN;
-    out->carry = ledger->head.carry ? json_loads(ledger->head.carry, JSON_DECODE_ANY, NULL) : NULL;
+    out->sync_state =
+        ledger->head.sync_state ? json_loads(ledger->head.sync_state, JSON_DECODE_ANY, NULL) : NULL;
     return true;
 }
 
@@ -59,6 +60,6 @@ void target_release(Target *target)
 {
     if (target->session)
         warehouse_release(&target->session->warehouse);
-    document_release(&target->carry);
+    document_release(&target->sync_state);
     target->session = NULL;
 }

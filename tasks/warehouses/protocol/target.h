@@ -11,11 +11,11 @@ typedef struct {
     Schema schema;
 
     /* The head: the load that the target now holds, or NULL if there is none. A rollback gives the
-     * head a load id of its own, with the `carry` of the version that it restored. */
+     * head a load id of its own, with the `sync_state` of the version that it restored. */
     const char *load_id;
     const char *night;
     bool rolled_back;
-    json_t *carry; /* As that load's manifest had it, or NULL. */
+    json_t *sync_state; /* As that load's manifest had it, or NULL. */
 
     struct TargetSession *session;
 } Target;

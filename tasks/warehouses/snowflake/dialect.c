@@ -111,13 +111,13 @@ static void convert_number(Arena *arena, ColumnType staged, ColumnType target, C
         out->value = cast(arena, out->value, target);
 }
 
-static const char *is_multiple(Arena *arena, const char *moment, const char *of_microseconds)
+static const char *is_multiple(Arena *arena, const char *datetime, const char *of_microseconds)
 {
-    return arena_printf(arena, "MOD(%s, %s) = 0", microseconds(arena, moment), of_microseconds);
+    return arena_printf(arena, "MOD(%s, %s) = 0", microseconds(arena, datetime), of_microseconds);
 }
 
-static void convert_moment(Arena *arena, ColumnType staged, const TableColumn *column,
-                           Conversion *out)
+static void convert_datetime(Arena *arena, ColumnType staged, const TableColumn *column,
+                             Conversion *out)
 {
     int lost_digits = MICROSECOND_DIGITS - snowflake_type_size(column->declared);
 
@@ -156,7 +156,7 @@ static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, 
     else if (to == TYPE_TEXT || to == TYPE_BYTES)
         convert_string(arena, column, out);
     else if (is_local_time(to) || to == TYPE_TIMESTAMPTZ)
-        convert_moment(arena, staged, column, out);
+        convert_datetime(arena, staged, column, out);
     return true;
 }
 

@@ -134,7 +134,6 @@ static bool check(Warehouse *warehouse, Error *err)
 const WarehouseDriver snowflake_warehouse = {
     .dialect = &snowflake_dialect,
     .size = sizeof(Snowflake),
-    .loads_from_landing = true,
     .open = open_snowflake,
     .close = close_snowflake,
     .check = check,

@@ -3,12 +3,12 @@
 #include "base/crash_point.h"
 #include "base/units.h"
 #include "tasks/progress.h"
-#include "tasks/warehouses/cargo.h"
 #include "tasks/warehouses/snowflake/stage.h"
 #include "tasks/warehouses/snowflake/statements.h"
 #include "tasks/warehouses/snowflake/tables.h"
 #include "tasks/warehouses/snowflake/types.h"
 #include "tasks/warehouses/sql.h"
+#include "tasks/warehouses/stage_request.h"
 
 enum { MOST_FILES_IN_A_COPY = 1000 };
 
@@ -44,9 +44,9 @@ static const char copy_options[] = "FILE_FORMAT = (\n"
 
 /* Snowflake names the part that it stopped at, but cannot know whether that is damaged or holds a
  * value that it refuses. */
-static bool blame(const Cargo *cargo, Failure failure, Error *err)
+static bool blame(const StageRequest *request, Failure failure, Error *err)
 {
-    if (cargo_blame_damage(cargo, err) || failure != FAILURE_TOO_LARGE)
+    if (stage_request_blame_damage(request, err) || failure != FAILURE_TOO_LARGE)
         return false;
     return error_prefix(err,
                         "a value is too large for Snowflake, which holds %d MiB of text and %d MiB "
@@ -55,8 +55,8 @@ static bool blame(const Cargo *cargo, Failure failure, Error *err)
 }
 
 /* Only a file that FILES names is an error if it is missing. */
-static bool copy_parts(Snowflake *snowflake, const Cargo *cargo, const ExternalStage *stage,
-                       size_t first, size_t end, Error *err)
+static bool copy_parts(Snowflake *snowflake, const StageRequest *request,
+                       const ExternalStage *stage, size_t first, size_t end, Error *err)
 {
     Warehouse *warehouse = &snowflake->warehouse;
     SCOPED(buffer_release) Buffer files = {0};
@@ -64,7 +64,7 @@ static bool copy_parts(Snowflake *snowflake, const Cargo *cargo, const ExternalS
     for (size_t i = first; i < end; i++) {
         const char *path;
 
-        if (!snowflake_stage_path(stage, cargo->urls[i], &path, err))
+        if (!snowflake_stage_path(stage, request->urls[i], &path, err))
             return false;
         sql_list_add(&files, ",\n  ", "%s", sql_text(warehouse, path));
     }
@@ -75,22 +75,22 @@ static bool copy_parts(Snowflake *snowflake, const Cargo *cargo, const ExternalS
                           "FROM %s\n"
                           "FILES = (\n  %s\n)\n"
                           "%s",
-                          cargo->table.sql, snowflake_stage_sql(snowflake, stage, ""),
+                          request->table.sql, snowflake_stage_sql(snowflake, stage, ""),
                           buffer_text(&files), copy_options),
     };
     if (!snowflake_run(snowflake, &statement, err))
-        return blame(cargo, statement.failure, err);
+        return blame(request, statement.failure, err);
     crash_point("snowflake.after_copy");
     for (size_t i = first; i < end; i++)
-        progress_add(cargo->manifest->parts[i].rows, cargo->manifest->parts[i].bytes);
+        progress_add(request->manifest->parts[i].rows, request->manifest->parts[i].bytes);
     return true;
 }
 
-bool snowflake_load(Warehouse *warehouse, const Cargo *cargo, Error *err)
+bool snowflake_load(Warehouse *warehouse, const StageRequest *request, Error *err)
 {
     Snowflake *snowflake = snowflake_of(warehouse);
-    TableShape shape = {.name = cargo->table, .schema = cargo->manifest->schema};
-    size_t count = cargo->manifest->part_count;
+    TableShape shape = {.name = request->table, .schema = request->manifest->schema};
+    size_t count = request->manifest->part_count;
     ExternalStage stage;
 
     if (!snowflake_stage_find(snowflake, &stage, err) ||
@@ -99,7 +99,7 @@ bool snowflake_load(Warehouse *warehouse, const Cargo *cargo, Error *err)
     for (size_t first = 0; first < count; first += MOST_FILES_IN_A_COPY) {
         size_t end = MIN(first + MOST_FILES_IN_A_COPY, count);
 
-        if (!copy_parts(snowflake, cargo, &stage, first, end, err))
+        if (!copy_parts(snowflake, request, &stage, first, end, err))
             return false;
     }
     return true;

@@ -4,4 +4,4 @@
 #include "tasks/warehouses/warehouse.h"
 
 /* As WarehouseDriver's. */
-bool snowflake_load(Warehouse *warehouse, const Cargo *cargo, Error *err);
+bool snowflake_load(Warehouse *warehouse, const StageRequest *request, Error *err);

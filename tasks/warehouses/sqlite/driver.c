@@ -199,15 +199,15 @@ static bool drop(Warehouse *warehouse, const TableName *table, Error *err)
     return path_remove(staging_folder(warehouse, table), err);
 }
 
-static bool load(Warehouse *warehouse, const Cargo *cargo, Error *err)
+static bool load(Warehouse *warehouse, const StageRequest *request, Error *err)
 {
     const char *root = ((SqliteWarehouse *)warehouse)->staging_root;
 
     if (mkdir(root, S_IRWXU) != 0 && errno != EEXIST)
         return error_from_errno(err, "creating %s", root);
-    return drop(warehouse, &cargo->table, err) &&
-           folder_create(staging_folder(warehouse, &cargo->table), err) &&
-           sqlite_staging_write(warehouse, cargo, staging_file(warehouse, &cargo->table), err);
+    return drop(warehouse, &request->table, err) &&
+           folder_create(staging_folder(warehouse, &request->table), err) &&
+           sqlite_staging_write(warehouse, request, staging_file(warehouse, &request->table), err);
 }
 
 static bool measure(Warehouse *warehouse, const TableName *table, Schema schema, Measures *out,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "tasks/background.h"
 #include "tasks/rows/value.h"
-#include "tasks/sideline.h"
 #include "tasks/sqlite/session.h"
 #include "tasks/warehouses/sql.h"
 
@@ -30,7 +30,7 @@ struct Inserter {
     RowSink sink;
     const Schema *schema;
     Batch filling;
-    Sideline sideline;
+    Background background;
 
     /* The sideline's, while it runs. */
     sqlite3 *db;
@@ -101,11 +101,11 @@ static bool hand_over(Inserter *inserter, Error *err)
 {
     Batch full = inserter->filling;
 
-    if (!sideline_await(&inserter->sideline, err))
+    if (!background_await(&inserter->background, err))
         return false;
     inserter->filling = inserter->draining;
     inserter->draining = full;
-    return sideline_start(&inserter->sideline, drain, inserter, err);
+    return background_start(&inserter->background, drain, inserter, err);
 }
 
 static Cell cell_of(TypeKind kind, Value value, Buffer *bytes)
@@ -187,7 +187,7 @@ RowSink *inserter_sink(Inserter *inserter)
 
 bool inserter_finish(Inserter *inserter, Error *err)
 {
-    return hand_over(inserter, err) && sideline_await(&inserter->sideline, err);
+    return hand_over(inserter, err) && background_await(&inserter->background, err);
 }
 
 static void batch_release(Batch *batch)
@@ -200,7 +200,7 @@ void inserter_release(Inserter **inserter)
 {
     if (!*inserter)
         return;
-    sideline_release(&(*inserter)->sideline);
+    background_release(&(*inserter)->background);
     sqlite_statement_release(&(*inserter)->insert_many);
     sqlite_statement_release(&(*inserter)->insert_one);
     batch_release(&(*inserter)->filling);

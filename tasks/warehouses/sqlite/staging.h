@@ -4,5 +4,6 @@
 
 #include "tasks/warehouses/warehouse.h"
 
-/* Writes the cargo's table into a new database, which appears as `path` only when it is whole. */
-bool sqlite_staging_write(Warehouse *warehouse, const Cargo *cargo, const char *path, Error *err);
+/* Writes the request's table into a new database, which appears as `path` only when it is whole. */
+bool sqlite_staging_write(Warehouse *warehouse, const StageRequest *request, const char *path,
+                          Error *err);

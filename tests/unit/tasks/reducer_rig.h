@@ -15,7 +15,7 @@ typedef struct {
     ReducerContext context;
     Reducer *reducer;
     Manifest manifest;
-    json_t *carry;
+    json_t *sync_state;
     Buffer emitted; /* A line for each row: values between commas, and ~ for NULL. */
     int loads;
     Error err;
@@ -64,7 +64,7 @@ static inline bool rig_open(Rig *rig, ReducerOpen *open)
     rig_end_load(rig);
     rig->emitted.size = 0;
     rig->context.load_id = arena_printf(&rig->job.arena, "load%d", ++rig->loads);
-    rig->manifest = (Manifest){.scheduled_ms = rig->loads, .carry = json_object()};
+    rig->manifest = (Manifest){.scheduled_ms = rig->loads, .sync_state = json_object()};
     if (!open(&rig->context, &rig->reducer, &rig->err))
         return false;
     rig->reducer->output = &rig->output;
@@ -108,8 +108,8 @@ static inline const char *rig_load(Rig *rig, ReducerOpen *open, const char *cons
 /* Makes the last load the head. */
 static inline void rig_publish(Rig *rig)
 {
-    json_decref(rig->carry);
-    rig->context.carry = rig->carry = json_incref(rig->manifest.carry);
+    json_decref(rig->sync_state);
+    rig->context.sync_state = rig->sync_state = json_incref(rig->manifest.sync_state);
     rig->context.base_load_id = rig->context.load_id;
 }
 
@@ -133,7 +133,7 @@ static inline int rig_tear_down(void **state)
 
     bool removed = path_remove(rig->context.load_folder, &rig->err);
 
-    json_decref(rig->carry);
+    json_decref(rig->sync_state);
     json_decref(rig->job.spec.table);
     attempt_result_release(&rig->job.result);
     arena_release(&rig->job.arena);

@@ -233,7 +233,7 @@ TEST(any_instant_reads_back_the_same)
         SCOPED(buffer_release) Buffer text = {0};
         int64_t instant = (int64_t)random_below(&random, 315537897600000000) - 62135596800000000;
 
-        value_add_moment(&text, TYPE_TIMESTAMPTZ, instant);
+        value_add_datetime(&text, TYPE_TIMESTAMPTZ, instant);
         assert_int_equal(value_microseconds(value_of(buffer_text(&text))), instant);
         check((Case)CASE("timestamptz", text.bytes, text.bytes), (Spelling){0});
     }

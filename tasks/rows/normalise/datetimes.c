@@ -1,4 +1,4 @@
-#include "tasks/rows/normalise/moment_text.h"
+#include "tasks/rows/normalise/datetime_text.h"
 #include "tasks/rows/value.h"
 
 /* Of 0001-01-01 and 10000-01-01. */
@@ -17,7 +17,7 @@ static int64_t ticks_per_second(const char *format)
     return strcmp(format, "epoch") == 0;
 }
 
-static bool read_epoch(Value value, int64_t per_second, TypeKind kind, WrittenMoment *out)
+static bool read_epoch(Value value, int64_t per_second, TypeKind kind, WrittenDateTime *out)
 {
     enum { MAX_DIGITS = 18 };
     Rest rest = rest_of(value);
@@ -30,8 +30,8 @@ static bool read_epoch(Value value, int64_t per_second, TypeKind kind, WrittenMo
     int64_t ticks = value_integer(value);
     if (ticks < FIRST_SECOND * per_second || ticks >= END_SECOND * per_second)
         return false;
-    *out = (WrittenMoment){
-        .moment = moment_at(ticks * (SECOND_US / per_second)),
+    *out = (WrittenDateTime){
+        .datetime = datetime_at(ticks * (SECOND_US / per_second)),
         .has_offset = kind == TYPE_TIMESTAMPTZ,
     };
     return true;
@@ -56,17 +56,18 @@ static bool refuse_without_format(Value value, ColumnType type, Error *err)
                         column_type_label(type).text);
 }
 
-static bool read_moment(Value value, ColumnType type, const char *format, WrittenMoment *out,
-                        Error *err)
+static bool read_datetime(Value value, ColumnType type, const char *format, WrittenDateTime *out,
+                          Error *err)
 {
     int64_t per_second = ticks_per_second(format);
 
     if (!format)
-        return moment_read_evident(value, out) || refuse_without_format(value, type, err);
-    if (per_second ? read_epoch(value, per_second, type.kind, out)
-                   : moment_read_pictured(value, format, out) && moment_is_valid(&out->moment))
+        return datetime_read_evident(value, out) || refuse_without_format(value, type, err);
+    if (per_second
+            ? read_epoch(value, per_second, type.kind, out)
+            : datetime_read_pictured(value, format, out) && datetime_is_valid(&out->datetime))
         return true;
-    if (!per_second && !moment_picture_is_complete(format))
+    if (!per_second && !datetime_picture_is_complete(format))
         return error_set(err, ERROR_CONFIG,
                          "the format %s lacks a year, a month or a day, as in DD/MM/YYYY", format);
     return value_refuse(err, value, "is not a %s in the column's format, %s",
@@ -74,16 +75,16 @@ static bool read_moment(Value value, ColumnType type, const char *format, Writte
 }
 
 /* NULL if the type holds all of it. */
-static const char *fault_of(const WrittenMoment *written, TypeKind kind)
+static const char *fault_of(const WrittenDateTime *written, TypeKind kind)
 {
-    const Moment *moment = &written->moment;
+    const DateTime *datetime = &written->datetime;
 
-    if (!moment_is_valid(moment))
+    if (!datetime_is_valid(datetime))
         return "is not a real date or time";
     if (written->is_too_fine)
         return "is finer than a microsecond, and is not rounded; text would keep it";
     if (kind == TYPE_DATE &&
-        (moment->hour || moment->minute || moment->second || moment->microsecond))
+        (datetime->hour || datetime->minute || datetime->second || datetime->microsecond))
         return "has a time of day, which a date would lose; use timestamp";
     if (kind != TYPE_TIMESTAMPTZ && written->has_offset)
         return "has an offset from UTC, which would be lost; use timestamptz";
@@ -92,12 +93,12 @@ static const char *fault_of(const WrittenMoment *written, TypeKind kind)
     return NULL;
 }
 
-bool normalise_moment(Value *value, ColumnType type, const Spelling *spelling, Buffer *scratch,
-                      Error *err)
+bool normalise_datetime(Value *value, ColumnType type, const Spelling *spelling, Buffer *scratch,
+                        Error *err)
 {
-    WrittenMoment written;
+    WrittenDateTime written;
 
-    if (!read_moment(*value, type, spelling->format, &written, err))
+    if (!read_datetime(*value, type, spelling->format, &written, err))
         return false;
 
     const char *fault = fault_of(&written, type.kind);
@@ -105,13 +106,13 @@ bool normalise_moment(Value *value, ColumnType type, const Spelling *spelling, B
         return value_refuse(err, *value, "%s", fault);
     if (written.offset_seconds) {
         int64_t utc =
-            moment_microseconds(&written.moment) - (int64_t)written.offset_seconds * SECOND_US;
+            datetime_microseconds(&written.datetime) - (int64_t)written.offset_seconds * SECOND_US;
 
         if (utc < FIRST_SECOND * SECOND_US || utc >= END_SECOND * SECOND_US)
             return value_refuse(err, *value, "is outside the years 1 to 9999 in UTC");
-        written.moment = moment_at(utc);
+        written.datetime = datetime_at(utc);
     }
-    moment_add_canonical(scratch, &written.moment, type.kind);
+    datetime_add_canonical(scratch, &written.datetime, type.kind);
     *value = (Value){scratch->bytes, scratch->size};
     return true;
 }

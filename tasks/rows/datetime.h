@@ -17,17 +17,17 @@ typedef struct {
     int minute;
     int second;
     int microsecond;
-} Moment;
+} DateTime;
 
-HOT bool moment_is_valid(const Moment *moment)
+HOT bool datetime_is_valid(const DateTime *datetime)
 {
-    return date_is_valid(moment->date) && moment->hour < 24 && moment->minute < 60 &&
-           moment->second < 60;
+    return date_is_valid(datetime->date) && datetime->hour < 24 && datetime->minute < 60 &&
+           datetime->second < 60;
 }
 
 /* Both count from 1970-01-01 00:00. */
-int64_t moment_microseconds(const Moment *moment);
-Moment moment_at(int64_t microseconds);
+int64_t datetime_microseconds(const DateTime *datetime);
+DateTime datetime_at(int64_t microseconds);
 
 HOT int digits_at(const char *text, int count)
 {
@@ -40,22 +40,22 @@ HOT int digits_at(const char *text, int count)
 }
 
 /* Takes each field from its place in the canonical text of a date or a timestamp, unchecked. */
-HOT Moment moment_from_canonical(Value value)
+HOT DateTime datetime_from_canonical(Value value)
 {
     const char *text = value.bytes;
-    Moment moment = {0};
+    DateTime datetime = {0};
 
     if (value.size >= DATE_SIZE)
-        moment.date =
+        datetime.date =
             (CivilDate){digits_at(text, 4), digits_at(text + 5, 2), digits_at(text + 8, 2)};
     if (value.size >= WHOLE_SECONDS_SIZE) {
-        moment.hour = digits_at(text + 11, 2);
-        moment.minute = digits_at(text + 14, 2);
-        moment.second = digits_at(text + 17, 2);
+        datetime.hour = digits_at(text + 11, 2);
+        datetime.minute = digits_at(text + 14, 2);
+        datetime.second = digits_at(text + 17, 2);
     }
     if (value.size > WHOLE_SECONDS_SIZE + FRACTION_DIGITS && text[WHOLE_SECONDS_SIZE] == '.')
-        moment.microsecond = digits_at(text + WHOLE_SECONDS_SIZE + 1, FRACTION_DIGITS);
-    return moment;
+        datetime.microsecond = digits_at(text + WHOLE_SECONDS_SIZE + 1, FRACTION_DIGITS);
+    return datetime;
 }
 
-void moment_add_canonical(Buffer *into, const Moment *moment, TypeKind kind);
+void datetime_add_canonical(Buffer *into, const DateTime *datetime, TypeKind kind);

@@ -1,4 +1,4 @@
-#include "tasks/rows/normalise/moment_text.h"
+#include "tasks/rows/normalise/datetime_text.h"
 
 #include <ctype.h>
 
@@ -31,14 +31,14 @@ static bool take_month_name(Rest *rest, int *month)
     return false;
 }
 
-static bool take_fraction(Rest *rest, WrittenMoment *out)
+static bool take_fraction(Rest *rest, WrittenDateTime *out)
 {
     size_t count = rest_digits(*rest);
 
-    out->moment.microsecond = 0;
+    out->datetime.microsecond = 0;
     for (size_t i = 0; i < FRACTION_DIGITS; i++)
-        out->moment.microsecond =
-            out->moment.microsecond * 10 + (i < count ? rest->at[i] - '0' : 0);
+        out->datetime.microsecond =
+            out->datetime.microsecond * 10 + (i < count ? rest->at[i] - '0' : 0);
     for (size_t i = FRACTION_DIGITS; i < count; i++)
         out->is_too_fine |= rest->at[i] != '0';
     rest->at += count;
@@ -58,7 +58,7 @@ static bool take_half_of_day(Rest *rest, int *hour)
     return true;
 }
 
-static bool take_offset(Rest *rest, WrittenMoment *out)
+static bool take_offset(Rest *rest, WrittenDateTime *out)
 {
     int hours;
     int minutes = 0;
@@ -79,25 +79,25 @@ static bool take_offset(Rest *rest, WrittenMoment *out)
     return hours <= MAX_OFFSET_HOURS && minutes < 60 && seconds < 60;
 }
 
-static bool take_time_of_day(Rest *rest, WrittenMoment *out)
+static bool take_time_of_day(Rest *rest, WrittenDateTime *out)
 {
-    Moment *moment = &out->moment;
+    DateTime *datetime = &out->datetime;
 
     if (rest_digits(*rest) == sizeof "220000" - 1) {
-        rest_take_number(rest, 2, 2, &moment->hour);
-        rest_take_number(rest, 2, 2, &moment->minute);
-    } else if (!rest_take_number(rest, 1, 2, &moment->hour) || !rest_take(rest, ':') ||
-               !rest_take_number(rest, 2, 2, &moment->minute) || rest_digits(*rest)) {
+        rest_take_number(rest, 2, 2, &datetime->hour);
+        rest_take_number(rest, 2, 2, &datetime->minute);
+    } else if (!rest_take_number(rest, 1, 2, &datetime->hour) || !rest_take(rest, ':') ||
+               !rest_take_number(rest, 2, 2, &datetime->minute) || rest_digits(*rest)) {
         return false;
     } else if (!rest_take(rest, ':')) {
         return true;
     }
-    return rest_take_number(rest, 2, 2, &moment->second) &&
+    return rest_take_number(rest, 2, 2, &datetime->second) &&
            ((!rest_take(rest, '.') && !rest_take(rest, ',')) || take_fraction(rest, out));
 }
 
 /* Whatever follows a date: nothing, or a time of day and perhaps an offset. */
-static bool read_after_date(Rest rest, WrittenMoment *out)
+static bool read_after_date(Rest rest, WrittenDateTime *out)
 {
     if (rest.at == rest.end)
         return true;
@@ -108,7 +108,7 @@ static bool read_after_date(Rest rest, WrittenMoment *out)
     if (!take_time_of_day(&rest, out))
         return false;
     take_spaces(&rest);
-    if (rest.at < rest.end && take_half_of_day(&rest, &out->moment.hour))
+    if (rest.at < rest.end && take_half_of_day(&rest, &out->datetime.hour))
         take_spaces(&rest);
     return rest.at == rest.end || (take_offset(&rest, out) && rest.at == rest.end);
 }
@@ -147,12 +147,12 @@ static bool take_evident_date(Rest *rest, CivilDate *date)
     return rest_digits(*rest) == 4 && rest_take_number(rest, 4, 4, &date->year);
 }
 
-bool moment_read_evident(Value value, WrittenMoment *out)
+bool datetime_read_evident(Value value, WrittenDateTime *out)
 {
     Rest rest = rest_of(value);
 
-    *out = (WrittenMoment){0};
-    return take_evident_date(&rest, &out->moment.date) && read_after_date(rest, out);
+    *out = (WrittenDateTime){0};
+    return take_evident_date(&rest, &out->datetime.date) && read_after_date(rest, out);
 }
 
 typedef enum {
@@ -222,43 +222,43 @@ static bool take_short_year(Rest *rest, int *year)
 }
 
 /* `least` is the number of digits that a day, a month or an hour must have. */
-static bool take_field(Rest *rest, Field field, size_t least, WrittenMoment *out)
+static bool take_field(Rest *rest, Field field, size_t least, WrittenDateTime *out)
 {
-    Moment *moment = &out->moment;
+    DateTime *datetime = &out->datetime;
 
     switch (field) {
     case FIELD_YEAR:
-        return rest_take_number(rest, 4, 4, &moment->date.year);
+        return rest_take_number(rest, 4, 4, &datetime->date.year);
     case FIELD_SHORT_YEAR:
-        return take_short_year(rest, &moment->date.year);
+        return take_short_year(rest, &datetime->date.year);
     case FIELD_MONTH:
-        return rest_take_number(rest, least, 2, &moment->date.month);
+        return rest_take_number(rest, least, 2, &datetime->date.month);
     case FIELD_MONTH_NAME:
-        return take_month_name(rest, &moment->date.month);
+        return take_month_name(rest, &datetime->date.month);
     case FIELD_DAY:
-        return rest_take_number(rest, least, 2, &moment->date.day);
+        return rest_take_number(rest, least, 2, &datetime->date.day);
     case FIELD_HOUR:
-        return rest_take_number(rest, least, 2, &moment->hour);
+        return rest_take_number(rest, least, 2, &datetime->hour);
     case FIELD_MINUTE:
-        return rest_take_number(rest, 2, 2, &moment->minute);
+        return rest_take_number(rest, 2, 2, &datetime->minute);
     case FIELD_SECOND:
-        return rest_take_number(rest, 2, 2, &moment->second);
+        return rest_take_number(rest, 2, 2, &datetime->second);
     case FIELD_FRACTION:
         return take_fraction(rest, out);
     case FIELD_HALF_OF_DAY:
-        return take_half_of_day(rest, &moment->hour);
+        return take_half_of_day(rest, &datetime->hour);
     default:
         return take_offset(rest, out);
     }
 }
 
-bool moment_read_pictured(Value value, const char *picture, WrittenMoment *out)
+bool datetime_read_pictured(Value value, const char *picture, WrittenDateTime *out)
 {
     Rest rest = rest_of(value);
     Field previous = FIELD_LITERAL;
     bool has_time = false;
 
-    *out = (WrittenMoment){0};
+    *out = (WrittenDateTime){0};
     while (*picture) {
         Field field = next_field(&picture, previous);
 
@@ -277,7 +277,7 @@ bool moment_read_pictured(Value value, const char *picture, WrittenMoment *out)
     return has_time ? rest.at == rest.end : !rest_digits(rest) && read_after_date(rest, out);
 }
 
-bool moment_picture_is_complete(const char *picture)
+bool datetime_picture_is_complete(const char *picture)
 {
     bool seen[FIELD_OFFSET + 1] = {0};
 

@@ -1,4 +1,4 @@
-#include "tasks/warehouses/cargo.h"
+#include "tasks/warehouses/stage_request.h"
 
 #include <string.h>
 
@@ -26,22 +26,24 @@ static bool count_row(RowSink *sink, const Value *row, Error *err)
     return counter->into->put(counter->into, row, err);
 }
 
-static bool read_part(const Cargo *cargo, const Part *part, RowSink *into, Error *err)
+static bool read_part(const StageRequest *request, const Part *part, RowSink *into, Error *err)
 {
     Counter counter = {.sink.put = count_row, .into = into};
 
-    if (!part_read_rows(cargo->landing, part, cargo->manifest->schema.count, &counter.sink, err))
+    if (!part_read_rows(request->landing, part, request->manifest->schema.count, &counter.sink,
+                        err))
         return false;
     progress_add(counter.unreported_rows, part->bytes);
     return true;
 }
 
-bool cargo_read(const Cargo *cargo, atomic_size_t *next_part, RowSink *into, Error *err)
+bool stage_request_read(const StageRequest *request, atomic_size_t *next_part, RowSink *into,
+                        Error *err)
 {
-    const Manifest *manifest = cargo->manifest;
+    const Manifest *manifest = request->manifest;
 
     for (size_t i; (i = atomic_fetch_add(next_part, 1)) < manifest->part_count;) {
-        if (!read_part(cargo, &manifest->parts[i], into, err)) {
+        if (!read_part(request, &manifest->parts[i], into, err)) {
             atomic_store(next_part, manifest->part_count);
             return false;
         }
@@ -50,25 +52,25 @@ bool cargo_read(const Cargo *cargo, atomic_size_t *next_part, RowSink *into, Err
 }
 
 /* Reading a part to its end checks its size and its checksum. */
-static bool check_part(const Cargo *cargo, const Part *part, Error *err)
+static bool check_part(const StageRequest *request, const Part *part, Error *err)
 {
     SCOPED(store_reader_release) StoreReader *reader = NULL;
     SCOPED(memory_release) char *bytes = memory_new(MIB, 1);
-    bool intact = landing_read(cargo->landing, part, &reader, err);
+    bool intact = landing_read(request->landing, part, &reader, err);
 
     for (size_t size = MIB; intact && size > 0; progress_pulse())
         intact = store_reader_read(reader, bytes, MIB, &size, err);
     return intact;
 }
 
-bool cargo_blame_damage(const Cargo *cargo, Error *err)
+bool stage_request_blame_damage(const StageRequest *request, Error *err)
 {
     Error damage;
 
-    for (size_t i = 0; i < cargo->manifest->part_count; i++) {
-        const Part *part = &cargo->manifest->parts[i];
+    for (size_t i = 0; i < request->manifest->part_count; i++) {
+        const Part *part = &request->manifest->parts[i];
 
-        if (strstr(err->message, part->name) && !check_part(cargo, part, &damage)) {
+        if (strstr(err->message, part->name) && !check_part(request, part, &damage)) {
             *err = damage;
             return true;
         }

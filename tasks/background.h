@@ -5,23 +5,23 @@
 
 #include "base/error.h"
 
-typedef bool SidelineWork(void *context, Error *err);
+typedef bool BackgroundWork(void *context, Error *err);
 
 /* Starts zeroed. */
 typedef struct {
-    SidelineWork *work;
+    BackgroundWork *work;
     void *context;
     pthread_t thread;
     bool is_running;
     bool has_failed;
     Error error;
-} Sideline;
+} Background;
 
 /* Any earlier work must have been awaited. What `work` touches is its own until it has been too. */
-bool sideline_start(Sideline *sideline, SidelineWork *work, void *context, Error *err);
+bool background_start(Background *background, BackgroundWork *work, void *context, Error *err);
 
 /* Waits for the work, if there is any. Once some has failed, every call gives that failure. */
-bool sideline_await(Sideline *sideline, Error *err);
+bool background_await(Background *background, Error *err);
 
 /* Waits, and discards the outcome. */
-void sideline_release(Sideline *sideline);
+void background_release(Background *background);

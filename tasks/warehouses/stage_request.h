@@ -7,8 +7,9 @@
 
 /* Takes parts until none is left, and reports progress. Threads that share `next_part`, which
  * starts at 0, share the work; a failure stops them all after their current part. */
-bool cargo_read(const Cargo *cargo, atomic_size_t *next_part, RowSink *into, Error *err);
+bool stage_request_read(const StageRequest *request, atomic_size_t *next_part, RowSink *into,
+                        Error *err);
 
 /* Reads the parts that the warehouse's error names. If one is lost or damaged, or cannot be read,
  * says so in place of that error and returns true. */
-bool cargo_blame_damage(const Cargo *cargo, Error *err);
+bool stage_request_blame_damage(const StageRequest *request, Error *err);

@@ -1,23 +1,23 @@
-#include "tasks/rows/moment.h"
+#include "tasks/rows/datetime.h"
 
 #include <string.h>
 
 static const int64_t DAY_US = (int64_t)DAY_MS * (SECOND_US / SECOND_MS);
 
-int64_t moment_microseconds(const Moment *moment)
+int64_t datetime_microseconds(const DateTime *datetime)
 {
-    int64_t seconds = (moment->hour * 60 + moment->minute) * 60 + moment->second;
+    int64_t seconds = (datetime->hour * 60 + datetime->minute) * 60 + datetime->second;
 
-    return date_from_civil(moment->date) * DAY_US + seconds * SECOND_US + moment->microsecond;
+    return date_from_civil(datetime->date) * DAY_US + seconds * SECOND_US + datetime->microsecond;
 }
 
-Moment moment_at(int64_t microseconds)
+DateTime datetime_at(int64_t microseconds)
 {
     int64_t days = microseconds / DAY_US - (microseconds % DAY_US < 0);
     int64_t within_day = microseconds - days * DAY_US;
     int seconds = (int)(within_day / SECOND_US);
 
-    return (Moment){
+    return (DateTime){
         .date = date_to_civil((Date)days),
         .hour = seconds / 60 / 60,
         .minute = seconds / 60 % 60,
@@ -39,19 +39,19 @@ static char *put_field(char *out, char before, int number, int count)
     return put_digits(out + 1, number, count);
 }
 
-void moment_add_canonical(Buffer *into, const Moment *moment, TypeKind kind)
+void datetime_add_canonical(Buffer *into, const DateTime *datetime, TypeKind kind)
 {
     char *start = buffer_reserve(into, sizeof "2026-12-25 22:00:00.000001+00:00");
-    char *out = put_digits(start, moment->date.year, 4);
+    char *out = put_digits(start, datetime->date.year, 4);
 
-    out = put_field(out, '-', moment->date.month, 2);
-    out = put_field(out, '-', moment->date.day, 2);
+    out = put_field(out, '-', datetime->date.month, 2);
+    out = put_field(out, '-', datetime->date.day, 2);
     if (kind != TYPE_DATE) {
-        out = put_field(out, ' ', moment->hour, 2);
-        out = put_field(out, ':', moment->minute, 2);
-        out = put_field(out, ':', moment->second, 2);
-        if (moment->microsecond)
-            out = put_field(out, '.', moment->microsecond, FRACTION_DIGITS);
+        out = put_field(out, ' ', datetime->hour, 2);
+        out = put_field(out, ':', datetime->minute, 2);
+        out = put_field(out, ':', datetime->second, 2);
+        if (datetime->microsecond)
+            out = put_field(out, '.', datetime->microsecond, FRACTION_DIGITS);
     }
     if (kind == TYPE_TIMESTAMPTZ)
         out = stpcpy(out, "+00:00");

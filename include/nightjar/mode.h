@@ -1,0 +1,46 @@
+/* The modes: the ways in which a load changes its target. Code outside a mode's own file asks for
+ * a trait, never for a mode by name. */
+#pragma once
+
+#include <stdbool.h>
+
+#define HASH_COLUMN "_row_hash"
+#define SLICE_COLUMN "load_date"
+
+typedef struct {
+    const char *name;
+    bool uses_key;  /* It matches rows by the table's key, if there is one. */
+    bool needs_key; /* It cannot do without. */
+
+    /* A night's files hold only what has changed, so every night must be applied, in order. */
+    bool is_feed;
+    bool reads_changes; /* Its rows are change events, which the table's `changes` describes. */
+    bool takes_cursor;  /* `extract.cursor` may select its rows. */
+    bool has_baseline;  /* It sends the difference from the last load, of which it keeps hashes. */
+    bool deletes;       /* Its load may mark rows for deletion. */
+    bool may_be_empty;  /* A load without rows is ordinary. */
+    const char *added_column; /* A column of the target that the source does not have, or NULL. */
+} ModeTraits;
+
+/* A line for each mode: its constant, its name in a DAG file, and its traits. */
+#define MODES(X)                                                                                   \
+    X(MODE_REPLACE, replace, .uses_key = false)                                                    \
+    X(MODE_MERGE, merge, .uses_key = true, .needs_key = true, .is_feed = true,                     \
+      .takes_cursor = true)                                                                        \
+    X(MODE_DIFF, diff, .uses_key = true, .has_baseline = true, .deletes = true,                    \
+      .added_column = HASH_COLUMN)                                                                 \
+    X(MODE_NIGHTLY, nightly, .added_column = SLICE_COLUMN)                                         \
+    X(MODE_CHANGES, changes, .uses_key = true, .needs_key = true, .is_feed = true,                 \
+      .reads_changes = true, .deletes = true, .may_be_empty = true)
+
+#define MODE_CONSTANT(constant, ...) constant,
+typedef enum { MODES(MODE_CONSTANT) } Mode;
+
+/* In the order of Mode; ends with NULL. */
+extern const char *const mode_names[];
+
+const ModeTraits *mode_traits(Mode mode);
+const char *mode_name(Mode mode);
+
+/* In any letter case. */
+bool mode_named(const char *name, Mode *out);
