@@ -1,6 +1,6 @@
 /* Everything that nightjar-task can be asked to do. Each entry gives the members of the spec's
  * `arguments`, then after an arrow those of the result's `output`. TABLE is a table's settings in
- * the form of the spec's `table`. Errands that a person started print to standard output. */
+ * the form of the spec's `table`. Actions that a person started print to standard output. */
 #pragma once
 
 #include "tasks/job.h"
@@ -28,38 +28,38 @@ Action step_sql;
 Action step_alert;
 
 /* tables: [TABLE] -> tables: [{name, status}], the audit's last word on the night, or null. */
-Action errand_gate;
+Action action_gate;
 
 /* rows: [{table: TABLE, status, note, load_id}], to record as `failed` or `skipped`, once each. */
-Action errand_audit;
+Action action_audit;
 
 /* tables: [TABLE], to restore in one transaction; note */
-Action errand_rollback;
+Action action_rollback;
 
 /* connection, roles: any of "source", "landing" and "warehouse" -> detail */
-Action errand_connect;
+Action action_connect;
 
 /* connection */
-Action errand_selftest;
+Action action_selftest;
 
 /* connection */
-Action errand_discover;
+Action action_discover;
 
 /* For the spec's table, which has extract.tables -> tables: [{name, table, key}] */
-Action errand_expand;
+Action action_expand;
 
 /* connection, idle_ms, engine (a process id). Started by an extract, not by the engine: prints the
  * name of a new snapshot, and keeps it alive for the tables that share it. */
-Action errand_hold_snapshot;
+Action action_hold_snapshot;
 
 /* Prints the rows that the spec's load set aside. */
-Action errand_rejects;
+Action action_rejects;
 
 /* tables: [{table: TABLE, load_id}] -> resent: [{name, file}], those whose files have changed. */
-Action errand_resent;
+Action action_resent;
 
 /* loads: [{table: TABLE, load_id}], whose landing objects and staging tables are to be removed. */
-Action errand_clean;
+Action action_clean;
 
 /* paths: files and folders in the home, to be removed. */
-Action errand_sweep;
+Action action_sweep;

@@ -12,7 +12,7 @@
 #include "tasks/connection.h"
 #include "tasks/rows/manifest.h"
 #include "tasks/stores/landing.h"
-#include "tasks/warehouses/protocol/plan.h"
+#include "tasks/warehouses/plan.h"
 
 typedef struct WarehouseDriver WarehouseDriver;
 

@@ -146,7 +146,7 @@ static const char *hold(Job *job, Session *session, const char *snapshot_id, Err
     return "no table is waiting for it";
 }
 
-bool errand_hold_snapshot(Job *job, Error *err)
+bool action_hold_snapshot(Job *job, Error *err)
 {
     const char *name = document_text(job->spec.arguments, "connection", NULL);
     SCOPED(session_release) Session *session = NULL;

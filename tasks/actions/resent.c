@@ -22,7 +22,7 @@ static bool look_at(Job *job, const json_t *table, const char *load_id, json_t *
 }
 
 /* A table that cannot be looked at now is left for the next look, and does not hide the others. */
-bool errand_resent(Job *job, Error *err)
+bool action_resent(Job *job, Error *err)
 {
     json_t *resent = json_array();
     size_t i;

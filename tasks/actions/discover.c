@@ -2,7 +2,7 @@
 #include "tasks/actions.h"
 #include "tasks/sources/source.h"
 
-bool errand_discover(Job *job, Error *err)
+bool action_discover(Job *job, Error *err)
 {
     Connection connection;
 

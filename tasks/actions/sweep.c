@@ -4,7 +4,7 @@
 #include "tasks/actions.h"
 
 /* One path that cannot be removed does not keep the others. */
-bool errand_sweep(Job *job, Error *err)
+bool action_sweep(Job *job, Error *err)
 {
     bool succeeded = true;
     size_t position;

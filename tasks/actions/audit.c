@@ -79,7 +79,7 @@ static bool end_with_engine(const Job *job, Error *err)
     return getppid() == engine || error_set(err, ERROR_TRANSIENT, "its engine has ended");
 }
 
-bool errand_audit(Job *job, Error *err)
+bool action_audit(Job *job, Error *err)
 {
     return end_with_engine(job, err) &&
            warehouses_visit(job, document_get(job->spec.arguments, "rows"), record, err);

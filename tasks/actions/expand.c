@@ -55,7 +55,7 @@ static bool choose(Catalogue catalogue, const json_t *extract, json_t *chosen, E
     return true;
 }
 
-bool errand_expand(Job *job, Error *err)
+bool action_expand(Job *job, Error *err)
 {
     const json_t *extract = document_get(job->spec.table, "extract");
     SCOPED(session_release) Session *session = NULL;

@@ -23,7 +23,7 @@ static bool ask(Warehouse *warehouse, const json_t *items, Error *err)
     return true;
 }
 
-bool errand_gate(Job *job, Error *err)
+bool action_gate(Job *job, Error *err)
 {
     const json_t *tables = document_get(job->spec.arguments, "tables");
     SCOPED(document_release) json_t *items = json_array();

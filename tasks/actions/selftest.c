@@ -31,7 +31,7 @@ struct Bench {
     Warehouse *warehouse;
     const char *prefix;
     json_t *connections;
-    json_t *loads; /* As errand_clean takes them. */
+    json_t *loads; /* As action_clean takes them. */
     Job step;      /* What the steps take for their job. */
 };
 
@@ -139,7 +139,7 @@ static bool roll_back(Bench *bench, const Trial *trial, Error *err)
     json_t *arguments = json_pack("{s[o]}", "tables", table_settings(bench, trial->table));
 
     bench->step.spec.arguments = arguments;
-    bool succeeded = perform_step(bench, errand_rollback, err);
+    bool succeeded = perform_step(bench, action_rollback, err);
     bench->step.spec.arguments = NULL;
     return succeeded;
 }
@@ -238,7 +238,7 @@ static bool clean_up(Bench *bench, Error *err)
             return false;
     }
     bench->step.spec.arguments = arguments;
-    return perform_step(bench, errand_clean, err);
+    return perform_step(bench, action_clean, err);
 }
 
 static bool bench_open(Job *job, Bench *bench, Error *err)
@@ -286,7 +286,7 @@ static bool report(const char *claim, bool held, const Error *why_not)
     return held;
 }
 
-bool errand_selftest(Job *job, Error *err)
+bool action_selftest(Job *job, Error *err)
 {
     SCOPED(bench_release) Bench bench = {0};
     size_t failures = 0;

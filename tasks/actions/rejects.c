@@ -52,7 +52,7 @@ static bool print_all(FILE *file, const char *path, bool as_json, Error *err)
     return !ferror(file) || error_from_errno(err, "cannot read %s", path);
 }
 
-bool errand_rejects(Job *job, Error *err)
+bool action_rejects(Job *job, Error *err)
 {
     const char *table = job_table_name(job);
     const char *unfinished = draft_unfinished_load(job);

@@ -33,7 +33,7 @@ static bool check_role(Job *job, const Connection *connection, const char *role,
     return source_driver_for(connection)->probe(job, connection, detail, err);
 }
 
-bool errand_connect(Job *job, Error *err)
+bool action_connect(Job *job, Error *err)
 {
     const char *name = document_text(job->spec.arguments, "connection", NULL);
     const json_t *roles = document_get(job->spec.arguments, "roles");

@@ -3,7 +3,7 @@
 #include "tasks/actions.h"
 #include "tasks/warehouses/protocol/versions.h"
 
-bool errand_rollback(Job *job, Error *err)
+bool action_rollback(Job *job, Error *err)
 {
     const json_t *tables = document_get(job->spec.arguments, "tables");
     const char *note = document_text(job->spec.arguments, "note", NULL);

@@ -1,4 +1,4 @@
-#include "tasks/warehouses/protocol/plan.h"
+#include "tasks/warehouses/plan.h"
 
 #include <inttypes.h>
 #include <openssl/sha.h>

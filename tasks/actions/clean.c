@@ -45,7 +45,7 @@ static bool remove_landed(Job *job, const json_t *item, Error *err)
 }
 
 /* One place that cannot be reached does not keep the others from being cleaned. */
-bool errand_clean(Job *job, Error *err)
+bool action_clean(Job *job, Error *err)
 {
     const json_t *loads = document_get(job->spec.arguments, "loads");
     bool succeeded = warehouses_visit(job, loads, drop_tables, err);
