@@ -18,7 +18,7 @@ defaults:
   publish: { to: warehouse }
 
 tables:
-  # Sent whole every night, but only the rows that changed cross the link.
+  # A full file arrives every night, but only the rows that changed are loaded.
   policies:
     mode: diff
     priority: 10
@@ -27,7 +27,7 @@ tables:
       started: date
     extract: { file: "policies_{{ date }}.csv" }
 
-  # Only new and changed claims are sent, with a trailer that proves the file whole.
+  # Only new and changed claims are sent, with a trailer that shows that the file is complete.
   claims:
     mode: merge
     key: [claim_id]

@@ -7,7 +7,7 @@ night=$(($(date -u -d "$date" +%s) / 86400))
 payments=drops/payments_$(date -d "$date" +%Y%m%d).csv.gz
 mkdir -p drops
 
-# One policy in fifty has another premium than the night before.
+# One policy in fifty has a different premium from the night before.
 awk -v night="$night" 'BEGIN {
     split("motor home travel pet", products, " ")
     split("Leeds|Ynys Môn|\"Newport, Isle of Wight\"|Bath|Perth", towns, "|")

@@ -1,5 +1,5 @@
 # An insurer's night: CSV drops on an SFTP server and Oracle tables, through Cloud Storage into
-# BigQuery, by 07:00. Try the connections with:
+# BigQuery, by 07:00. Test the connections with:
 #
 #   nightjar check insurer_bigquery.yaml --connect
 #   nightjar selftest insurer_bigquery.yaml warehouse
@@ -35,7 +35,7 @@ links:
   cloud:
     rate: 1Gbit/s
     windows:
-      - { from: "01:00", to: "03:00", rate: 0 } # The backups have the link.
+      - { from: "01:00", to: "03:00", rate: 0 } # Paused while the backups run.
 
 alerts:
   - { to: "${SLACK_WEBHOOK}", when: [failed, at_risk, late, recovered] }
@@ -46,7 +46,7 @@ defaults:
   publish: { to: warehouse }
 
 templates:
-  # The vendor writes FILE.done once FILE is whole, and ends each file with its row count.
+  # The vendor writes FILE.done once FILE is complete, and ends each file with its row count.
   vendor_drop:
     extract:
       from: drops
@@ -94,7 +94,7 @@ tables:
     calendar: holidays.txt
     extract: { file: "RES_{{ date | %Y%m%d }}_*.csv.gz", encoding: windows-1252 }
 
-  # These two are read as of one moment, so that they balance.
+  # These two are read from the same snapshot, so that they balance.
   ledger:
     use: keyless
     extract: { table: FIN.LEDGER, snapshot: finance }
@@ -103,7 +103,7 @@ tables:
     use: keyless
     extract: { table: FIN.BALANCES, snapshot: finance }
 
-  # This one can say what changed. The look-back catches transactions that committed late.
+  # This one has a watermark column. The lookback catches transactions that committed late.
   policies:
     mode: merge
     key: [policy_id]

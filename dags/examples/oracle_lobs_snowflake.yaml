@@ -1,5 +1,5 @@
 # Oracle tables with CLOB and BLOB columns, through S3 into Snowflake. docs/snowflake.md sets up the
-# user, the role and the stage. Try the connections with:
+# user, the role and the stage. Test the connections with:
 #
 #   nightjar check oracle_lobs_snowflake.yaml --connect
 #   nightjar selftest oracle_lobs_snowflake.yaml warehouse
@@ -32,7 +32,7 @@ defaults:
   publish: { to: warehouse }
 
 tables:
-  # CLOBs arrive whole. One that is too long fails the table, by name.
+  # CLOBs are loaded in full. One that is too long fails the table, and the error names its column.
   adjuster_notes:
     mode: merge
     key: [note_id]
@@ -40,7 +40,7 @@ tables:
       table: DOCS.ADJUSTER_NOTES
       cursor: { column: edited_at, lookback: 1h }
 
-  # Here the start of a long transcript is enough. It is cut between characters, and counted.
+  # Here the start of a long transcript is enough. Truncated values are counted.
   call_transcripts:
     mode: diff
     columns:
@@ -50,7 +50,7 @@ tables:
       parallel: 2
       split_by: call_id
 
-  # BLOBs become bytes. `select` leaves the largest column behind.
+  # BLOBs become bytes. `select` leaves out the largest column.
   scans:
     mode: merge
     key: [scan_id]

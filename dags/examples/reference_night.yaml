@@ -1,5 +1,5 @@
 # An insurer's night, for `nightjar plan`: 60 CSV extracts and 14 Oracle tables, 2.5 TB in all, over
-# a 1 Gbit/s link that backups take from 01:00 to 03:00.
+# a 1 Gbit/s link that is reserved for backups from 01:00 to 03:00.
 #
 #   nightjar plan reference_night.yaml                        20,000 s of sending: misses 07:00
 #   nightjar plan reference_night.yaml --start 22:00          fits

@@ -1,4 +1,4 @@
-"""The manual's links. Its DAG examples are checked in test_dag_files.py."""
+"""The manual's links and headings. Its DAG examples are checked in test_dag_files.py."""
 
 import re
 
@@ -6,6 +6,11 @@ from support.project import ROOT
 
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
+SEARCH_TERMS = [
+    "atomic", "backfill", "cdc", "change data capture", "data quality", "dead letter",
+    "exactly once", "idempotent", "incremental load", "schema evolution", "sla", "throttle",
+    "upsert", "watermark",
+]
 
 
 def prose(page):
@@ -18,9 +23,12 @@ def links(page):
         yield (page.parent / path).resolve() if path else page, anchor
 
 
+def headings(page):
+    return re.findall(r"^#+ (.*)", prose(page).lower(), re.M)
+
+
 def anchors(page):
-    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+    return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings(page)}
 
 
 def test_every_link_leads_somewhere():
@@ -35,3 +43,8 @@ def test_every_link_leads_somewhere():
 
 def test_the_readme_lists_every_page():
     assert set(PAGES) <= {file for file, _ in links(README)}
+
+
+def test_what_readers_search_for_is_in_a_heading():
+    text = "\n".join(heading for page in PAGES for heading in headings(page))
+    assert not [term for term in SEARCH_TERMS if not re.search(rf"\b{term}s?\b", text)]
