@@ -11,9 +11,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/actions.h"
+#include "tasks/parallel.h"
 #include "tasks/rows/reducer.h"
 #include "tasks/steps/extract/draft.h"
-#include "tasks/steps/extract/lanes.h"
 
 typedef struct {
     Job *job;
@@ -226,6 +226,16 @@ static void allow_resuming(Extract *extract)
     draft->output->context = draft;
 }
 
+static bool read_rows(void *context, size_t lane, Error *err)
+{
+    Extract *extract = context;
+    Intake *intake = &extract->intakes[lane];
+    bool ok = extract->source->driver->read(extract->source, lane, &intake->lane, err);
+
+    intake_report(intake);
+    return ok;
+}
+
 static void report_truncations(Extract *extract)
 {
     int64_t total = 0;
@@ -311,8 +321,8 @@ static bool fill_load(Extract *extract, int64_t started_ms, Error *err)
     open_intakes(extract);
     allow_resuming(extract);
     return draft_take_over(&extract->draft, err) &&
-           lanes_read(extract->source, extract->intakes, err) && conclude(extract, err) &&
-           write_manifest(extract, err);
+           parallel_run(extract->intake_count, read_rows, extract, &extract->stopping, err) &&
+           conclude(extract, err) && write_manifest(extract, err);
 }
 
 bool step_extract(Job *job, Error *err)

@@ -1,12 +1,11 @@
 /* Copies a load's parts from the spool to the landing store, several at a time. The store is the
  * record of what has arrived, so a later attempt simply puts every part again. */
-#include <pthread.h>
-
 #include "base/crash_point.h"
 #include "base/document.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "tasks/actions.h"
+#include "tasks/parallel.h"
 #include "tasks/progress.h"
 #include "tasks/stores/landing.h"
 #include "tasks/stores/upload.h"
@@ -17,70 +16,32 @@ typedef struct {
     const Landing *landing;
     const Upload *uploads;
     size_t count;
-
-    pthread_mutex_t lock; /* Guards the rest. */
-    size_t next;
-    bool failed;
-    Error error; /* The first. */
+    atomic_size_t next; /* The first upload that no thread has taken. */
+    atomic_bool failed;
 } Transfer;
 
-static const Upload *take_upload(Transfer *transfer)
+static bool send_uploads(void *context, size_t thread, Error *err)
 {
-    const Upload *upload = NULL;
-
-    pthread_mutex_lock(&transfer->lock);
-    if (!transfer->failed && transfer->next < transfer->count)
-        upload = &transfer->uploads[transfer->next++];
-    pthread_mutex_unlock(&transfer->lock);
-    return upload;
-}
-
-static bool send_uploads(Transfer *transfer, Error *err)
-{
+    Transfer *transfer = context;
     SCOPED(store_release) Store *store = NULL;
-    const Upload *upload;
 
+    (void)thread;
     if (!store_open(&transfer->landing->connection, &store, err))
         return false;
-    while ((upload = take_upload(transfer))) {
-        if (!store_put(store, upload, err))
+    for (size_t i; !transfer->failed && (i = transfer->next++) < transfer->count;) {
+        if (!store_put(store, &transfer->uploads[i], err))
             return false;
         crash_point("transfer.after_part");
     }
     return true;
 }
 
-static void *run_sender(void *argument)
-{
-    Transfer *transfer = argument;
-    Error err;
-
-    if (send_uploads(transfer, &err))
-        return NULL;
-    pthread_mutex_lock(&transfer->lock);
-    if (!transfer->failed)
-        transfer->error = err;
-    transfer->failed = true;
-    pthread_mutex_unlock(&transfer->lock);
-    return NULL;
-}
-
-/* This thread is one of the senders, so the work is done even if no other can be started. */
 static bool send_in_parallel(Job *job, Transfer *transfer, Error *err)
 {
     size_t parallel = document_integer(job->spec.table, "transfer.parallel", DEFAULT_PARALLEL);
-    pthread_t *others = arena_new(&job->arena, parallel, sizeof *others);
-    size_t started = 0;
 
-    while (started + 1 < MIN(parallel, transfer->count) &&
-           pthread_create(&others[started], NULL, run_sender, transfer) == 0)
-        started++;
-    run_sender(transfer);
-    for (size_t i = 0; i < started; i++)
-        pthread_join(others[i], NULL);
-    if (transfer->failed)
-        *err = transfer->error;
-    return !transfer->failed;
+    return parallel_run(MIN(parallel, transfer->count), send_uploads, transfer, &transfer->failed,
+                        err);
 }
 
 static const Upload *plan_uploads(Arena *arena, const Manifest *manifest, const char *load_folder,
@@ -152,7 +113,6 @@ bool step_transfer(Job *job, Error *err)
         .landing = &landing,
         .uploads = plan_uploads(&job->arena, &manifest, load_folder, &landing),
         .count = manifest.part_count,
-        .lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
     if (!land_parts(job, &transfer, err))
