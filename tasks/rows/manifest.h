@@ -12,13 +12,12 @@ enum { COUNT_UNKNOWN = -1 };
 /* Sums of decimals with more digits than this are taken modulo TOTAL_MODULUS. */
 enum { TOTAL_EXACT_PRECISION = 26, TOTAL_MODULUS = 1000000007 };
 
-/* A gzip file of whole records: commas, LF, no header, canonical values, text and bytes always in
- * double quotes, and NULL as an empty field without them. */
+/* A file of whole rows, in the format that its suffix names. */
 typedef struct {
     const char *name;
     int64_t rows;
-    int64_t bytes;   /* Compressed. */
-    uint32_t crc32c; /* Of the compressed bytes. */
+    int64_t bytes;   /* As stored. */
+    uint32_t crc32c; /* Of those bytes. */
 } Part;
 
 /* Independent of the rows' order. `sum` is a whole number in decimal digits, "0" over no values:

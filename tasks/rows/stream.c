@@ -8,7 +8,7 @@
 
 void stream_release(Stream **stream)
 {
-    if (*stream)
+    if (*stream && (*stream)->close)
         (*stream)->close(*stream);
     *stream = NULL;
 }

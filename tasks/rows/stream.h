@@ -13,7 +13,7 @@ typedef struct Stream Stream;
 struct Stream {
     /* Gives from 1 to `capacity` bytes, or 0 at the end and whenever it is asked after that. */
     bool (*read)(Stream *stream, char *into, size_t capacity, size_t *size, Error *err);
-    void (*close)(Stream *stream);
+    void (*close)(Stream *stream); /* NULL if there is nothing to release. */
 };
 
 /* For SCOPED(stream_release). */

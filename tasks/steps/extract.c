@@ -172,15 +172,16 @@ static bool open_outputs(Extract *extract, Error *err)
     Schema rows = extract->reducer ? extract->reducer->schema : extract->plan.schema;
     size_t count = extract->reducer ? 1 : extract->source->lane_count;
     int64_t part_size = document_size(job->spec.table, "extract.part_size", 0);
+    const PartFormat *format = part_format_default();
     Schema schema;
 
-    if (!output_schema(job, rows, &schema, err))
+    if (!output_schema(job, format, rows, &schema, err))
         return false;
     extract->outputs = arena_new(&job->arena, count, sizeof(Output));
     extract->output_count = count;
     for (size_t lane = 0; lane < count; lane++) {
         extract->outputs[lane] = (Output){
-            .layout = {extract->draft.folder, schema, lane, part_size},
+            .layout = {format, extract->draft.folder, schema, lane, part_size},
             .numbers_rows = schema.count > rows.count,
             .lane_count = count,
         };

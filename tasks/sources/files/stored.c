@@ -30,14 +30,9 @@ static bool stored_read(Stream *stream, char *into, size_t capacity, size_t *siz
     return true;
 }
 
-static void stay_open(Stream *stream)
-{
-    (void)stream;
-}
-
 Stream *stored_file_stream(StoredFile *file)
 {
-    file->stream = (Stream){stored_read, stay_open};
+    file->stream = (Stream){.read = stored_read};
     return &file->stream;
 }
 

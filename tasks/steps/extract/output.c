@@ -9,10 +9,10 @@
 
 #define SEQUENCE_COLUMN "_seq"
 
-bool output_schema(Job *job, Schema rows, Schema *out, Error *err)
+bool output_schema(Job *job, const PartFormat *format, Schema rows, Schema *out, Error *err)
 {
-    /* A NULL in the only column would be a blank line, which some warehouses skip or refuse. */
-    bool is_numbered = rows.count == 1 || document_get(job->spec.table, "validate-counts.dedupe");
+    bool is_numbered =
+        rows.count < format->min_columns || document_get(job->spec.table, "validate-counts.dedupe");
 
     *out = rows;
     if (!is_numbered)
@@ -45,7 +45,7 @@ static bool write_numbered_row(RowSink *sink, const Value *row, Error *err)
     Output *output = (Output *)sink;
     size_t last = output->layout.schema.count - 1;
     int64_t sequence =
-        output->rows * (int64_t)output->lane_count + (int64_t)output->layout.lane + 1;
+        output->rows * (int64_t)output->lane_count + (int64_t)output->layout.series + 1;
     Label number;
     int size = snprintf(number.text, sizeof number.text, "%" PRId64, sequence);
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tasks/job.h"
-#include "tasks/rows/part_writer.h"
+#include "tasks/parts/writer.h"
 #include "tasks/rows/totals.h"
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 } Output;
 
 /* `rows`, and after them `_seq` if the table needs it. */
-bool output_schema(Job *job, Schema rows, Schema *out, Error *err);
+bool output_schema(Job *job, const PartFormat *format, Schema rows, Schema *out, Error *err);
 
 void output_open(Output *output);
 

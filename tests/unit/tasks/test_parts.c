@@ -5,11 +5,15 @@
 
 #include "base/files.h"
 #include "base/random.h"
-#include "tasks/rows/part_reader.h"
-#include "tasks/rows/part_writer.h"
+#include "tasks/parts/reader.h"
+#include "tasks/parts/writer.h"
 #include "tasks/rows/value.h"
 
 enum { COLUMNS = 3, ROWS = 400 };
+
+static Column columns[COLUMNS] = {
+    {.type.kind = TYPE_TEXT}, {.type.kind = TYPE_INTEGER}, {.type.kind = TYPE_TEXT}};
+static const Schema schema = {columns, COLUMNS};
 
 typedef struct {
     RowSink sink; /* Holds what it is given against `rows`. */
@@ -35,12 +39,6 @@ static bool compare_row(RowSink *sink, const Value *row, Error *err)
     return true;
 }
 
-static bool ignore_text(void *context, const char *bytes, size_t size, Error *err)
-{
-    (void)context, (void)bytes, (void)size, (void)err;
-    return true;
-}
-
 /* Now and then one that is larger than the writer's blocks. */
 static Value random_text(Random *random, Arena *arena)
 {
@@ -55,8 +53,6 @@ static Value random_text(Random *random, Arena *arena)
 
 static int write_spool(void **state)
 {
-    static Column columns[COLUMNS] = {
-        {.type.kind = TYPE_TEXT}, {.type.kind = TYPE_INTEGER}, {.type.kind = TYPE_TEXT}};
     Spool *spool = *state = calloc(1, sizeof *spool);
     Random random = {4};
     Error err;
@@ -69,7 +65,7 @@ static int write_spool(void **state)
         .folder = ".",
     };
     spool->writer =
-        part_writer_open(&(PartLayout){spool->folder, {columns, COLUMNS}, 0, 300 * KIB});
+        part_writer_open(&(PartLayout){part_format_default(), spool->folder, schema, 0, 300 * KIB});
     for (size_t i = 0; i < ROWS; i++) {
         spool->rows[i][0] = random_text(&random, &spool->arena);
         spool->rows[i][1] = value_of(i % 3 ? "-42" : NULL);
@@ -101,8 +97,7 @@ TEST(rows_come_back_as_they_were_written)
 
     assert_true(spool->part_count > 2);
     for (const Part *part = spool->parts; part < spool->parts + spool->part_count; part++)
-        if (!part_read_rows(&spool->landing, part, COLUMNS, &spool->sink, &err) ||
-            !part_read_text(&spool->landing, part, ignore_text, NULL, &err))
+        if (!part_read(&spool->landing, part, schema, &spool->sink, &err))
             fail_msg("%s", err.message);
     assert_int_equal(spool->next_row, ROWS);
 }
@@ -112,9 +107,7 @@ static void assert_counts_as_lost(Spool *spool, const Part *part)
     Error err;
 
     spool->next_row = 0;
-    assert_false(part_read_rows(&spool->landing, part, COLUMNS, &spool->sink, &err));
-    assert_int_equal(err.kind, ERROR_MISSING);
-    assert_false(part_read_text(&spool->landing, part, ignore_text, NULL, &err));
+    assert_false(part_read(&spool->landing, part, schema, &spool->sink, &err));
     assert_int_equal(err.kind, ERROR_MISSING);
 }
 

@@ -1,15 +1,15 @@
-/* Writes canonical rows as a series of parts. The rows come from one thread, and the writer
- * compresses and stores them on a thread of its own. */
+/* Writes canonical rows, from one thread, as a series of parts. */
 #pragma once
 
-#include "tasks/rows/manifest.h"
+#include "tasks/parts/format.h"
 
 typedef struct PartWriter PartWriter;
 
 typedef struct {
+    const PartFormat *format;
     const char *folder;
     Schema schema;
-    size_t lane;       /* Keeps the names of several writers apart. */
+    size_t series;     /* Keeps the names of several writers apart. */
     int64_t part_size; /* Before compression. With 0, parts grow as they become many. */
 } PartLayout;
 

@@ -1,4 +1,4 @@
-#include "tasks/rows/compressor.h"
+#include "tasks/parts/compressor.h"
 
 #include <fcntl.h>
 #include <isa-l/crc.h>

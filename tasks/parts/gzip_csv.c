@@ -1,63 +1,48 @@
-#include "tasks/rows/part_writer.h"
-
+/* Parts as gzip CSV. Rows are written straight into the compressor's blocks. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/files.h"
 #include "base/memory.h"
-#include "tasks/rows/compressor.h"
+#include "tasks/parts/compressor.h"
+#include "tasks/parts/format.h"
+#include "tasks/rows/csv/scanner.h"
 #include "tasks/rows/word.h"
 
-/* Small parts let a small table be staged in parallel, and a warehouse's limits on the number and
- * size of a load's files want large ones for a large table. */
-enum { FIRST_PART_SIZE = 32 * MIB, PARTS_PER_DOUBLING = 32, MAX_DOUBLINGS = 6 };
-
-struct PartWriter {
-    PartLayout layout;
+typedef struct {
+    PartEncoder encoder;
+    Schema schema;
     Compressor *compressor;
     char *block;
     size_t block_size;
-    Part current; /* Has no name between parts. */
     int64_t submitted_size;
-    Part *parts;
-    size_t count;
-    Arena arena;
-};
+} CsvWriter;
 
-PartWriter *part_writer_open(const PartLayout *layout)
+static PartEncoder *open_writer(Schema schema)
 {
-    PartWriter *writer = memory_new(1, sizeof *writer);
+    CsvWriter *writer = memory_new(1, sizeof *writer);
 
-    writer->layout = *layout;
+    writer->schema = schema;
     writer->compressor = compressor_open();
-    return writer;
+    return &writer->encoder;
 }
 
-void part_writer_adopt(PartWriter *writer, const Part *part)
-{
-    writer->parts = arena_extend(&writer->arena, writer->parts, writer->count, sizeof *part);
-    writer->parts[writer->count] = *part;
-    writer->parts[writer->count++].name = arena_copy(&writer->arena, part->name);
-}
-
-static void take_block(PartWriter *writer)
+static void take_block(CsvWriter *writer)
 {
     writer->block = compressor_block(writer->compressor);
     writer->block_size = 0;
 }
 
-static bool begin_part(PartWriter *writer, Error *err)
+static bool begin_part(PartEncoder *encoder, const char *path, Error *err)
 {
-    const char *path = arena_printf(&writer->arena, "%s/part-%02zu-%05zu.csv.gz",
-                                    writer->layout.folder, writer->layout.lane, writer->count);
+    CsvWriter *writer = (CsvWriter *)encoder;
 
-    writer->current = (Part){.name = path_name(path)};
     writer->submitted_size = 0;
     take_block(writer);
     return compressor_begin(writer->compressor, path, err);
 }
 
-static bool submit_block(PartWriter *writer, Error *err)
+static bool submit_block(CsvWriter *writer, Error *err)
 {
     if (!compressor_submit(writer->compressor, writer->block_size, err))
         return false;
@@ -106,7 +91,7 @@ HOT size_t room_for(Value value)
 }
 
 /* For a value that may not fit in the block. Gives the place after it, or NULL after a failure. */
-static char *copy_in_pieces(PartWriter *writer, char *out, Value value, Error *err)
+static char *copy_in_pieces(CsvWriter *writer, char *out, Value value, Error *err)
 {
     do {
         Value piece = {value.bytes, MIN(value.size, COMPRESSOR_BLOCK / 4)};
@@ -120,14 +105,12 @@ static char *copy_in_pieces(PartWriter *writer, char *out, Value value, Error *e
     return out;
 }
 
-bool part_writer_put(PartWriter *writer, const Value *row, Error *err)
+static bool put_row(PartEncoder *encoder, const Value *row, Error *err)
 {
-    Schema schema = writer->layout.schema;
-
-    if (!writer->current.name && !begin_part(writer, err))
-        return false;
-
+    CsvWriter *writer = (CsvWriter *)encoder;
+    Schema schema = writer->schema;
     char *out = writer->block + writer->block_size;
+
     for (size_t i = 0; i < schema.count; i++) {
         TypeKind kind = schema.columns[i].type.kind;
         Value value = row[i].bytes ? row[i] : (Value){"", 0};
@@ -147,39 +130,58 @@ bool part_writer_put(PartWriter *writer, const Value *row, Error *err)
     }
     out[-1] = '\n';
     writer->block_size = (size_t)(out - writer->block);
-    writer->current.rows++;
+    encoder->size = writer->submitted_size + (int64_t)writer->block_size;
     return true;
 }
 
-bool part_writer_is_full(const PartWriter *writer)
+static bool finish_part(PartEncoder *encoder, Part *part, Error *err)
 {
-    int64_t grown = (int64_t)FIRST_PART_SIZE
-                    << MIN(writer->count / PARTS_PER_DOUBLING, MAX_DOUBLINGS);
-    int64_t limit = writer->layout.part_size ? writer->layout.part_size : grown;
+    CsvWriter *writer = (CsvWriter *)encoder;
 
-    return writer->current.name && writer->submitted_size + (int64_t)writer->block_size >= limit;
+    return compressor_finish(writer->compressor, writer->block_size, part, err);
 }
 
-bool part_writer_cut(PartWriter *writer, Error *err)
+static void close_writer(PartEncoder *encoder)
 {
-    if (!writer->current.name)
-        return true;
-    if (!compressor_finish(writer->compressor, writer->block_size, &writer->current, err))
-        return false;
-    part_writer_adopt(writer, &writer->current);
-    writer->current = (Part){0};
-    return true;
+    compressor_close(((CsvWriter *)encoder)->compressor);
+    free(encoder);
 }
 
-const Part *part_writer_parts(const PartWriter *writer, size_t *count)
+static bool decode(Stream *stored, Schema schema, RowSink *into, Error *err)
 {
-    *count = writer->count;
-    return writer->parts;
+    SCOPED(stream_release) Stream *text = stream_gunzip(stored);
+    SCOPED(csv_scanner_release)
+    CsvScanner scanner = csv_scanner_new((CsvDialect){.delimiter = ",", .quote = '"'});
+    SCOPED(window_release) Window window = {.stream = text, .limit = SIZE_MAX / 2};
+    SCOPED(memory_release) Value *row = memory_new(schema.count, sizeof *row);
+    const CsvRecord *record = &scanner.record;
+
+    for (int64_t line; csv_next(&scanner, &window, &line, err);) {
+        if (!record->text.bytes)
+            return true;
+        if (record->count != schema.count || record->count > CSV_MAX_FIELDS)
+            return error_set(err, ERROR_MISSING, "line %" PRId64 " has %zu fields", line,
+                             record->count);
+        for (size_t i = 0; i < schema.count; i++) {
+            const CsvField *field = &record->fields[i];
+            bool is_null = field->text.size == 0 && !field->is_quoted;
+
+            row[i] = is_null ? (Value){0} : csv_field_value(&scanner, field);
+        }
+        if (!into->put(into, row, err))
+            return false;
+    }
+    return false;
 }
 
-void part_writer_close(PartWriter *writer)
-{
-    compressor_close(writer->compressor);
-    arena_release(&writer->arena);
-    free(writer);
-}
+const PartFormat gzip_csv_parts = {
+    .id = PART_GZIP_CSV,
+    .suffix = ".csv.gz",
+    .min_columns = 2, /* A lone NULL is a blank line, which some warehouses skip or refuse. */
+    .open = open_writer,
+    .begin = begin_part,
+    .put = put_row,
+    .finish = finish_part,
+    .close = close_writer,
+    .decode = decode,
+};
