@@ -8,6 +8,8 @@
 #include "tasks/postgres/session.h"
 #include "tasks/postgres/types.h"
 
+extern const SessionDriver postgres_session;
+
 typedef struct {
     Session session;
     PGconn *connection;

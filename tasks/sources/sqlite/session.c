@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "tasks/sqlite/session.h"
 
+extern const SessionDriver sqlite_session;
+
 enum { FLOAT_DIGITS = 15, FLOAT_MAX_DIGITS = 17 };
 
 static const char catalogue[] =
