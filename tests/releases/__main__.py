@@ -1,0 +1,105 @@
+"""Stores what the build in NIGHTJAR_BUILD makes and offers, for tests/e2e/test_releases.py."""
+
+import json
+import shutil
+import sys
+import tarfile
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from releases import inputs
+from support import interface
+from support.postgres import PostgresServer
+from support.project import Project, wait_until
+from support.releases import (
+    ORIGINAL_FOLDER,
+    PostgresNights,
+    SqliteNights,
+    read_json,
+    run_settings,
+    stored_hashes,
+)
+
+
+@contextmanager
+def new_project():
+    ORIGINAL_FOLDER.mkdir()
+    try:
+        with closing(Project(ORIGINAL_FOLDER)) as project:
+            project.env["SUDO_USER"] = "operator"
+            yield project
+    finally:
+        shutil.rmtree(ORIGINAL_FOLDER)
+
+
+def without_owner(member):
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return member
+
+
+def pack(project, archive):
+    with tarfile.open(archive, "w:xz", format=tarfile.GNU_FORMAT) as tar:
+        for path in sorted(project.folder.iterdir()):
+            tar.add(path, path.name, filter=without_owner)
+
+
+def write_json(path, value):
+    path.write_text(json.dumps(value, indent=1, sort_keys=True) + "\n")
+
+
+def begin(nights):
+    """Two whole nights, one stopped after transfer, and an extract stopped between two parts."""
+    inputs.write_nights(nights.project, nights.url)
+    nights.deliver(1)
+    nights.run(1)
+    nights.deliver(2)
+    nights.run(2, expect=1)
+    nights.deliver(3)
+    nights.command("skip", 3, "faulty", "--reason", "the vendor is down")
+    nights.run(3, "--until", "transfer")
+    with nights.extracting(1, "20kB/s"):
+        draft = nights.draft(1)
+        wait_until(lambda: draft.exists() and read_json(draft)["checkpoint"], "a finished part")
+
+
+def freeze_nights(folder, make_nights):
+    """The release goes on from its own archive, to record how a later one must end."""
+    with new_project() as project:
+        nights = make_nights(project)
+        begin(nights)
+        nights.dump()
+        pack(project, folder / f"{nights.name}.tar.xz")
+    with new_project() as project:
+        nights = make_nights(project)
+        nights.restore(folder)
+        outcomes = {stage: nights.outcome() for stage in nights.go_on()}
+        write_json(folder / f"{nights.name}.json", outcomes)
+
+
+def freeze_hashes(folder):
+    with new_project() as project:
+        inputs.write_settings(project)
+        pack(project, folder / "settings.tar.xz")
+        run_settings(project)
+        write_json(folder / "hashes.json", stored_hashes(project, "settings"))
+
+
+def freeze_interface(folder):
+    with new_project() as project:
+        nights = SqliteNights(project)
+        nights.restore(folder)
+        offered = {name: interface.shortest(find(nights)) for name, find in interface.PARTS.items()}
+        write_json(folder / "interface.json", offered)
+
+
+def main(folder):
+    folder.mkdir()
+    freeze_nights(folder, SqliteNights)
+    with closing(PostgresServer()) as server:
+        freeze_nights(folder, lambda project: PostgresNights(project, server.new_database()))
+    freeze_hashes(folder)
+    freeze_interface(folder)
+
+
+main(Path(sys.argv[1]))
