@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/document.h"
+#include "tasks/formats/format.h"
 #include "tasks/rows/value.h"
-#include "tasks/sources/files/format.h"
 #include "tests/unit/tasks/csv_transcript.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -30,14 +30,13 @@ static void read_rows(Value text, unsigned choice)
 {
     static Column known[] = {{.name = "id"}, {.name = "name"}};
     SCOPED(document_release)
-    json_t *table =
-        json_pack("{s{sb sb ss s[s]}}", "extract", "header", !(choice & 1), "trim", choice & 2,
-                  "escape", choice & 4 ? "\\" : "none", "null_values", "\\N");
+    json_t *table = json_pack("{s{sb sb ss s[s] ss so*}}", "extract", "header", !(choice & 1),
+                              "trim", choice & 2, "escape", choice & 4 ? "\\" : "none",
+                              "null_values", "\\N", "max_row_size", "1KiB", "trailer",
+                              choice & 16 ? json_pack("{ss}", "match", "END") : NULL);
     MemoryStream memory = memory_stream(text.bytes, text.size, choice & 8 ? 5 : SIZE_MAX);
-    SCOPED(window_release)
-    Window window = {.stream = &memory.stream, .limit = KIB, .hides_last_line = choice & 16};
     SCOPED(arena_release) Arena arena = {0};
-    RecordInput input = {table, {known, choice / 32 % 3}, {0}, &window, &arena};
+    RecordInput input = {table, {known, choice / 32 % 3}, {0}, &arena, &memory.stream, NULL};
     const RecordFormat *format;
     RecordReader *reader = NULL;
     RecordKind kind = RECORD_BAD;
@@ -49,6 +48,8 @@ static void read_rows(Value text, unsigned choice)
             for (size_t i = 0; kind == RECORD_ROW && i < reader->schema.count; i++)
                 if (reader->row[i].bytes && value_characters(reader->row[i]) > text.size)
                     abort();
+    if (kind == RECORD_END)
+        format->finish(reader, &err);
     format->close(reader);
 }
 

@@ -5,10 +5,10 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "tasks/formats/names.h"
 #include "tasks/rows/schema.h"
 #include "tasks/rows/value.h"
-#include "tasks/sources/files/names.h"
-#include "tasks/sources/files/reading.h"
+#include "tasks/sources/files/file_reader.h"
 #include "tasks/sources/files/survey.h"
 #include "tasks/sources/yaml.h"
 
@@ -155,29 +155,31 @@ static void add_file(Folder *folder, const StoreObject *file)
 
 static bool survey_file(Folder *folder, Feed *feed, const StoreObject *file, Error *err)
 {
-    ReadingPlan plan = {
-        folder->store, {.existing = feed->schema, .arena = folder->arena}, false, false};
-    SCOPED(reading_release) Reading reading = {0};
+    FileReaderOptions options = {
+        .store = folder->store,
+        .input = {.existing = feed->schema, .arena = folder->arena},
+    };
+    SCOPED(file_reader_release) FileReader reader = {0};
     SCOPED(buffer_release) Buffer scratch = {0};
 
-    if (!reading_open(&reading, &plan, file, err))
+    if (!file_reader_open(&reader, &options, file, err))
         return false;
 
-    const RecordReader *reader = reading.reader;
+    const RecordReader *records = reader.records;
     if (!feed->surveys) {
-        feed->schema = reader->schema;
+        feed->schema = records->schema;
         feed->surveys = arena_new(folder->arena, feed->schema.count, sizeof(Survey));
     }
     int *places = arena_new(folder->arena, feed->schema.count, sizeof *places);
     for (size_t i = 0; i < feed->schema.count; i++)
-        places[i] = schema_find(reader->schema, feed->schema.columns[i].name);
+        places[i] = schema_find(records->schema, feed->schema.columns[i].name);
 
-    for (RecordKind kind; reading_next(&reading, &kind, err); feed->rows++) {
+    for (RecordKind kind; file_reader_next(&reader, &kind, err); feed->rows++) {
         if (kind != RECORD_ROW)
-            return kind == RECORD_END || reading_fail(&reading, reader->line, err);
+            return kind == RECORD_END || file_reader_fail(&reader, records->number, err);
         for (size_t i = 0; i < feed->schema.count; i++)
             if (places[i] >= 0)
-                survey_add(&feed->surveys[i], reader->row[places[i]], &scratch);
+                survey_add(&feed->surveys[i], records->row[places[i]], &scratch);
     }
     return false;
 }

@@ -7,8 +7,8 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "tasks/formats/names.h"
 #include "tasks/rows/value.h"
-#include "tasks/sources/files/names.h"
 #include "tasks/sources/files/pattern.h"
 
 enum { SIMILAR_NAMES_SHOWN = 5 };

@@ -20,12 +20,12 @@ typedef struct {
     Drop drop;
     json_t *merged_before;
     Statements statements;
-    ReadingPlan plan;
+    FileReaderOptions options;
 
     /* The file in hand is the one after those in `finished`. `describe` opens the first. */
     json_t *finished;
     json_t *bookmark; /* Within that file, from an earlier attempt. */
-    Reading reading;
+    FileReader reader;
     Findings findings;
     size_t *places; /* For each of the source's columns, its place in that file's rows. */
     Value *row;
@@ -90,35 +90,35 @@ static bool files_describe(Source *source, const SourceContext *context, Error *
         bytes += files->drop.files[i].bytes;
     progress_expect_bytes(bytes);
 
-    files->plan = (ReadingPlan){
+    files->options = (FileReaderOptions){
         .store = files->store,
-        .input = {files->job->spec.table, context->listed, context->existing, NULL, &files->arena},
+        .input = {files->job->spec.table, context->listed, context->existing, &files->arena},
         .wants_file_digest = pattern_has_group(&files->statements.control.pattern, "sha256"),
-        .wants_text_digest = pattern_has_group(&files->statements.trailer.pattern, "sha256"),
+        .wants_content_digest = pattern_has_group(&files->statements.trailer.pattern, "sha256"),
     };
-    if (!reading_open(&files->reading, &files->plan, &files->drop.files[0], err))
+    if (!file_reader_open(&files->reader, &files->options, &files->drop.files[0], err))
         return false;
 
-    const RecordReader *first = files->reading.reader;
+    const RecordReader *first = files->reader.records;
     source->schema = first->schema;
     source->formats = first->formats;
     source->spelling = first->spelling;
     source->lane_count = 1;
     source->name =
-        arena_printf(&files->arena, "%s:%" PRId64, files->reading.name, MAX(first->line, 1));
+        arena_printf(&files->arena, "%s:%" PRId64, files->reader.name, MAX(first->number, 1));
     files->places = arena_new(&files->arena, source->schema.count, sizeof(size_t));
     files->row = arena_new(&files->arena, source->schema.count, sizeof(Value));
 
     /* The other files' headers are read in the light of this one. */
     if (context->existing.count == 0)
-        files->plan.input.existing = source->schema;
+        files->options.input.existing = source->schema;
     return true;
 }
 
 static bool find_places(FileSource *files, Error *err)
 {
     Schema wanted = files->source.schema;
-    Schema given = files->reading.reader->schema;
+    Schema given = files->reader.records->schema;
     const char *first = files->drop.files[0].name;
 
     for (size_t i = 0; i < given.count; i++)
@@ -138,64 +138,60 @@ static bool find_places(FileSource *files, Error *err)
 
 static bool begin_file(FileSource *files, const StoreObject *file, Error *err)
 {
-    Reading *reading = &files->reading;
+    FileReader *reader = &files->reader;
 
-    if (reading->name != file->name) {
-        reading_release(reading);
-        if (!reading_open(reading, &files->plan, file, err))
+    if (reader->name != file->name) {
+        file_reader_release(reader);
+        if (!file_reader_open(reader, &files->options, file, err))
             return false;
     }
     if (!find_places(files, err))
-        return reading_fail(reading, reading->reader->line, err);
+        return file_reader_fail(reader, reader->records->number, err);
     files->findings = findings_restore(files->bookmark);
     if (files->bookmark)
-        reading_resume(reading, files->bookmark);
+        file_reader_resume(reader, files->bookmark);
     document_release(&files->bookmark);
     files->bookmark = NULL;
     log_info("reading %s (%s) from line %" PRId64, file->name, units_size(file->bytes).text,
-             reading->window.lines_passed + 1);
+             reader->records->first_number);
     return true;
 }
 
 /* `lane` is NULL if the rows are only to be counted. */
 static bool read_records(FileSource *files, Lane *lane, Error *err)
 {
-    Reading *reading = &files->reading;
-    const RecordReader *reader = reading->reader;
+    FileReader *reader = &files->reader;
+    const RecordReader *records = reader->records;
 
-    for (RecordKind kind; reading_next(reading, &kind, err);) {
+    for (RecordKind kind; file_reader_next(reader, &kind, err);) {
         if (kind == RECORD_END)
             return true;
         for (size_t i = 0; kind == RECORD_ROW && i < files->source.schema.count; i++)
-            files->row[i] = reader->row[files->places[i]];
+            files->row[i] = records->row[files->places[i]];
         findings_add(&files->findings, &files->statements, kind == RECORD_ROW ? files->row : NULL);
         if (!lane)
             continue;
-        lane->file = reading->name;
-        lane->line = reader->line;
-        lane->record = reader->text;
+        lane->file = reader->name;
+        lane->line = records->number;
+        lane->record = records->shown;
         if (!(kind == RECORD_ROW ? lane->sink.put(&lane->sink, files->row, err)
                                  : lane->reject(lane, err)))
-            return reading_fail(reading, ALREADY_PLACED, err);
+            return file_reader_fail(reader, ALREADY_PLACED, err);
     }
     return false;
 }
 
 static bool finish_file(FileSource *files, bool passed_over, Error *err)
 {
-    Reading *reading = &files->reading;
-    SCOPED(document_release)
-    json_t *facts =
-        json_pack("{sb ss* sI sI}", "passed_over", passed_over, "doubt", reading->reader->doubt,
-                  "empty_rows", (json_int_t)reading->reader->empty_rows, "trimmed_values",
-                  (json_int_t)reading->reader->trimmed_values);
+    FileReader *reader = &files->reader;
+    SCOPED(document_release) json_t *facts = json_pack("{sb}", "passed_over", passed_over);
 
-    if (!reading_finish(reading, facts, err) ||
-        !statements_read_trailer(&files->statements, reading, facts, err))
+    if (!file_reader_finish(reader, facts, err) ||
+        !statements_read_trailer(&files->statements, reader, facts, err))
         return false;
     findings_save(&files->findings, facts);
     json_array_append(files->finished, facts);
-    reading_release(reading);
+    file_reader_release(reader);
     return true;
 }
 
@@ -217,25 +213,6 @@ static bool files_read(Source *source, size_t index, Lane *lane, Error *err)
     return true;
 }
 
-static void warn_of_doubts(Job *job, const json_t *facts)
-{
-    const char *name = document_text(facts, "name", "");
-    int64_t empty_rows = document_integer(facts, "empty_rows", 0);
-
-    if (document_flag(facts, "lacks_final_newline", false))
-        job_warn(
-            job,
-            "%s has no final line break, so it may be cut short; extract.final_newline: required "
-            "refuses such a file",
-            name);
-    if (document_get(facts, "doubt"))
-        job_warn(job, "%s: %s", name, document_text(facts, "doubt", ""));
-    if (empty_rows > 0)
-        job_warn(job,
-                 "%s: %s empty row%s passed over; extract.empty_rows: keep loads them as NULLs",
-                 name, units_count(empty_rows).text, text_plural(empty_rows));
-}
-
 static bool files_conclude(Source *source, Manifest *manifest, Error *err)
 {
     FileSource *files = (FileSource *)source;
@@ -245,10 +222,12 @@ static bool files_conclude(Source *source, Manifest *manifest, Error *err)
     json_t *facts;
 
     json_array_foreach (files->finished, i, facts) {
+        FileRemarks remarks = remarks_restore(facts);
+
         if (document_flag(facts, "passed_over", false))
             continue;
-        warn_of_doubts(job, facts);
-        trimmed += document_integer(facts, "trimmed_values", 0);
+        remarks_warn(&remarks, job, files->drop.files[i].name);
+        trimmed += remarks.trimmed_values;
         manifest->source_bytes += files->drop.files[i].bytes;
         json_array_append_new(
             manifest->files,
@@ -267,7 +246,7 @@ static bool files_conclude(Source *source, Manifest *manifest, Error *err)
 static json_t *files_bookmark(Source *source)
 {
     FileSource *files = (FileSource *)source;
-    json_t *bookmark = reading_bookmark(&files->reading);
+    json_t *bookmark = file_reader_bookmark(&files->reader);
 
     if (bookmark) {
         findings_save(&files->findings, bookmark);
@@ -286,7 +265,7 @@ static bool files_resume(Source *source, const json_t *bookmark)
     files->bookmark = json_incref((json_t *)bookmark);
     json_array_extend(files->finished, json_object_get(bookmark, "finished"));
     for (size_t i = 0; i < json_array_size(files->finished); i++)
-        progress_add(0, files->drop.files[i].bytes - (i == 0 ? files->reading.stored.offset : 0));
+        progress_add(0, files->drop.files[i].bytes - (i == 0 ? files->reader.stored.offset : 0));
     return true;
 }
 
@@ -294,7 +273,7 @@ static void files_close(Source *source)
 {
     FileSource *files = (FileSource *)source;
 
-    reading_release(&files->reading);
+    file_reader_release(&files->reader);
     statements_release(&files->statements);
     store_release(&files->store);
     json_decref(files->finished);

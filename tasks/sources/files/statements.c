@@ -133,23 +133,22 @@ static bool matches_from_start(Pattern *pattern, Value line)
     return pattern_matches(pattern, line) && pcre2_get_startchar(pattern->match) == 0;
 }
 
-bool statements_read_trailer(Statements *statements, const Reading *reading, json_t *facts,
+bool statements_read_trailer(Statements *statements, const FileReader *reader, json_t *facts,
                              Error *err)
 {
     Pattern *pattern = &statements->trailer.pattern;
-    int64_t number = reading->window.lines_passed + 1;
+    int64_t number = reader->records->number;
+    Value line = reader->records->shown;
 
     if (!pattern->code)
         return true;
-
-    Value line = window_last_line(&reading->window);
     if (!matches_from_start(pattern, line))
         return error_set(err, ERROR_DATA,
                          "%s:%" PRId64
                          ": the trailer is missing, so the file may be cut short: its "
                          "last line is %s, and extract.trailer.match is %s",
-                         reading->name, number, value_excerpt(line).text, pattern->text);
-    json_object_set_new(facts, "trailer", statement_new(pattern, reading->name, number));
+                         reader->name, number, value_excerpt(line).text, pattern->text);
+    json_object_set_new(facts, "trailer", statement_new(pattern, reader->name, number));
     return true;
 }
 

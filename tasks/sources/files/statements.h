@@ -3,8 +3,9 @@
 #pragma once
 
 #include "tasks/rows/totals.h"
+#include "tasks/sources/files/file_reader.h"
 #include "tasks/sources/files/pattern.h"
-#include "tasks/sources/files/reading.h"
+#include "tasks/sources/source.h"
 
 /* One of `trailer` and `control`. */
 typedef struct {
@@ -43,7 +44,7 @@ void findings_save(const Findings *findings, json_t *facts);
 Findings findings_restore(const json_t *facts);
 
 /* After the last record: adds the file's "trailer" to its facts, if the table has one. */
-bool statements_read_trailer(Statements *statements, const Reading *reading, json_t *facts,
+bool statements_read_trailer(Statements *statements, const FileReader *reader, json_t *facts,
                              Error *err);
 
 /* A new statement. */

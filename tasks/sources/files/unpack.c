@@ -1,91 +1,10 @@
 #include "tasks/sources/files/unpack.h"
 
-#include <errno.h>
-#include <iconv.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/document.h"
 #include "base/files.h"
-#include "base/memory.h"
-#include "tasks/sources/files/names.h"
-
-#define NO_CONVERTER ((iconv_t)-1)
-
-typedef struct {
-    Stream stream;
-    Stream *encoded;
-    const char *encoding;
-    iconv_t converter;
-    char *next;
-    size_t left;
-    char input[STREAM_CHUNK];
-} Decoder;
-
-static bool refuse_bytes(const Decoder *decoder, Error *err)
-{
-    return error_set(err, ERROR_DATA,
-                     "byte 0x%02X is not valid in %s, which extract.encoding names",
-                     (unsigned char)*decoder->next, decoder->encoding);
-}
-
-static bool decoder_read(Stream *stream, char *into, size_t capacity, size_t *size, Error *err)
-{
-    Decoder *decoder = (Decoder *)stream;
-
-    if (decoder->converter == NO_CONVERTER)
-        return error_set(err, ERROR_CONFIG,
-                         "extract.encoding: %s is not one of those in `iconv -l`",
-                         decoder->encoding);
-    for (;;) {
-        char *out = into;
-        size_t room = capacity;
-        bool is_invalid =
-            iconv(decoder->converter, &decoder->next, &decoder->left, &out, &room) == (size_t)-1 &&
-            errno == EILSEQ;
-        size_t added;
-
-        *size = capacity - room;
-        if (*size > 0)
-            return true;
-        if (is_invalid)
-            return refuse_bytes(decoder, err);
-        decoder->next = memmove(decoder->input, decoder->next, decoder->left);
-        if (!decoder->encoded->read(decoder->encoded, decoder->input + decoder->left,
-                                    sizeof decoder->input - decoder->left, &added, err))
-            return false;
-        if (added == 0 && decoder->left > 0)
-            return refuse_bytes(decoder, err);
-        if (added == 0) {
-            iconv(decoder->converter, NULL, NULL, &out, &room); /* Some hold a character back. */
-            *size = capacity - room;
-            return true;
-        }
-        decoder->left += added;
-    }
-}
-
-static void decoder_close(Stream *stream)
-{
-    Decoder *decoder = (Decoder *)stream;
-
-    if (decoder->converter != NO_CONVERTER)
-        iconv_close(decoder->converter);
-    stream_release(&decoder->encoded);
-    free(decoder);
-}
-
-Stream *stream_decode(Stream *encoded, const char *encoding)
-{
-    Decoder *decoder = memory_new(1, sizeof *decoder);
-
-    decoder->stream = (Stream){decoder_read, decoder_close};
-    decoder->encoded = encoded;
-    decoder->encoding = encoding;
-    decoder->converter = iconv_open("UTF-8", encoding);
-    decoder->next = decoder->input;
-    return &decoder->stream;
-}
+#include "tasks/formats/names.h"
 
 static const char *without_extension(Arena *arena, const char *name)
 {
@@ -104,7 +23,6 @@ Stream *stream_unpack(Stream *stored, const json_t *table, Arena *arena, const c
         {".zstd", stream_unzstd}, {".zip", stream_unzip},
     };
     const char *command = document_text(table, "extract.filter", NULL);
-    const char *encoding = document_text(table, "extract.encoding", NULL);
     Stream *stream = stored;
 
     if (command) {
@@ -118,5 +36,5 @@ Stream *stream_unpack(Stream *stored, const json_t *table, Arena *arena, const c
             break;
         }
     }
-    return encoding ? stream_decode(stream, encoding) : stream;
+    return stream;
 }

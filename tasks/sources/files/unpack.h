@@ -1,4 +1,4 @@
-/* The streams between a stored file and its UTF-8 text. Each takes over the one that it is given,
+/* The streams between a stored file and its contents. Each takes over the one that it is given,
  * and any failure shows when it is read. */
 #pragma once
 
@@ -7,8 +7,8 @@
 #include "base/arena.h"
 #include "tasks/rows/stream.h"
 
-/* Applies `filter`, the packaging that the name implies, and `encoding`, in that order; gives
- * `stored` itself if there is none. `*name` becomes that of what was packed. */
+/* Applies `filter`, and then undoes the packaging that the name implies; gives
+ * `stored` itself if there is neither. `*name` becomes that of what was packed. */
 Stream *stream_unpack(Stream *stored, const json_t *table, Arena *arena, const char **name);
 
 /* Through a /bin/sh command, which must succeed. */
@@ -17,5 +17,3 @@ Stream *stream_filter(Stream *input, const char *command);
 /* The one file in a zip archive. */
 Stream *stream_unzip(Stream *archive);
 Stream *stream_unzstd(Stream *compressed);
-
-Stream *stream_decode(Stream *encoded, const char *encoding);

@@ -1,5 +1,5 @@
 #include "base/random.h"
-#include "tasks/rows/changes/json_events.h"
+#include "tasks/formats/json_lines/events.h"
 #include "tasks/rows/changes/position.h"
 #include "tasks/rows/schema.h"
 #include "tests/unit/tasks/reducer_rig.h"

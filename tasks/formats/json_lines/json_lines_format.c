@@ -3,12 +3,11 @@
 
 #include "base/document.h"
 #include "base/memory.h"
-#include "tasks/rows/changes/json_events.h"
-#include "tasks/sources/files/format.h"
+#include "tasks/formats/json_lines/events.h"
+#include "tasks/formats/text.h"
 
 typedef struct {
-    RecordReader reader;
-    Window *window;
+    TextReader text;
     JsonEvents *events;
     bool has_looked_ahead; /* `open` reads the first record, for its fields. */
     RecordKind kind_ahead;
@@ -26,18 +25,18 @@ static bool is_blank_line(Value line)
 
 static bool find_event(JsonLines *lines, RecordKind *kind, Error *err)
 {
-    RecordReader *reader = &lines->reader;
+    RecordReader *reader = &lines->text.reader;
 
     for (bool has_event = false; !has_event;) {
-        reader->line = lines->window->lines_passed + 1;
-        if (!window_next_line(lines->window, &reader->text, err))
+        reader->number = lines->text.window.lines_passed + 1;
+        if (!window_next_line(&lines->text.window, &reader->shown, err))
             return false;
-        if (!reader->text.bytes) {
+        if (!reader->shown.bytes) {
             *kind = RECORD_END;
             return true;
         }
-        if (!is_blank_line(reader->text) &&
-            !json_events_parse(lines->events, reader->text, &has_event, err)) {
+        if (!is_blank_line(reader->shown) &&
+            !json_events_parse(lines->events, reader->shown, &has_event, err)) {
             *kind = RECORD_BAD;
             return true;
         }
@@ -50,19 +49,20 @@ static bool open_lines(const RecordInput *input, RecordReader **out, Error *err)
 {
     JsonLines *lines = memory_new(1, sizeof *lines);
 
-    *out = &lines->reader;
+    *out = &lines->text.reader;
+    if (!text_reader_open(&lines->text, input, err))
+        return false;
     if (!document_get(input->table, "changes"))
         return error_set(err, ERROR_CONFIG,
                          "JSON Lines are read only with mode: changes; if the file is delimited "
                          "text, set extract.format: csv");
-    lines->window = input->window;
     lines->events = json_events_new(input->table);
     lines->has_looked_ahead = true;
     if (!find_event(lines, &lines->kind_ahead, &lines->problem_ahead)) {
         *err = lines->problem_ahead;
         return false;
     }
-    lines->reader.schema =
+    lines->text.reader.schema =
         json_events_columns(lines->events, input->listed, input->existing, input->arena);
     return true;
 }
@@ -85,8 +85,11 @@ static bool next_line(RecordReader *reader, RecordKind *kind, Error *err)
 
 static void close_lines(RecordReader *reader)
 {
-    json_events_release(&((JsonLines *)reader)->events);
-    free(reader);
+    JsonLines *lines = (JsonLines *)reader;
+
+    text_reader_release(&lines->text);
+    json_events_release(&lines->events);
+    free(lines);
 }
 
 const RecordFormat json_lines_format = {
@@ -94,5 +97,6 @@ const RecordFormat json_lines_format = {
     .extensions = (const char *const[]){".jsonl", ".ndjson", ".json", NULL},
     .open = open_lines,
     .next = next_line,
+    .finish = text_reader_finish,
     .close = close_lines,
 };

@@ -1,4 +1,4 @@
-#include "tasks/rows/changes/json_value.h"
+#include "tasks/formats/json_lines/event_field.h"
 
 #include <openssl/bn.h>
 #include <stdlib.h>

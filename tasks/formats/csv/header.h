@@ -1,8 +1,8 @@
 /* Finds a delimited file's delimiter and columns. */
 #pragma once
 
+#include "tasks/formats/text.h"
 #include "tasks/rows/csv/scanner.h"
-#include "tasks/sources/files/format.h"
 
 typedef struct {
     Schema schema;
@@ -13,6 +13,6 @@ typedef struct {
 } CsvHeader;
 
 /* Moves the window past the header and what is above it. A scanner whose delimiter is not declared
- * is given one. After a failure, `*line` is where the fault is, or 0. */
-bool csv_header_read(const RecordInput *input, CsvScanner *scanner, bool delimiter_is_declared,
-                     CsvHeader *out, int64_t *line, Error *err);
+ * is given one. Afterwards the reader's `number` is the header's line, or 0. */
+bool csv_header_read(TextReader *text, CsvScanner *scanner, bool delimiter_is_declared,
+                     CsvHeader *out, Error *err);

@@ -5,14 +5,13 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tasks/formats/csv/header.h"
 #include "tasks/rows/value.h"
-#include "tasks/sources/files/csv_header.h"
 
 typedef enum { EMPTY_ROWS_USUAL, EMPTY_ROWS_SKIP, EMPTY_ROWS_KEEP } EmptyRows;
 
 typedef struct {
-    RecordReader reader;
-    Window *window;
+    TextReader text;
     CsvScanner scanner;
     CsvHeader header;
     Value *row;
@@ -84,7 +83,7 @@ static bool read_settings(CsvReader *csv, const RecordInput *input, Error *err)
     const json_t *table = input->table;
     const char *empty_rows = document_text(table, "extract.empty_rows", NULL);
     const char *thousands_mark = document_text(table, "extract.thousands_mark", NULL);
-    Spelling *spelling = &csv->reader.spelling;
+    Spelling *spelling = &csv->text.reader.spelling;
 
     csv->trims = document_flag(table, "extract.trim", false);
     csv->empty_is_null = document_flag(table, "extract.empty_is_null", true);
@@ -114,19 +113,20 @@ static bool csv_open(const RecordInput *input, RecordReader **out, Error *err)
     CsvReader *csv = memory_new(1, sizeof *csv);
     CsvDialect dialect;
 
-    *out = &csv->reader;
-    csv->window = input->window;
-    if (!read_dialect(input->table, &dialect, err) || !read_settings(csv, input, err))
+    *out = &csv->text.reader;
+    if (!text_reader_open(&csv->text, input, err) || !read_dialect(input->table, &dialect, err) ||
+        !read_settings(csv, input, err))
         return false;
     csv->scanner = csv_scanner_new(dialect);
-    if (!csv_header_read(input, &csv->scanner, document_get(input->table, "extract.delimiter"),
-                         &csv->header, &csv->reader.line, err))
+    if (!csv_header_read(&csv->text, &csv->scanner, document_get(input->table, "extract.delimiter"),
+                         &csv->header, err))
         return false;
     if (csv->header.is_spaced && !document_get(input->table, "extract.trim"))
-        csv->reader.doubt =
+        csv->text.reader.remarks.warning =
             "its header has a space after each delimiter, and text keeps any such space; set extract.trim to true or false";
-    csv->reader.schema = csv->header.schema;
-    csv->reader.row = csv->row = memory_new(csv->header.schema.count, sizeof *csv->row);
+    csv->text.reader.first_number = csv->text.window.lines_passed + 1;
+    csv->text.reader.schema = csv->header.schema;
+    csv->text.reader.row = csv->row = memory_new(csv->header.schema.count, sizeof *csv->row);
     return true;
 }
 
@@ -149,7 +149,7 @@ static bool is_empty_record(const CsvRecord *record)
 /* Whether anything but blanks is still to come. It leaves the latest record stale. */
 static bool has_more(CsvReader *csv, bool *more, Error *err)
 {
-    Window *window = csv->window;
+    Window *window = &csv->text.window;
 
     while (csv->filled_offset < window_offset(window)) {
         const char *at = window->at;
@@ -185,7 +185,7 @@ static bool next_record(CsvReader *csv, Error *err)
 {
     const CsvRecord *record = &csv->scanner.record;
 
-    while (csv_next(&csv->scanner, csv->window, &csv->reader.line, err)) {
+    while (csv_next(&csv->scanner, &csv->text.window, &csv->text.reader.number, err)) {
         if (!record->text.bytes || !is_empty_record(record))
             return true;
 
@@ -195,7 +195,7 @@ static bool next_record(CsvReader *csv, Error *err)
             return false;
         if (keeps)
             return true;
-        csv->reader.empty_rows += could_be_row && csv->empty_rows == EMPTY_ROWS_USUAL;
+        csv->text.reader.remarks.empty_rows += could_be_row && csv->empty_rows == EMPTY_ROWS_USUAL;
     }
     return false;
 }
@@ -206,13 +206,13 @@ static Value interpret(CsvReader *csv, const CsvField *field)
 
     if (csv->trims) {
         meant.text = value_trim(field->text);
-        csv->reader.trimmed_values += meant.text.size < field->text.size;
+        csv->text.reader.remarks.trimmed_values += meant.text.size < field->text.size;
     }
     if (!field->is_quoted) {
         if (csv->absent.bytes && value_equal(meant.text, csv->absent))
             return VALUE_ABSENT;
         if ((meant.text.size == 0 && csv->empty_is_null) ||
-            value_is_listed(meant.text, csv->reader.spelling.null_values))
+            value_is_listed(meant.text, csv->text.reader.spelling.null_values))
             return (Value){0};
     }
     return csv_field_value(&csv->scanner, &meant);
@@ -295,12 +295,12 @@ static bool csv_next_row(RecordReader *reader, RecordKind *kind, Error *err)
 
     if (!next_record(csv, err))
         return false;
-    reader->text = record->text;
+    reader->shown = record->text;
     *kind = !record->text.bytes ? RECORD_END : make_row(csv, err) ? RECORD_ROW : RECORD_BAD;
 
     /* A stray quote may have swallowed whole rows, so this is not one bad row to set aside. */
     if (record->misquoted && record->line_breaks - record->line_breaks_before_quote > 1) {
-        reader->line += record->line_breaks_before_quote;
+        reader->number += record->line_breaks_before_quote;
         return error_prefix(err, "the quote that opens here is not closed where its value ends");
     }
     return true;
@@ -310,6 +310,7 @@ static void csv_close(RecordReader *reader)
 {
     CsvReader *csv = (CsvReader *)reader;
 
+    text_reader_release(&csv->text);
     csv_scanner_release(&csv->scanner);
     free(csv->row);
     free(csv);
@@ -320,5 +321,8 @@ const RecordFormat csv_format = {
     .extensions = (const char *const[]){".csv", NULL},
     .open = csv_open,
     .next = csv_next_row,
+    .finish = text_reader_finish,
     .close = csv_close,
+    .bookmark = text_reader_bookmark,
+    .resume = text_reader_resume,
 };

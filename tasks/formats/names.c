@@ -1,4 +1,4 @@
-#include "tasks/sources/files/names.h"
+#include "tasks/formats/names.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -44,7 +44,7 @@ static bool differ_only_in_spacing(Value a, Value b)
     }
 }
 
-const Column *name_meant(Value word, Schema among)
+const Column *column_for_heading(Value word, Schema among)
 {
     const Column *loosely = NULL;
 

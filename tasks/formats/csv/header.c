@@ -1,10 +1,10 @@
-#include "tasks/sources/files/csv_header.h"
+#include "tasks/formats/csv/header.h"
 
 #include "base/document.h"
 #include "base/text.h"
+#include "tasks/formats/names.h"
 #include "tasks/rows/schema.h"
 #include "tasks/rows/value.h"
-#include "tasks/sources/files/names.h"
 
 enum { LOOK_AHEAD_BYTES = 64 * KIB, LOOK_AHEAD_LINES = 50 };
 
@@ -18,17 +18,17 @@ typedef struct {
     size_t delimiter_count;
     Schema known;
     size_t fields_wanted; /* Without a header; otherwise 0. */
-} Search;
+} HeaderSearch;
 
 /* How a line reads with one delimiter. */
 typedef struct {
     const char *delimiter;
-    const char *rival; /* Another that fits as well. */
-    size_t fields;     /* 0 if its quotes make no sense. */
+    const char *tied_with; /* Another that fits as well. */
+    size_t fields;         /* 0 if its quotes make no sense. */
     size_t filled;
     size_t matches;
     bool has_loose_quote;
-} Fit;
+} LineSplit;
 
 static void add_known(Schema *known, Arena *arena, const char *name)
 {
@@ -61,62 +61,62 @@ static void use_delimiter(CsvScanner *scanner, const char *delimiter)
     csv_scanner_set_dialect(scanner, dialect);
 }
 
-static Fit measure(Search *search, const char *at, const char *delimiter)
+static LineSplit split_line(HeaderSearch *search, const char *at, const char *delimiter)
 {
     const CsvRecord *record = &search->scanner->record;
     char quote = search->scanner->dialect.quote;
-    Fit fit = {.delimiter = delimiter};
+    LineSplit split = {.delimiter = delimiter};
 
     use_delimiter(search->scanner, delimiter);
     if (!csv_scan(search->scanner, search->window, at) || record->misquoted ||
         record->count > CSV_MAX_FIELDS)
-        return fit;
-    fit.fields = record->count;
+        return split;
+    split.fields = record->count;
     for (const CsvField *field = record->fields; field < record->fields + record->count; field++) {
         Value word = value_trim(field->text);
 
-        fit.filled += word.size > 0;
-        fit.matches += !search->fields_wanted && name_meant(word, search->known);
-        fit.has_loose_quote |= quote && !field->is_quoted && memchr(word.bytes, quote, word.size);
+        split.filled += word.size > 0;
+        split.matches += !search->fields_wanted && column_for_heading(word, search->known);
+        split.has_loose_quote |= quote && !field->is_quoted && memchr(word.bytes, quote, word.size);
     }
     if (search->fields_wanted)
-        fit.matches = fit.fields == search->fields_wanted;
-    return fit;
+        split.matches = split.fields == search->fields_wanted;
+    return split;
 }
 
-static size_t rank(Fit fit)
+static size_t rank(LineSplit split)
 {
-    return fit.fields < 2 ? 0 : 1 + 2 * fit.matches + !fit.has_loose_quote;
+    return split.fields < 2 ? 0 : 1 + 2 * split.matches + !split.has_loose_quote;
 }
 
-static Fit best_fit(Search *search, const char *at)
+static LineSplit best_split(HeaderSearch *search, const char *at)
 {
-    Fit best = measure(search, at, search->delimiters[0]);
+    LineSplit best = split_line(search, at, search->delimiters[0]);
 
     for (size_t i = 1; i < search->delimiter_count && search->fields_wanted != 1; i++) {
-        Fit fit = measure(search, at, search->delimiters[i]);
+        LineSplit split = split_line(search, at, search->delimiters[i]);
 
-        if (rank(fit) > rank(best))
-            best = fit;
-        else if (rank(fit) == rank(best) && rank(fit) > 0)
-            best.rival = fit.delimiter;
+        if (rank(split) > rank(best))
+            best = split;
+        else if (rank(split) == rank(best) && rank(split) > 0)
+            best.tied_with = split.delimiter;
     }
     return best;
 }
 
-static const char *line_after(const Search *search, const char *at)
+static const char *line_after(const HeaderSearch *search, const char *at)
 {
     window_line_at(search->window, at, &at);
     return at;
 }
 
-static void pass_line(Window *window)
+static void skip_line(Window *window)
 {
     window_line_at(window, window->at, &window->at);
     window->lines_passed++;
 }
 
-/* A stream's failure stays with the window, and is told when the reading reaches it. */
+/* A stream's failure stays with the window, and is reported when reading reaches it. */
 static void look_ahead(Window *window)
 {
     Error later;
@@ -127,7 +127,7 @@ static void look_ahead(Window *window)
 }
 
 /* Excel reads, and some exports write, a first line such as "sep=;". */
-static void take_separator_line(Search *search)
+static void take_separator_line(HeaderSearch *search)
 {
     static const char prefix[] = "sep=";
     const char *next;
@@ -142,18 +142,18 @@ static void take_separator_line(Search *search)
         search->delimiters = stated;
         search->delimiter_count = 1;
     }
-    pass_line(search->window);
+    skip_line(search->window);
 }
 
-static bool is_empty_line(Search *search, const char *at)
+static bool is_empty_line(HeaderSearch *search, const char *at)
 {
-    Fit fit = best_fit(search, at);
+    LineSplit split = best_split(search, at);
 
-    return fit.fields > 0 && fit.filled == 0;
+    return split.fields > 0 && split.filled == 0;
 }
 
 /* The first line that names most of the known columns, or else the one that names more than any. */
-static const char *find_header(Search *search, Fit *best)
+static const char *find_header(HeaderSearch *search, LineSplit *best)
 {
     const char *header = search->window->at;
     const char *at = line_after(search, header);
@@ -163,9 +163,9 @@ static const char *find_header(Search *search, Fit *best)
         if (best->matches * 2 > search->known.count || search->known.count == 0)
             break;
 
-        Fit fit = best_fit(search, at);
-        if (fit.matches > best->matches) {
-            *best = fit;
+        LineSplit split = best_split(search, at);
+        if (split.matches > best->matches) {
+            *best = split;
             header = at;
         }
     }
@@ -173,7 +173,7 @@ static const char *find_header(Search *search, Fit *best)
 }
 
 /* A line as full as the header may be a row, which must not vanish. */
-static bool pass_title(Search *search, const char *header, Fit fit, Error *err)
+static bool skip_title(HeaderSearch *search, const char *header, LineSplit split, Error *err)
 {
     Window *window = search->window;
 
@@ -181,20 +181,20 @@ static bool pass_title(Search *search, const char *header, Fit fit, Error *err)
         const char *next;
         Excerpt line = value_excerpt(window_line_at(window, window->at, &next));
 
-        if (measure(search, window->at, fit.delimiter).filled >= fit.filled)
+        if (split_line(search, window->at, split.delimiter).filled >= split.filled)
             return error_set(err, ERROR_DATA,
                              "%s is above the line that names the columns, but may be a row; if it "
                              "is a title, set extract.skip_lines",
                              line.text);
-        pass_line(window);
+        skip_line(window);
     }
     return true;
 }
 
 /* An unknown name, alone on its line, above lines that all split alike. */
-static bool seems_a_title(Search *search, Fit first)
+static bool seems_a_title(HeaderSearch *search, LineSplit first)
 {
-    Fit previous = {0};
+    LineSplit previous = {0};
     int alike = 0;
     const char *at = line_after(search, search->window->at);
 
@@ -202,17 +202,17 @@ static bool seems_a_title(Search *search, Fit first)
         return false;
     for (int i = 0; i < LOOK_AHEAD_LINES && at < search->window->end;
          i++, at = line_after(search, at)) {
-        Fit fit = best_fit(search, at);
+        LineSplit split = best_split(search, at);
 
-        if (fit.filled == 0)
+        if (split.filled == 0)
             continue;
-        alike =
-            fit.fields > 1 && fit.fields == previous.fields && fit.delimiter == previous.delimiter
-                ? alike + 1
-                : 0;
+        alike = split.fields > 1 && split.fields == previous.fields &&
+                        split.delimiter == previous.delimiter
+                    ? alike + 1
+                    : 0;
         if (alike > 2)
             return true;
-        previous = fit;
+        previous = split;
     }
     return alike > 0;
 }
@@ -222,13 +222,13 @@ static const char *delimiter_shown(const char *delimiter)
     return text_equal(delimiter, "\t") ? "tab" : delimiter;
 }
 
-static bool settle_delimiter(Search *search, Fit fit, Error *err)
+static bool choose_delimiter(HeaderSearch *search, LineSplit split, Error *err)
 {
-    if (fit.rival)
+    if (split.tied_with)
         return error_set(err, ERROR_DATA,
                          "both \"%s\" and \"%s\" could be the delimiter; set extract.delimiter",
-                         delimiter_shown(fit.delimiter), delimiter_shown(fit.rival));
-    use_delimiter(search->scanner, fit.delimiter);
+                         delimiter_shown(split.delimiter), delimiter_shown(split.tied_with));
+    use_delimiter(search->scanner, split.delimiter);
     return true;
 }
 
@@ -245,29 +245,29 @@ static bool check_is_text(const Window *window, Error *err)
                      value_excerpt(line).text);
 }
 
-static bool locate_header(Search *search, Error *err)
+static bool locate_header(HeaderSearch *search, Error *err)
 {
     Window *window = search->window;
 
     while (window->at < window->end && is_empty_line(search, window->at))
-        pass_line(window);
+        skip_line(window);
     if (window->at == window->end)
         return window_advance(window, err) &&
                error_set(err, ERROR_DATA, "the file is empty: it does not even have a header");
 
-    Fit fit = best_fit(search, window->at);
-    if (!pass_title(search, find_header(search, &fit), fit, err) || !check_is_text(window, err))
+    LineSplit split = best_split(search, window->at);
+    if (!skip_title(search, find_header(search, &split), split, err) || !check_is_text(window, err))
         return false;
-    if (seems_a_title(search, fit))
+    if (seems_a_title(search, split))
         return error_set(
             err, ERROR_DATA,
             "this line has one field, but those below it have several; for a title, "
             "set extract.skip_lines or list the `columns`, and for a single column set "
             "extract.delimiter");
-    return settle_delimiter(search, fit, err);
+    return choose_delimiter(search, split, err);
 }
 
-static bool name_fields(Search *search, CsvHeader *out, Error *err)
+static bool name_fields(HeaderSearch *search, CsvHeader *out, Error *err)
 {
     Arena *arena = search->input->arena;
     const CsvRecord *record = &search->scanner->record;
@@ -277,7 +277,7 @@ static bool name_fields(Search *search, CsvHeader *out, Error *err)
     out->schema.columns = arena_new(arena, record->count, sizeof(Column));
     for (size_t i = 0; i < record->count; i++) {
         Value word = value_trim(csv_field_value(search->scanner, &record->fields[i]));
-        const Column *known = name_meant(word, search->known);
+        const Column *known = column_for_heading(word, search->known);
         const char *name = known ? known->name : arena_copy_bytes(arena, word.bytes, word.size);
 
         if (word.size == 0)
@@ -310,7 +310,7 @@ static bool is_spaced(const CsvRecord *record)
     return record->count > 1;
 }
 
-static bool read_header(Search *search, CsvHeader *out, int64_t *line, Error *err)
+static bool read_header(HeaderSearch *search, CsvHeader *out, int64_t *line, Error *err)
 {
     CsvScanner *scanner = search->scanner;
     const CsvRecord *record = &scanner->record;
@@ -339,7 +339,7 @@ static bool read_header(Search *search, CsvHeader *out, int64_t *line, Error *er
     return name_fields(search, out, err);
 }
 
-static bool assume_header(Search *search, CsvHeader *out, Error *err)
+static bool assume_header(HeaderSearch *search, CsvHeader *out, Error *err)
 {
     const RecordInput *input = search->input;
     Schema names = input->listed.count > 0 ? input->listed : input->existing;
@@ -358,16 +358,17 @@ static bool assume_header(Search *search, CsvHeader *out, Error *err)
     search->fields_wanted = names.count;
     while (at < search->window->end && is_empty_line(search, at))
         at = line_after(search, at);
-    return at == search->window->end || settle_delimiter(search, best_fit(search, at), err);
+    return at == search->window->end || choose_delimiter(search, best_split(search, at), err);
 }
 
-bool csv_header_read(const RecordInput *input, CsvScanner *scanner, bool delimiter_is_declared,
-                     CsvHeader *out, int64_t *line, Error *err)
+bool csv_header_read(TextReader *text, CsvScanner *scanner, bool delimiter_is_declared,
+                     CsvHeader *out, Error *err)
 {
+    const RecordInput *input = text->input;
     const char *declared = scanner->dialect.delimiter;
-    Search search = {
+    HeaderSearch search = {
         .input = input,
-        .window = input->window,
+        .window = &text->window,
         .scanner = scanner,
         .delimiters = delimiter_is_declared ? &declared : usual_delimiters,
         .delimiter_count = delimiter_is_declared ? 1 : COUNT_OF(usual_delimiters),
@@ -375,9 +376,9 @@ bool csv_header_read(const RecordInput *input, CsvScanner *scanner, bool delimit
     };
 
     *out = (CsvHeader){0};
-    look_ahead(input->window);
+    look_ahead(&text->window);
     take_separator_line(&search);
     return document_flag(input->table, "extract.header", true)
-               ? read_header(&search, out, line, err)
+               ? read_header(&search, out, &text->reader.number, err)
                : assume_header(&search, out, err);
 }

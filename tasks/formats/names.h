@@ -8,4 +8,4 @@ bool name_has_extension(const char *name, const char *extension);
 
 /* The column that a header's word means, or NULL: "Claim ID" means claim_id. One that differs only
  * in letter case comes first. */
-const Column *name_meant(Value word, Schema among);
+const Column *column_for_heading(Value word, Schema among);

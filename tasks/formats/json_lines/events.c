@@ -1,4 +1,4 @@
-#include "tasks/rows/changes/json_events.h"
+#include "tasks/formats/json_lines/events.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +7,8 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tasks/formats/json_lines/event_field.h"
 #include "tasks/rows/changes/json_span.h"
-#include "tasks/rows/changes/json_value.h"
 #include "tasks/rows/changes/layout.h"
 #include "tasks/rows/schema.h"
 

@@ -1,8 +1,8 @@
-#include "tasks/sources/files/format.h"
+#include "tasks/formats/format.h"
 
 #include "base/document.h"
 #include "base/text.h"
-#include "tasks/sources/files/names.h"
+#include "tasks/formats/names.h"
 
 extern const RecordFormat csv_format;
 extern const RecordFormat json_lines_format;

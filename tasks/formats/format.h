@@ -1,0 +1,74 @@
+/* How the bytes of a file divide into records. The file source finds the files, unpacks them,
+ * checks their control totals and puts their rows; a format only parses. One that reads lines of
+ * text builds on text.h. To add a format, define its RecordFormat, and name it in format.c. */
+#pragma once
+
+#include <openssl/evp.h>
+
+#include "base/arena.h"
+#include "tasks/formats/remarks.h"
+#include "tasks/rows/normalise.h"
+#include "tasks/rows/stream.h"
+
+/* It outlives the reader, which may be opened and used on any one thread. */
+typedef struct {
+    const json_t *table; /* The settings. */
+    Schema listed;       /* The table's `columns`; a type may be TYPE_UNKNOWN. */
+    Schema existing;     /* The target's data columns, or else those of the load's first file. */
+    Arena *arena;        /* Lives as long as the source. */
+    Stream *bytes;       /* The file, unpacked but not decoded. Borrowed. */
+
+    /* If set, the format gives it the contents above the trailer, for the trailer's checksum. */
+    EVP_MD_CTX *content_digest;
+} RecordInput;
+
+typedef enum {
+    RECORD_ROW,
+    RECORD_BAD, /* It cannot be made into a row, for the reason in `err`; reading may go on. */
+    RECORD_END,
+} RecordKind;
+
+/* A reader's state begins with one. Records are numbered from 1 as a person would find them in the
+ * file: by line, if it has lines. */
+typedef struct {
+    /* Set by `open`, in the arena, and as in Source. Every file of a load needs the same names. */
+    Schema schema;
+    const char **formats;
+    Spelling spelling;
+
+    int64_t first_number; /* Where the records begin. Set by `open` and by `resume`. */
+
+    /* Of the latest record. After any call's failure, `number` is where the fault is, or 0. */
+    const Value *row;
+    Value
+        shown; /* What people see of it if it is rejected, and what a trailer's pattern matches. */
+    int64_t number;
+
+    FileRemarks remarks;
+} RecordReader;
+
+enum { CANNOT_RESUME = -1 };
+
+typedef struct {
+    const char *name;              /* For `extract.format`. */
+    const char *const *extensions; /* That imply it, such as ".jsonl". Ends with NULL. */
+
+    /* Reads the header, if there is one. `*out` is closed even after a failure, if it was set. */
+    bool (*open)(const RecordInput *input, RecordReader **out, Error *err);
+
+    /* Never gives the trailer of a table that has `extract.trailer`. */
+    bool (*next)(RecordReader *reader, RecordKind *kind, Error *err);
+
+    /* After RECORD_END: checks how the file ends, and makes any trailer the latest record. */
+    bool (*finish)(RecordReader *reader, Error *err);
+    void (*close)(RecordReader *reader);
+
+    /* Both NULL, or the means to go on in a later attempt. `bookmark` returns the offset in the
+     * input's bytes after the latest record, or CANNOT_RESUME, and adds to `state` what else it
+     * needs. `resume` follows `open`, once the input has been moved to that offset. */
+    int64_t (*bookmark)(const RecordReader *reader, json_t *state);
+    void (*resume)(RecordReader *reader, int64_t offset, const json_t *state);
+} RecordFormat;
+
+/* By `extract.format`, else by the name of the unpacked file, else delimited text. */
+bool record_format_for(const json_t *table, const char *name, const RecordFormat **out, Error *err);

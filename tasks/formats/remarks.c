@@ -1,0 +1,39 @@
+#include "tasks/formats/remarks.h"
+
+#include "base/document.h"
+#include "base/text.h"
+
+void remarks_save(const FileRemarks *remarks, json_t *into)
+{
+    json_object_update_new(into,
+                           json_pack("{sI sI sb ss*}", "empty_rows",
+                                     (json_int_t)remarks->empty_rows, "trimmed_values",
+                                     (json_int_t)remarks->trimmed_values, "lacks_final_newline",
+                                     remarks->lacks_final_newline, "doubt", remarks->warning));
+}
+
+FileRemarks remarks_restore(const json_t *saved)
+{
+    return (FileRemarks){
+        .empty_rows = document_integer(saved, "empty_rows", 0),
+        .trimmed_values = document_integer(saved, "trimmed_values", 0),
+        .lacks_final_newline = document_flag(saved, "lacks_final_newline", false),
+        .warning = document_text(saved, "doubt", NULL),
+    };
+}
+
+void remarks_warn(const FileRemarks *remarks, Job *job, const char *file)
+{
+    if (remarks->lacks_final_newline)
+        job_warn(
+            job,
+            "%s has no final line break, so it may be cut short; extract.final_newline: required "
+            "refuses such a file",
+            file);
+    if (remarks->warning)
+        job_warn(job, "%s: %s", file, remarks->warning);
+    if (remarks->empty_rows > 0)
+        job_warn(job,
+                 "%s: %s empty row%s passed over; extract.empty_rows: keep loads them as NULLs",
+                 file, units_count(remarks->empty_rows).text, text_plural(remarks->empty_rows));
+}

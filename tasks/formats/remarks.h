@@ -1,0 +1,17 @@
+/* What a format noticed about a file, without refusing it. */
+#pragma once
+
+#include "tasks/job.h"
+
+typedef struct {
+    int64_t empty_rows; /* Skipped, although they might have been meant as rows of NULLs. */
+    int64_t trimmed_values;
+    bool lacks_final_newline;
+    const char *warning; /* A constant sentence about the whole file, or NULL. */
+} FileRemarks;
+
+/* As members of a document. The warning that is restored borrows from it. */
+void remarks_save(const FileRemarks *remarks, json_t *into);
+FileRemarks remarks_restore(const json_t *saved);
+
+void remarks_warn(const FileRemarks *remarks, Job *job, const char *file);

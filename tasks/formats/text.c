@@ -1,0 +1,96 @@
+#include "tasks/formats/text.h"
+
+#include "base/byte_order_mark.h"
+#include "base/document.h"
+#include "base/text.h"
+#include "tasks/formats/decoder.h"
+
+enum { DEFAULT_MAX_ROW_SIZE = 128 * 1000 * 1000 };
+
+static void add_to_digest(void *digest, const char *bytes, size_t size)
+{
+    EVP_DigestUpdate(digest, bytes, size);
+}
+
+static bool skip_preamble(Window *window, int64_t lines, Error *err)
+{
+    Value line = {"", 0};
+
+    if (!window_advance(window, err))
+        return false;
+    window->at += byte_order_mark_size(window->at, (size_t)(window->end - window->at));
+    while (line.bytes && window->lines_passed < lines)
+        if (!window_next_line(window, &line, err))
+            return false;
+    return true;
+}
+
+bool text_reader_open(TextReader *text, const RecordInput *input, Error *err)
+{
+    const json_t *table = input->table;
+    const char *encoding = document_text(table, "extract.encoding", NULL);
+
+    text->input = input;
+    text->decoder = encoding ? stream_decode(input->bytes, encoding) : NULL;
+    text->window = (Window){
+        .stream = text->decoder ? text->decoder : input->bytes,
+        .limit = (size_t)document_size(table, "extract.max_row_size", DEFAULT_MAX_ROW_SIZE),
+        .hides_last_line = document_get(table, "extract.trailer") != NULL,
+        .on_used = input->content_digest ? add_to_digest : NULL,
+        .context = input->content_digest,
+    };
+    if (!skip_preamble(&text->window, document_integer(table, "extract.skip_lines", 0), err)) {
+        text->reader.number = text->window.lines_passed + 1;
+        return false;
+    }
+    text->reader.first_number = text->window.lines_passed + 1;
+    return true;
+}
+
+void text_reader_release(TextReader *text)
+{
+    window_release(&text->window);
+    stream_release(&text->decoder);
+}
+
+bool text_reader_finish(RecordReader *reader, Error *err)
+{
+    const TextReader *text = (TextReader *)reader;
+    const Window *window = &text->window;
+    char last = window->last_byte;
+
+    reader->number = window->lines_passed + 1;
+    if (window->hides_last_line)
+        reader->shown = window_last_line(window);
+    if (text->input->content_digest)
+        add_to_digest(text->input->content_digest, window->buffer.bytes,
+                      (size_t)(window->end - window->buffer.bytes));
+
+    reader->remarks.lacks_final_newline = last && !is_line_break(last) && last != DOS_END_OF_FILE;
+    if (reader->remarks.lacks_final_newline &&
+        text_equal(document_text(text->input->table, "extract.final_newline", NULL), "required"))
+        return error_set(err, ERROR_DATA,
+                         "the last line has no line break, so the file may be cut short; "
+                         "extract.final_newline is `required`");
+    return true;
+}
+
+int64_t text_reader_bookmark(const RecordReader *reader, json_t *state)
+{
+    const TextReader *text = (const TextReader *)reader;
+
+    json_object_set_new(state, "lines", json_integer(text->window.lines_passed));
+    json_object_set_new(state, "last_byte", json_integer(text->window.last_byte));
+
+    /* An offset in decoded text is not one in the file. */
+    return text->decoder ? CANNOT_RESUME : window_offset(&text->window);
+}
+
+void text_reader_resume(RecordReader *reader, int64_t offset, const json_t *state)
+{
+    Window *window = &((TextReader *)reader)->window;
+
+    window_restart(window, offset, document_integer(state, "lines", 0));
+    window->last_byte = (char)document_integer(state, "last_byte", 0);
+    reader->first_number = window->lines_passed + 1;
+}

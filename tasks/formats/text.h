@@ -1,0 +1,24 @@
+/* What the formats that read lines of text share: the settings `encoding`, `skip_lines`,
+ * `max_row_size` and `final_newline`, the byte order mark, and a trailer on the last line. */
+#pragma once
+
+#include "tasks/formats/format.h"
+#include "tasks/rows/window.h"
+
+/* A text format's state begins with one. */
+typedef struct {
+    RecordReader reader;
+    const RecordInput *input;
+    Stream *decoder; /* NULL if the file is UTF-8 already. */
+    Window window;   /* Of UTF-8. Whoever moves it keeps its lines_passed up. */
+} TextReader;
+
+/* Leaves the window past the skipped lines. `text` must be zeroed; release it either way. */
+bool text_reader_open(TextReader *text, const RecordInput *input, Error *err);
+void text_reader_release(TextReader *text);
+
+/* These serve as members of a RecordFormat: the last two, only if its reader keeps nothing from one
+ * record to the next that the window does not show. */
+bool text_reader_finish(RecordReader *reader, Error *err);
+int64_t text_reader_bookmark(const RecordReader *reader, json_t *state);
+void text_reader_resume(RecordReader *reader, int64_t offset, const json_t *state);
