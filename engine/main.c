@@ -1,8 +1,8 @@
 /* nightjar: the engine, and every command that people type. */
 #include <stdio.h>
 
-#include "engine/cli/command_help.h"
 #include "engine/cli/command_line.h"
+#include "engine/cli/output/help.h"
 
 static ExitStatus dispatch(Invocation *call)
 {

@@ -1,7 +1,7 @@
 /* Tells of each failure once, and of many together. */
 #pragma once
 
-#include "engine/run/run.h"
+#include "engine/run/core/run.h"
 
 /* Raises one alert for all the run's failures that have not been told of. If they only add to an
  * outage that has just been, and the run goes on, it returns when to ask again; else NEVER_MS. */

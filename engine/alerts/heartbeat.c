@@ -1,8 +1,8 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "engine/alerts/observers.h"
-#include "engine/run/chore.h"
-#include "engine/run/rounds.h"
+#include "engine/run/background/background_action.h"
+#include "engine/run/background/dag_timer.h"
 
 enum { DEFAULT_INTERVAL_MS = MINUTE_MS, SHORTEST_INTERVAL_MS = SECOND_MS };
 enum { BEAT_TIMEOUT_MS = 15 * SECOND_MS };

@@ -2,7 +2,7 @@
  * and in the transaction of the event itself; the courier takes them from there. */
 #pragma once
 
-#include "engine/run/observer.h"
+#include "engine/run/core/observer.h"
 
 /* What happens in a run: failed, at_risk, recovered and done. */
 extern const Observer herald;

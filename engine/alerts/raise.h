@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/alerts/message.h"
-#include "engine/run/run.h"
+#include "engine/run/core/run.h"
 #include "engine/state/marks.h"
 
 /* The kinds of mark that more than one observer knows. */

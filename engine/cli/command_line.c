@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "engine/cli/commands.h"
+#include "engine/cli/commands/commands.h"
 
 const Option common_options[] = {
     {"home", "DIR", "the folder of state, logs and spool (default: $NIGHTJAR_HOME)"},

@@ -3,11 +3,11 @@
 #include <stdio.h>
 
 #include "base/document.h"
-#include "engine/cli/commentary.h"
-#include "engine/cli/summary.h"
+#include "engine/cli/output/event_printer.h"
+#include "engine/cli/output/status_report.h"
 #include "engine/run/expansion.h"
-#include "engine/run/on_call.h"
-#include "engine/run/target.h"
+#include "engine/run/requests/handler.h"
+#include "engine/run/requests/target.h"
 #include "engine/state/dags.h"
 #include "engine/state/ownership.h"
 #include "engine/state/report/report.h"

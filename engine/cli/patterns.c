@@ -2,7 +2,7 @@
 
 #include "base/document.h"
 #include "engine/dag/frozen.h"
-#include "engine/run/errand.h"
+#include "engine/process/action.h"
 #include "engine/state/runs.h"
 
 static bool names_plain_tables(const Invocation *call, const Dag *dag)

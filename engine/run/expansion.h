@@ -2,7 +2,7 @@
  * alerts of any task, and they then take its place in the run. */
 #pragma once
 
-#include "engine/run/run.h"
+#include "engine/run/core/run.h"
 
 bool expansion_is_task(const DagTask *task);
 

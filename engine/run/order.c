@@ -2,8 +2,8 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "engine/state/earlier_nights.h"
 #include "engine/state/ownership.h"
-#include "engine/state/precedent.h"
 
 bool order_table_is_feed(const DagTable *table)
 {

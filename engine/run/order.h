@@ -2,7 +2,7 @@
  * earlier runs. And a table whose load builds on the last waits for that one, in any engine. */
 #pragma once
 
-#include "engine/run/run.h"
+#include "engine/run/core/run.h"
 
 /* Each night's load holds changes that no later one repeats, so no night may be left out. */
 bool order_table_is_feed(const DagTable *table);

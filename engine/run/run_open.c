@@ -1,5 +1,5 @@
 /* Taking a run, giving it a graph, and letting it go. */
-#include "engine/run/run.h"
+#include "engine/run/core/run.h"
 
 #include <stdlib.h>
 
@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/zone.h"
 #include "engine/dag/frozen.h"
-#include "engine/run/attempts.h"
+#include "engine/run/attempts/start.h"
 #include "engine/run/expansion.h"
 #include "engine/schedule/calendar.h"
 #include "engine/state/dags.h"

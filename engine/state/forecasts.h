@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/schedule/forecast.h"
-#include "engine/schedule/pace.h"
+#include "engine/schedule/progress.h"
 #include "engine/state/state.h"
 
 /* Fills in busy_ms and link_bytes of each task that has succeeded. */

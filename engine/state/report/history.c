@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/document.h"
-#include "engine/state/report/brief.h"
 #include "engine/state/report/report.h"
+#include "engine/state/report/run_summary.h"
 #include "engine/state/report/table_outcome.h"
 
 static const char page_sql[] = "SELECT id"

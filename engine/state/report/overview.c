@@ -1,6 +1,6 @@
 #include "base/document.h"
-#include "engine/state/report/brief.h"
 #include "engine/state/report/report.h"
+#include "engine/state/report/run_summary.h"
 
 enum { RECENT_RUNS = 14 };
 

@@ -1,8 +1,8 @@
 #include "base/document.h"
 #include "engine/state/report/advice.h"
-#include "engine/state/report/brief.h"
 #include "engine/state/report/lists.h"
 #include "engine/state/report/report.h"
+#include "engine/state/report/run_summary.h"
 
 static const char surroundings_sql[] =
     "SELECT run.file, dag.next_start_ms,"

@@ -3,9 +3,9 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "engine/state/home.h"
-#include "engine/state/report/brief.h"
 #include "engine/state/report/lists.h"
 #include "engine/state/report/report.h"
+#include "engine/state/report/run_summary.h"
 #include "nightjar/attempt.h"
 
 #define SELECT_TASK                                                                                \

@@ -1,7 +1,7 @@
 #include "base/clock.h"
 #include "base/document.h"
 #include "base/zone.h"
-#include "engine/state/report/reading.h"
+#include "engine/state/report/reader.h"
 #include "engine/state/report/report.h"
 
 /* A run that somebody takes up weeks later needs no window drawn for every day between. */

@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "engine/dag/load.h"
-#include "engine/run/retry_plan.h"
+#include "engine/run/requests/retry_plan.h"
 
 static const char yaml[] = "name: night\n"
                            "connections:\n"

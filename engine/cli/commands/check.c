@@ -1,0 +1,132 @@
+#include <stdio.h>
+
+#include "base/document.h"
+#include "base/text.h"
+#include "engine/cli/commands/commands.h"
+#include "engine/dag/findings.h"
+#include "engine/process/action.h"
+
+/* Notes in `roles`, by connection, that one is used in a role. */
+static void add_role(json_t *roles, const char *connection, const char *role)
+{
+    json_t *list = json_object_get(roles, connection);
+    json_t *known;
+    size_t i;
+
+    json_array_foreach (list, i, known) {
+        if (text_equal(json_string_value(known), role))
+            return;
+    }
+    if (list)
+        json_array_append_new(list, json_string(role));
+}
+
+static json_t *roles_of_connections(const Dag *dag)
+{
+    json_t *roles = json_object();
+    const char *name;
+    json_t *connection;
+
+    json_object_foreach (json_object_get(dag->settings, "connections"), name, connection)
+        json_object_set_new(roles, name, json_array());
+    for (size_t i = 0; i < dag->table_count; i++) {
+        const json_t *table = dag->tables[i].settings;
+
+        add_role(roles, document_text(table, "extract.from", NULL), "source");
+        add_role(roles, document_text(table, "transfer.to", NULL), "landing");
+        add_role(roles, document_text(table, "publish.to", NULL), "warehouse");
+    }
+    for (size_t i = 0; i < dag->task_count; i++)
+        add_role(roles, dag->tasks[i].connection, "warehouse");
+    return roles;
+}
+
+static bool try_connection(const Invocation *call, const Dag *dag, const char *name, json_t *roles)
+{
+    SCOPED(document_release)
+    json_t *arguments = json_pack("{sssO}", "connection", name, "roles", roles);
+    SCOPED(attempt_result_release) AttemptResult result = {0};
+    Errand errand = {.action = "connect", .dag = dag, .arguments = arguments};
+    Error err;
+
+    fflush(stdout);
+    if (!errand_run(call->home, &errand, &result, &err)) {
+        fprintf(stderr, "  %s: failed: %s\n", name, err.message);
+        return false;
+    }
+
+    const char *detail = document_text(result.output, "detail", "");
+    printf("  %s: ok%s%s\n", name, *detail ? ", " : "", detail);
+    return true;
+}
+
+static bool try_connections(const Invocation *call, const Dag *dag)
+{
+    SCOPED(document_release) json_t *roles = roles_of_connections(dag);
+    const char *name;
+    json_t *list;
+    bool ok = true;
+
+    json_object_foreach (roles, name, list)
+        ok &= try_connection(call, dag, name, list);
+    return ok;
+}
+
+/* Two files with one name would share one history. */
+static bool claim_name(Invocation *call, NameIndex *names, const Dag *dag, size_t operand)
+{
+    const char *file = call->operands[operand];
+    size_t first;
+
+    if (name_index_add(names, arena_copy(&call->arena, dag->name), operand) ||
+        !name_index_find(names, dag->name, &first) ||
+        text_equal(absolute_path(&call->arena, call->operands[first]), dag->file))
+        return true;
+    fprintf(stderr, "%s:1:1: the DAG in %s is also called '%s'; give one another name\n", file,
+            call->operands[first], dag->name);
+    return false;
+}
+
+static ExitStatus check_file(Invocation *call, NameIndex *names, size_t operand)
+{
+    SCOPED(dag_release) Dag *dag = dag_load_or_complain(call->operands[operand]);
+
+    if (!dag || !claim_name(call, names, dag, operand))
+        return EXIT_USAGE;
+
+    int64_t tables = (int64_t)dag->table_count;
+    int64_t tasks = (int64_t)dag->task_count;
+    printf("%s: ok, %s has %s table%s and %s task%s\n", call->operands[operand], dag->name,
+           units_count(tables).text, text_plural(tables), units_count(tasks).text,
+           text_plural(tasks));
+    return !option_flag(call, "connect") || try_connections(call, dag) ? EXIT_DONE : EXIT_FAILED;
+}
+
+static ExitStatus run_check(Invocation *call)
+{
+    SCOPED(name_index_release) NameIndex names = {0};
+    ExitStatus worst = EXIT_DONE;
+
+    for (size_t i = 0; i < call->operand_count; i++) {
+        ExitStatus status = check_file(call, &names, i);
+
+        worst = MAX(worst, status);
+    }
+    return worst;
+}
+
+const Command command_check = {
+    .name = "check",
+    .operands = "FILE...",
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
+    .summary = "find every mistake in DAG files",
+    .details = "Prints each as FILE:LINE:COLUMN: CAUSE, and exits 2 if there is any. Without\n"
+               "--connect it reads no variable and reaches no server.",
+    .options =
+        (const Option[]){
+            {"connect", NULL, "also try each connection, and exit 1 if one fails"},
+            {0},
+        },
+    .run = run_check,
+};

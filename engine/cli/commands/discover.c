@@ -1,0 +1,34 @@
+#include "base/document.h"
+#include "engine/cli/commands/commands.h"
+#include "engine/cli/selection.h"
+#include "engine/process/action.h"
+
+static ExitStatus run_discover(Invocation *call)
+{
+    SCOPED(selection_release) Selection selection = {0};
+    SCOPED(attempt_result_release) AttemptResult result = {0};
+    const char *connection = call->operands[1];
+    Error err;
+
+    if (!selection_open(call, call->operands[0], &selection, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    if (!json_object_get(document_get(selection.dag->settings, "connections"), connection))
+        return command_fail(EXIT_USAGE, "%s has no connection %s", selection.dag->name, connection);
+
+    SCOPED(document_release) json_t *arguments = json_pack("{ss}", "connection", connection);
+    Errand errand = {.action = "discover", .dag = selection.dag, .arguments = arguments};
+    return errand_run(call->home, &errand, &result, &err)
+               ? EXIT_DONE
+               : command_fail(EXIT_FAILED, "%s", err.message);
+}
+
+const Command command_discover = {
+    .name = "discover",
+    .operands = "FILE CONNECTION",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "propose `tables:` for a folder of files or a database",
+    .details = "Prints YAML to paste into FILE, which need only define the connection. Files are\n"
+               "read whole, and each column gets a type that holds all of its values.",
+    .run = run_discover,
+};

@@ -1,0 +1,162 @@
+/* Lets a report or another scheduler wait for tables. It asks the warehouse, so it works from any
+ * host that has the DAG file. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/document.h"
+#include "base/text.h"
+#include "engine/cli/commands/commands.h"
+#include "engine/cli/patterns.h"
+#include "engine/process/action.h"
+#include "engine/schedule/calendar.h"
+
+/* Each look may be a paid query, so they thin out. */
+enum { FIRST_PAUSE_MS = 250, LONGEST_PAUSE_MS = 30 * SECOND_MS };
+
+typedef struct {
+    Invocation *call;
+    const Selection *selection;
+    json_t *open; /* The settings of the tables that have not passed yet. */
+    bool has_failure;
+} Gate;
+
+static void gate_release(Gate *gate)
+{
+    document_release(&gate->open);
+}
+
+static void add_table(Gate *gate, const DagTable *table)
+{
+    const Selection *selection = gate->selection;
+    const char *why_not = calendar_why_not_due(selection->dag, table, selection->run.date);
+
+    if (why_not)
+        printf("%s: skipped: %s\n", table->name, why_not);
+    else
+        json_array_append_new(gate->open, dag_table_settings(table, &selection->run));
+}
+
+static bool choose_tables(Gate *gate, Error *err)
+{
+    const Invocation *call = gate->call;
+    const Dag *dag = gate->selection->dag;
+
+    for (size_t i = 0; call->operand_count == 1 && i < dag->table_count; i++)
+        add_table(gate, &dag->tables[i]);
+    for (size_t i = 1; i < call->operand_count; i++) {
+        const DagTable *table = dag_find_table(dag, call->operands[i]);
+
+        if (!table)
+            return error_set(err, ERROR_CONFIG, "%s has no table %s", dag->name, call->operands[i]);
+        add_table(gate, table);
+    }
+    return true;
+}
+
+static void close_table(Gate *gate, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(gate->open); i++) {
+        if (text_equal(document_text(json_array_get(gate->open, i), "name", NULL), name)) {
+            json_array_remove(gate->open, i);
+            return;
+        }
+    }
+}
+
+static void take_answer(Gate *gate, const json_t *answer)
+{
+    const char *name = document_text(answer, "name", "");
+    const char *status = document_text(answer, "status", NULL);
+    const char *note = document_text(answer, "note", NULL);
+
+    if (!status)
+        return;
+    printf("%s: %s%s%s\n", name, status, note ? ": " : "", note ? note : "");
+    gate->has_failure |= !text_equal(status, "published") && !text_equal(status, "skipped");
+    close_table(gate, name);
+}
+
+static bool look(Gate *gate, Error *err)
+{
+    SCOPED(document_release) json_t *arguments = json_pack("{sO}", "tables", gate->open);
+    SCOPED(attempt_result_release) AttemptResult result = {0};
+    Errand errand = {
+        .action = "gate",
+        .dag = gate->selection->dag,
+        .run = &gate->selection->run,
+        .arguments = arguments,
+    };
+
+    if (!errand_run(gate->call->home, &errand, &result, err))
+        return false;
+
+    const json_t *answers = document_get(result.output, "tables");
+    for (size_t i = 0; i < json_array_size(answers); i++)
+        take_answer(gate, json_array_get(answers, i));
+    fflush(stdout);
+    return true;
+}
+
+/* While there is time to wait, a warehouse that cannot be reached is asked again. */
+static ExitStatus watch(Gate *gate, int64_t give_up_ms)
+{
+    for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(pause_ms * 3 / 2, LONGEST_PAUSE_MS)) {
+        Error err;
+        bool answered = look(gate, &err);
+        int64_t left_ms = give_up_ms - clock_steady_ms();
+
+        if (!answered && (left_ms <= 0 || !error_is_retryable(err.kind)))
+            return command_fail(EXIT_FAILED, "%s", err.message);
+        if (gate->has_failure || json_array_size(gate->open) == 0 || left_ms <= 0)
+            break;
+        clock_sleep_ms(MIN(pause_ms, left_ms));
+    }
+    for (size_t i = 0; i < json_array_size(gate->open); i++)
+        printf("%s: not published yet\n", document_text(json_array_get(gate->open, i), "name", ""));
+    if (gate->has_failure)
+        return EXIT_FAILED;
+    return json_array_size(gate->open) > 0 ? EXIT_UNFINISHED : EXIT_DONE;
+}
+
+static bool find_time_limit(const Invocation *call, int64_t *give_up_ms, Error *err)
+{
+    const char *timeout = option_text(call, "timeout");
+    int64_t timeout_ms = 0;
+
+    if (timeout && !units_parse_duration(timeout, &timeout_ms, err))
+        return error_prefix(err, "--timeout");
+    *give_up_ms = !timeout && option_flag(call, "wait") ? NEVER_MS : clock_steady_ms() + timeout_ms;
+    return true;
+}
+
+static ExitStatus run_gate(Invocation *call)
+{
+    SCOPED(selection_release) Selection selection = {0};
+    SCOPED(gate_release) Gate gate = {.call = call, .selection = &selection, .open = json_array()};
+    int64_t give_up_ms = 0;
+    Error err;
+
+    if (!find_time_limit(call, &give_up_ms, &err) ||
+        !selection_open(call, call->operands[0], &selection, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    if (!patterns_expand(call, &selection, &err))
+        return command_fail(EXIT_FAILED, "%s", err.message);
+    if (!choose_tables(&gate, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    return watch(&gate, give_up_ms);
+}
+
+const Command command_gate = {
+    .name = "gate",
+    .operands = "DAG [TABLE]...",
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
+    .summary = "ask the warehouse whether a night's tables are published",
+    .details = "Reads load_audit. Exits 0 when every table is published or was skipped, 1 when\n"
+               "one has failed or was rolled back, and 3 when one has not finished.",
+    .options = (const Option[]){DATE_OPTION,
+                                {"wait", NULL, "wait for the tables that have not finished"},
+                                {"timeout", "DURATION", "wait, but for no longer than this"},
+                                {0}},
+    .run = run_gate,
+};

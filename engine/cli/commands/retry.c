@@ -1,0 +1,76 @@
+#include <stdio.h>
+
+#include "base/memory.h"
+#include "engine/cli/commands/commands.h"
+#include "engine/cli/request.h"
+#include "engine/run/expansion.h"
+#include "engine/run/requests/retry_plan.h"
+
+static bool print_plan(State *state, int64_t run_id, const Dag *dag, const Request *request,
+                       Error *err)
+{
+    SCOPED(memory_release) RetryPlan plan = NULL;
+    SCOPED(buffer_release) Buffer lines = {0};
+    TaskRecord *tasks = tasks_load(state, run_id, dag);
+    bool is_planned = state_check(state, err) && retry_plan(dag, tasks, request, &plan, err);
+
+    tasks_free(tasks, dag->task_count);
+    if (!is_planned)
+        return false;
+    if (retry_plan_describe(dag, plan, &lines) > 0)
+        printf("Would retry:\n%s", buffer_text(&lines));
+    else
+        puts("Nothing has failed, so there is nothing to retry.");
+    return true;
+}
+
+static bool dry_run(Invocation *call, Error *err)
+{
+    SCOPED(request_release) Request request = {0};
+    SCOPED(selection_release) Selection selection = {0};
+    SCOPED(state_release) State *state = NULL;
+    RunRecord run;
+
+    if (!petition_read(call, "retry", &request, err) ||
+        !selection_open(call, call->operands[0], &selection, err) ||
+        !state_open(call->home, STATE_READ, &state, err) ||
+        !petition_find_run(state, selection.dag, &selection.run, &run, err))
+        return false;
+
+    SCOPED(shared_dag_release) SharedDag *edited = shared_dag_new(&selection.dag);
+    SCOPED(shared_dag_release) SharedDag *graph = NULL;
+
+    return expansion_repeat(state, run.id, edited, &graph, err) &&
+           print_plan(state, run.id, graph->dag, &request, err);
+}
+
+static ExitStatus retry(Invocation *call)
+{
+    Error err;
+
+    if (!option_flag(call, "dry-run"))
+        return petition_submit(call, "retry");
+    return dry_run(call, &err) ? EXIT_DONE : command_fail(EXIT_USAGE, "%s", err.message);
+}
+
+const Command command_retry = {
+    .name = "retry",
+    .operands = "DAG [TABLE or TASK]...",
+    .min_operands = 1,
+    .max_operands = ANY_NUMBER,
+    .summary = "repeat what failed, or what is named, and all that follows from it",
+    .details = "It reads the file as it is now. A table starts again from the step that failed,\n"
+               "or from an earlier one whose settings have changed, or from extract if its data\n"
+               "was at fault. A running engine takes the work; otherwise it is done here.",
+    .options =
+        (const Option[]){
+            DATE_OPTION,
+            {"from", "STEP", "start the tables again from this step"},
+            {"dry-run", NULL, "only say what would be repeated, and why"},
+            ACCEPT_OPTION,
+            REASON_OPTION,
+            JOBS_OPTION,
+            {0},
+        },
+    .run = retry,
+};

@@ -1,0 +1,107 @@
+#include <stdio.h>
+
+#include "base/document.h"
+#include "base/text.h"
+#include "engine/cli/commands/commands.h"
+#include "engine/cli/patterns.h"
+#include "engine/cli/request.h"
+#include "engine/process/action.h"
+#include "engine/state/requests.h"
+
+/* A group became visible as one, so it goes back as one, whichever member is named. */
+static json_t *choose_tables(const Selection *selection, const char *name)
+{
+    const Dag *dag = selection->dag;
+    const DagTable *named = dag_find_table(dag, name);
+    const char *group = named ? named->group : name;
+    json_t *tables = json_array();
+
+    for (const DagTable *table = dag->tables; table < dag->tables + dag->table_count; table++) {
+        if (table == named || (group && text_equal(table->group, group)))
+            json_array_append_new(tables, dag_table_settings(table, &selection->run));
+    }
+    return tables;
+}
+
+static void print_report(const json_t *tables)
+{
+    for (size_t i = 0; i < json_array_size(tables); i++) {
+        const json_t *table = json_array_get(tables, i);
+        int64_t rows = document_integer(table, "rows", 0);
+
+        printf("%s: rolled back the load of %s; it holds the %s row%s of %s again\n",
+               document_text(table, "name", ""), document_text(table, "undone", ""),
+               units_count(rows).text, text_plural(rows),
+               document_text(table, "restored", "before the first load"));
+    }
+}
+
+/* For the status page, which would otherwise go on naming the night that was undone. */
+static bool remember(const Invocation *call, Request *request, const json_t *tables, Error *err)
+{
+    SCOPED(state_release) State *state = NULL;
+
+    json_array_clear(request->targets);
+    for (size_t i = 0; i < json_array_size(tables); i++)
+        json_array_append(request->targets, document_get(json_array_get(tables, i), "name"));
+    if (!state_open(call->home, STATE_WRITE, &state, err))
+        return false;
+    requests_answer(state, requests_add(state, request), false, "");
+    return state_commit(state, err);
+}
+
+/* A task that was killed has no report, and repeating what it committed would go back twice. */
+static ExitStatus report_failure(const AttemptResult *result, Error *err)
+{
+    if (result->outcome == OUTCOME_FAILED && !document_get(result->output, "tables"))
+        error_prefix(err, "look in load_audit before repeating it: the rollback may have "
+                          "been committed");
+    return command_fail(EXIT_FAILED, "%s", err->message);
+}
+
+static ExitStatus run_rollback(Invocation *call)
+{
+    SCOPED(selection_release) Selection selection = {0};
+    SCOPED(attempt_result_release) AttemptResult result = {0};
+    SCOPED(request_release) Request request = {0};
+    Error err;
+
+    if (!petition_read(call, "rollback", &request, &err) ||
+        !selection_open(call, call->operands[0], &selection, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    if (!patterns_expand(call, &selection, &err))
+        return command_fail(EXIT_FAILED, "%s", err.message);
+
+    SCOPED(document_release) json_t *tables = choose_tables(&selection, call->operands[1]);
+    if (json_array_size(tables) == 0)
+        return command_fail(EXIT_USAGE, "%s has no table or publish.group called %s",
+                            selection.dag->name, call->operands[1]);
+
+    const char *reason = request.reason;
+    const char *note = arena_printf(&call->arena, "rolled back by %s%s%s", request.who,
+                                    reason ? ": " : "", reason ? reason : "");
+    SCOPED(document_release)
+    json_t *arguments = json_pack("{sO so}", "tables", tables, "note", document_new_text(note));
+    Errand errand = {.action = "rollback", .dag = selection.dag, .arguments = arguments};
+
+    if (!errand_run(call->home, &errand, &result, &err))
+        return report_failure(&result, &err);
+    print_report(document_get(result.output, "tables"));
+    request.dag = selection.dag->name;
+    if (!remember(call, &request, document_get(result.output, "tables"), &err))
+        return command_fail(EXIT_DONE, "it is done, but the status page will not show it: %s",
+                            err.message);
+    return EXIT_DONE;
+}
+
+const Command command_rollback = {
+    .name = "rollback",
+    .operands = "DAG TABLE-OR-GROUP",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "restore the version of a table before its last load",
+    .details = "Needs publish.keep_versions. Each use goes back one more load. A table in a\n"
+               "publish.group takes the whole group with it, in one transaction.",
+    .options = (const Option[]){{"reason", "TEXT", "why, for load_audit"}, {0}},
+    .run = run_rollback,
+};

@@ -1,0 +1,60 @@
+#include "base/document.h"
+#include "base/text.h"
+#include "engine/cli/commands/commands.h"
+#include "engine/cli/selection.h"
+#include "engine/process/action.h"
+
+/* The store through which the DAG's own tables reach this warehouse. */
+static const char *usual_landing(const Dag *dag, const char *warehouse)
+{
+    for (size_t i = 0; i < dag->table_count; i++) {
+        const json_t *settings = dag->tables[i].settings;
+
+        if (text_equal(document_text(settings, "publish.to", NULL), warehouse))
+            return document_text(settings, "transfer.to", NULL);
+    }
+    return document_text(dag->settings, "defaults.transfer.to", NULL);
+}
+
+static ExitStatus run_selftest(Invocation *call)
+{
+    SCOPED(selection_release) Selection selection = {0};
+    SCOPED(attempt_result_release) AttemptResult result = {0};
+    const char *connection = call->operands[1];
+    const char *landing = option_text(call, "landing");
+    Error err;
+
+    if (!selection_open(call, call->operands[0], &selection, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    if (!json_object_get(document_get(selection.dag->settings, "connections"), connection))
+        return command_fail(EXIT_USAGE, "%s has no connection %s", selection.dag->name, connection);
+
+    SCOPED(document_release)
+    json_t *arguments = json_pack("{ss ss*}", "connection", connection, "landing",
+                                  landing ? landing : usual_landing(selection.dag, connection));
+    Errand errand = {
+        .action = "selftest",
+        .dag = selection.dag,
+        .arguments = arguments,
+        .shows_log = option_flag(call, "verbose"),
+    };
+    if (!errand_run(call->home, &errand, &result, &err))
+        return command_fail(EXIT_FAILED, "%s", err.message);
+    return EXIT_DONE;
+}
+
+const Command command_selftest = {
+    .name = "selftest",
+    .operands = "FILE CONNECTION",
+    .min_operands = 2,
+    .max_operands = 2,
+    .summary = "prove a warehouse connection in scratch tables",
+    .details = "Loads awkward values, tries every mode, a repeated publish, an older night and\n"
+               "a rollback, prints what held, and drops all that it made. It touches none of\n"
+               "the DAG's tables, and not load_audit.",
+    .options =
+        (const Option[]){{"landing", "CONNECTION", "the landing store (default: the tables')"},
+                         {"verbose", NULL, "show the steps' log"},
+                         {0}},
+    .run = run_selftest,
+};

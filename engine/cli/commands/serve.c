@@ -1,0 +1,72 @@
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "engine/cli/commands/commands.h"
+#include "engine/cli/foreground.h"
+#include "engine/cli/output/event_printer.h"
+#include "engine/cli/status_page.h"
+#include "engine/service/dag_folder.h"
+#include "engine/service/scheduled_runs.h"
+#include "engine/state/ownership.h"
+
+/* Links are not resolved, so that a deployment can point one at a new folder and send SIGHUP. */
+static bool read_folder(Invocation *call, const char **out, Error *err)
+{
+    SCOPED(memory_release) char *here = getcwd(NULL, 0);
+    const char *given = call->operands[0];
+    struct stat folder;
+
+    if (!here || stat(given, &folder) != 0)
+        return error_from_errno(err, "cannot read the folder %s", given);
+    *out = path_resolve(&call->arena, here, given);
+    return S_ISDIR(folder.st_mode) ||
+           error_set(err, ERROR_CONFIG, "%s is a file; serve takes the folder that holds it",
+                     given);
+}
+
+static bool run_service(const EngineSetup *setup, const char *folder, Error *err)
+{
+    SCOPED(engine_release) Engine *engine = NULL;
+
+    if (!engine_open(setup, &engine, err))
+        return false;
+    commentary_attach(engine);
+    timetable_attach(engine);
+    return catalog_attach(engine, folder, err) && engine_drive(engine, err);
+}
+
+static ExitStatus serve(Invocation *call)
+{
+    SCOPED(page_stop) pid_t page = 0;
+    int64_t jobs = (int64_t)scheduler_default_jobs();
+    const char *folder = NULL;
+    Error err;
+
+    if (!option_count(call, "jobs", &jobs, &err) || !read_folder(call, &folder, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+
+    /* Asked first, or the complaint would be about the page's port. */
+    if (ownership_is_held(call->home, OWNERSHIP_OF_SERVICE))
+        return command_fail(EXIT_FAILED, "another `nightjar serve` is using %s", call->home);
+    if (!page_spawn(call, &page, &err))
+        return command_fail(err.kind == ERROR_CONFIG ? EXIT_USAGE : EXIT_FAILED, "%s", err.message);
+    if (!run_service(&(EngineSetup){call->home, (size_t)jobs, true}, folder, &err))
+        return command_fail(EXIT_FAILED, "%s", err.message);
+    return EXIT_DONE;
+}
+
+const Command command_serve = {
+    .name = "serve",
+    .operands = "DIR",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "schedule a folder of DAGs and serve the status page",
+    .details = "Every *.yaml and *.yml file is a DAG, unless its name begins with _ or another\n"
+               "includes it. Files are read again when they are saved. SIGTERM lets the running\n"
+               "tasks finish; a second signal stops them. A restart goes on where it left off.",
+    .options = (const Option[]){JOBS_OPTION, PAGE_OPTIONS, {0}},
+    .run = serve,
+};

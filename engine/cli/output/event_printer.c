@@ -1,0 +1,195 @@
+#include "engine/cli/output/event_printer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/document.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/zone.h"
+#include "engine/cli/output/live_view.h"
+#include "engine/run/core/run.h"
+
+enum { REDRAW_MS = 250 };
+
+typedef struct {
+    Engine *engine;
+    bool is_live;
+    int64_t redraw_ms;
+    EngineMood announced_mood;
+    json_t *waits; /* By task, the reason last given: a file is looked for again and again. */
+    Buffer lines;  /* Yet to be written. */
+    int64_t stamp_second;
+    const Run *stamp_run;
+    Label stamp;
+} Commentary;
+
+/* Local time is slow to work out, and there may be thousands of lines a second. */
+static const char *stamp(Commentary *self, const Run *run)
+{
+    int64_t now_ms = clock_now_ms();
+
+    if (now_ms / SECOND_MS != self->stamp_second || run != self->stamp_run) {
+        int second = zone_local_time(run->dag->timezone, now_ms).ms_of_day / SECOND_MS;
+
+        self->stamp = label_printf("%02d:%02d:%02d", second / 3600, second / 60 % 60, second % 60);
+        self->stamp_second = now_ms / SECOND_MS;
+        self->stamp_run = run;
+    }
+    return self->stamp.text;
+}
+
+PRINTF_LIKE(3, 4) static void say(Commentary *self, const Run *run, const char *format, ...)
+{
+    Buffer *lines = &self->lines;
+    size_t start = lines->size;
+    va_list list;
+
+    buffer_printf(lines, "%s ", stamp(self, run));
+    if (self->engine->is_service)
+        buffer_printf(lines, "%s %s ", run->dag->name, run->record.start.id);
+    va_start(list, format);
+    buffer_vprintf(lines, format, list);
+    va_end(list);
+
+    /* Errors quote the source's data, which must neither steer a terminal nor forge a line. */
+    for (size_t i = start; i < lines->size; i++) {
+        if ((unsigned char)lines->bytes[i] < ' ')
+            lines->bytes[i] = ' ';
+    }
+    buffer_add_char(lines, '\n');
+}
+
+static void say_success(Commentary *self, const Run *run, const DagTask *task,
+                        const TaskRecord *record)
+{
+    Label took = units_duration(record->finished_ms - record->started_ms);
+
+    if (task->table && task->step == STEP_PUBLISH) {
+        int64_t rows = document_integer(run_table(run, task->table)->counts, "staged_rows", 0);
+
+        say(self, run, "%s succeeded in %s: %s row%s loaded", task->id, took.text,
+            units_count(rows).text, text_plural(rows));
+    } else if (!task->table || !self->is_live) {
+        say(self, run, "%s succeeded in %s", task->id, took.text);
+    }
+}
+
+static void say_wait(Commentary *self, const Run *run, const char *id, const char *reason)
+{
+    if (!reason || text_equal(json_string_value(json_object_get(self->waits, id)), reason))
+        return;
+    json_object_set_new(self->waits, id, document_new_text(reason));
+    say(self, run, "%s is waiting: %s", id, reason);
+}
+
+static void hear_task(void *context, Run *run, size_t position)
+{
+    Commentary *self = context;
+    const DagTask *task = &run->dag->tasks[position];
+    const TaskRecord *record = &run->tasks[position];
+    bool is_last_step = !task->table || task->step == STEP_PUBLISH;
+
+    if (task_state_is_final(record->state))
+        json_object_del(self->waits, task->id);
+    if (record->state == TASK_SUCCESS)
+        say_success(self, run, task, record);
+    else if (record->state == TASK_WAITING)
+        say_wait(self, run, task->id, record->reason);
+    else if (record->state == TASK_RETRYING)
+        say(self, run, "%s failed, and is retried in %s: %s", task->id,
+            units_duration(MAX(record->not_before_ms - clock_now_ms(), 0)).text, record->error);
+    else if (record->state == TASK_FAILED)
+        say(self, run, "%s failed: %s", task->id, record->error);
+    else if ((record->state == TASK_SKIPPED || record->state == TASK_CANCELLED) && is_last_step)
+        say(self, run, "%s %s: %s", task->table ? task->table->name : task->id,
+            task_state_name(record->state), record->reason);
+}
+
+static void hear_opening(void *context, Run *run)
+{
+    Commentary *self = context;
+
+    if (self->engine->is_service && !night_is_over(run->night))
+        say(self, run, "is running");
+}
+
+static void hear_end(void *context, Run *run)
+{
+    Commentary *self = context;
+
+    if (self->engine->is_service)
+        say(self, run, "ended: %s", run_state_name(run->record.state));
+}
+
+static void announce_mood(Commentary *self)
+{
+    if (self->announced_mood == self->engine->mood)
+        return;
+    self->announced_mood = self->engine->mood;
+    buffer_add_text(&self->lines,
+                    self->announced_mood == ENGINE_DRAINING
+                        ? "Letting the running tasks finish; signal again to stop them.\n"
+                        : "Stopping the running tasks; signal again to kill them.\n");
+}
+
+static void write_out(Commentary *self, bool with_view)
+{
+    if (self->is_live)
+        live_view_erase();
+    fputs(buffer_text(&self->lines), stdout);
+    self->lines.size = 0;
+    if (with_view)
+        live_view_draw(self->engine);
+    fflush(stdout);
+}
+
+static void act(void *context, int64_t now_ms)
+{
+    Commentary *self = context;
+
+    announce_mood(self);
+    if (self->is_live ? now_ms < self->redraw_ms : self->lines.size == 0)
+        return;
+    self->redraw_ms = now_ms + REDRAW_MS;
+    write_out(self, self->is_live);
+}
+
+static int64_t wake_ms(void *context)
+{
+    const Commentary *self = context;
+
+    if (self->is_live)
+        return self->redraw_ms;
+    return self->lines.size > 0 ? 0 : NEVER_MS;
+}
+
+static void close_commentary(void *context)
+{
+    Commentary *self = context;
+
+    write_out(self, false);
+    buffer_release(&self->lines);
+    json_decref(self->waits);
+    free(self);
+}
+
+void commentary_attach(Engine *engine)
+{
+    static const Observer hooks = {
+        .close = close_commentary,
+        .run_opened = hear_opening,
+        .task_changed = hear_task,
+        .run_over = hear_end,
+        .act = act,
+        .wake_ms = wake_ms,
+    };
+    Commentary *self = memory_new(1, sizeof(Commentary));
+
+    self->engine = engine;
+    self->is_live =
+        !engine->is_service && isatty(STDOUT_FILENO) && !text_equal(getenv("TERM"), "dumb");
+    self->waits = json_object();
+    engine_observe(engine, &hooks, self);
+}

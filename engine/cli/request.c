@@ -1,0 +1,292 @@
+#include "engine/cli/request.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/document.h"
+#include "base/text.h"
+#include "engine/run/requests/handler.h"
+#include "engine/run/requests/target.h"
+#include "engine/state/dags.h"
+#include "engine/state/lookup.h"
+#include "engine/state/ownership.h"
+
+enum { LOOK_EVERY_MS = 10, PATIENCE_MS = MINUTE_MS };
+
+static const char *const waivable[] = {"min_rows", "max_shrink", "max_growth",
+                                       "not_null", "unique",     "patterns",
+                                       "sql",      "dedupe",     "past_night"};
+
+/* Operators usually reach the service's account through sudo. */
+static const char *who_is_asking(Arena *arena)
+{
+    const char *behind_sudo = getenv("SUDO_USER");
+    const struct passwd *account = getpwuid(getuid());
+
+    if (behind_sudo && *behind_sudo)
+        return behind_sudo;
+    return account ? arena_copy(arena, account->pw_name) : arena_printf(arena, "uid %d", getuid());
+}
+
+static bool refuse_check(const char *check, Error *err)
+{
+    SCOPED(buffer_release) Buffer known = {0};
+
+    for (size_t i = 0; i < COUNT_OF(waivable); i++)
+        buffer_printf(&known, "%s%s", i ? ", " : "", waivable[i]);
+    return error_set(err, ERROR_CONFIG, "--accept: '%s' cannot be waived; these can: %s", check,
+                     buffer_text(&known));
+}
+
+static bool read_waivers(const Invocation *call, Request *out, Error *err)
+{
+    SCOPED(document_release) json_t *checks = json_array();
+
+    for (size_t i = 0; i < call->option_count; i++) {
+        const GivenOption *option = &call->options[i];
+
+        if (!text_equal(option->name, "accept"))
+            continue;
+        if (text_index(option->value, waivable, COUNT_OF(waivable)) < 0)
+            return refuse_check(option->value, err);
+        json_array_append_new(checks, json_string(option->value));
+    }
+    if (json_array_size(checks) == 0)
+        return true;
+    json_object_set(out->options, "accept", checks);
+    return out->reason || error_set(err, ERROR_CONFIG, "--accept needs a --reason, for load_audit");
+}
+
+bool petition_read_step(const Invocation *call, const char *option, bool *is_given, Step *out,
+                        Error *err)
+{
+    const char *name = option_text(call, option);
+
+    *is_given = name != NULL;
+    return !name || step_named(name, out) ||
+           error_set(
+               err, ERROR_CONFIG,
+               "--%s: '%s' is not one of extract, transfer, stage, validate-counts and publish",
+               option, name);
+}
+
+bool petition_read(Invocation *call, const char *verb, Request *out, Error *err)
+{
+    const char *reason = option_text(call, "reason");
+    bool has_from = false;
+    Step from = STEP_EXTRACT;
+
+    *out = (Request){
+        .verb = verb,
+        .targets = json_array(),
+        .options = json_object(),
+        .who = who_is_asking(&call->arena),
+        .reason = reason && *reason ? reason : NULL,
+    };
+    for (size_t i = 1; i < call->operand_count; i++)
+        json_array_append_new(out->targets, document_new_text(call->operands[i]));
+    if (text_equal(verb, "retry") && !petition_read_step(call, "from", &has_from, &from, err))
+        return false;
+    if (has_from)
+        json_object_set_new(out->options, "from", json_string(step_name(from)));
+    return option_count(call, "jobs", &(int64_t){0}, err) && read_waivers(call, out, err);
+}
+
+bool petition_find_run(State *state, const Dag *dag, const RunStart *start, RunRecord *out,
+                       Error *err)
+{
+    SCOPED(arena_release) Arena arena = {0};
+
+    if (runs_find(state, dag->name, start->id, out))
+        return true;
+
+    const char *latest = lookup_run_name(state, &arena, dag->name, NULL);
+
+    if (latest)
+        return error_set(err, ERROR_MISSING, "%s has no run %s; its latest is --date %s", dag->name,
+                         start->id, latest);
+    return error_set(err, ERROR_MISSING, "%s has not run yet: start it with `nightjar run`",
+                     dag->name);
+}
+
+typedef struct {
+    Invocation *call;
+    State *state;
+    SharedDag *dag;
+    RunStart start;
+    RunRecord run;
+    Request request;
+} Petition;
+
+static void petition_release(Petition *petition)
+{
+    state_release(&petition->state);
+    shared_dag_release(&petition->dag);
+    request_release(&petition->request);
+}
+
+static bool is_verb(const Petition *petition, const char *verb)
+{
+    return text_equal(petition->request.verb, verb);
+}
+
+/* Stopping something must not have to wait until a broken file is mended. */
+static bool recall_selection(Petition *petition, Selection *out)
+{
+    Invocation *call = petition->call;
+    const char *dag;
+    const char *run;
+    Error ignored;
+
+    if (is_verb(petition, "retry") || out->dag ||
+        !selection_names(call, call->operands[0], &dag, &run, &ignored) ||
+        !runs_find(petition->state, dag, run, &petition->run))
+        return false;
+    out->run = petition->run.start;
+    return graphs_thaw(petition->state, petition->run.graph_id, &out->dag, &ignored);
+}
+
+static bool select_run(Petition *petition, Error *err)
+{
+    SCOPED(selection_release) Selection selection = {0};
+
+    if (!selection_open(petition->call, petition->call->operands[0], &selection, err) &&
+        !recall_selection(petition, &selection))
+        return false;
+    petition->start = selection.run;
+    petition->dag = shared_dag_new(&selection.dag);
+    return true;
+}
+
+/* A table can be skipped ahead of its night, which then exists but waits to be started. */
+static bool prepare_run(Petition *petition, Error *err)
+{
+    SCOPED(foreground_release) Foreground foreground = {0};
+    const Dag *dag = petition->dag->dag;
+
+    if (!is_verb(petition, "skip") ||
+        runs_find(petition->state, dag->name, petition->start.id, &petition->run))
+        return true;
+    if (!targets_check(dag, petition->request.targets, err))
+        return false;
+
+    RunOpening opening =
+        foreground_open(petition->call, petition->dag, &petition->start, &foreground, err);
+
+    if (opening == RUN_OPENED)
+        return engine_drive(foreground.engine, err);
+    return opening == RUN_OWNED_ELSEWHERE;
+}
+
+static bool record_request(Petition *petition, Error *err)
+{
+    Request *request = &petition->request;
+
+    request->dag = petition->dag->dag->name;
+    request->run_id = petition->run.id;
+    if (is_verb(petition, "retry"))
+        json_object_set_new(request->options, "file", json_string(petition->dag->dag->file));
+    request->id = requests_add(petition->state, request);
+    if (!state_commit(petition->state, err) || !state_sync(petition->state, err))
+        return false;
+    ownership_ring(petition->call->home);
+    return true;
+}
+
+static bool another_engine_will_answer(Petition *petition)
+{
+    const char *home = petition->call->home;
+
+    if (ownership_is_held(home, petition->run.id))
+        return true;
+    return ownership_is_held(home, OWNERSHIP_OF_SERVICE) &&
+           dags_is_served(petition->state, petition->request.dag) &&
+           runs_get(petition->state, petition->run.id, &petition->run) &&
+           on_call_suits_service(&petition->run, petition->request.verb);
+}
+
+/* False until there is one. */
+static bool print_answer(Petition *petition, State *state, ExitStatus *status)
+{
+    bool refused = false;
+    const char *answer =
+        requests_answer_to(state, &petition->call->arena, petition->request.id, &refused);
+
+    *status = EXIT_DONE;
+    if (answer && refused)
+        *status = command_fail(EXIT_USAGE, "%s", answer);
+    else if (answer)
+        fputs(answer, stdout);
+    return answer != NULL;
+}
+
+/* False if another engine came first. */
+static bool answer_here(Petition *petition, ExitStatus *status)
+{
+    SCOPED(foreground_release) Foreground foreground = {0};
+    Error err;
+    RunOpening opening =
+        foreground_open(petition->call, petition->dag, &petition->start, &foreground, &err);
+
+    if (opening == RUN_OWNED_ELSEWHERE)
+        return false;
+    if (opening == RUN_NOT_OPENED) {
+        foreground_release(&foreground);
+        requests_answer(petition->state, petition->request.id, true, err.message);
+        *status = command_fail(EXIT_FAILED, "%s", err.message);
+        state_commit(petition->state, &err);
+        return true;
+    }
+    on_call_answer(foreground.engine);
+    print_answer(petition, foreground.engine->state, status);
+    if (*status == EXIT_DONE && !foreground.run->is_active && !foreground.run->record.is_partial &&
+        night_count(foreground.run->night, TASK_PENDING) > 0)
+        printf("No engine has this run; `nightjar retry %s --date %s` goes on with it.\n",
+               petition->request.dag, petition->start.id);
+    fflush(stdout);
+
+    ExitStatus driven = foreground_finish(petition->call, &foreground);
+
+    if (*status == EXIT_DONE)
+        *status = driven;
+    return true;
+}
+
+static ExitStatus await_answer(Petition *petition)
+{
+    int64_t give_up_ms = clock_steady_ms() + PATIENCE_MS;
+    ExitStatus status;
+
+    while (!print_answer(petition, petition->state, &status)) {
+        if (!another_engine_will_answer(petition) && answer_here(petition, &status))
+            return status;
+        if (clock_steady_ms() >= give_up_ms)
+            return command_fail(EXIT_UNFINISHED,
+                                "the engine does not answer; the request stands, and will be "
+                                "carried out when it or its successor does");
+        clock_sleep_ms(LOOK_EVERY_MS);
+    }
+    if (status == EXIT_DONE && is_verb(petition, "retry"))
+        printf("The running engine has it; `nightjar status %s --date %s` shows how it goes.\n",
+               petition->request.dag, petition->start.id);
+    return status;
+}
+
+ExitStatus petition_submit(Invocation *call, const char *verb)
+{
+    SCOPED(petition_release) Petition petition = {.call = call};
+    Error err;
+
+    if (!petition_read(call, verb, &petition.request, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    if (!state_open(call->home, STATE_WRITE, &petition.state, &err))
+        return command_fail(EXIT_FAILED, "%s", err.message);
+    if (!select_run(&petition, &err) || !prepare_run(&petition, &err) ||
+        !petition_find_run(petition.state, petition.dag->dag, &petition.start, &petition.run, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+    if (!record_request(&petition, &err))
+        return command_fail(EXIT_FAILED, "%s", err.message);
+    return await_answer(&petition);
+}

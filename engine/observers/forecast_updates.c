@@ -1,0 +1,207 @@
+#include "engine/observers/forecast_updates.h"
+
+#include <stdlib.h>
+
+#include "base/document.h"
+#include "base/memory.h"
+#include "engine/run/attempts/start.h"
+#include "engine/schedule/urgency.h"
+#include "engine/state/forecasts.h"
+#include "engine/state/history.h"
+
+/* A forecast is renewed more often as the end nears, but never takes more than a fiftieth of the
+ * engine's time. */
+enum { SHORTEST_INTERVAL_MS = SECOND_MS, LONGEST_INTERVAL_MS = 15 * SECOND_MS };
+enum { INTERVALS_TO_THE_END = 200, INTERVAL_PER_COST = 50 };
+
+typedef struct {
+    Engine *engine;
+    int64_t due_ms;
+} Forecaster;
+
+static void *open_forecaster(Engine *engine)
+{
+    Forecaster *self = memory_new(1, sizeof *self);
+
+    *self = (Forecaster){engine, NEVER_MS};
+    return self;
+}
+
+static void hear_run(void *context, Run *run)
+{
+    Forecaster *self = context;
+
+    (void)run;
+    self->due_ms = MIN(self->due_ms, clock_now_ms() + SHORTEST_INTERVAL_MS);
+}
+
+static void hear_task(void *context, Run *run, size_t task)
+{
+    const Forecaster *self = context;
+
+    (void)task;
+    if (self->due_ms == NEVER_MS)
+        hear_run(context, run);
+}
+
+static void observe_attempt(const Attempt *attempt, int64_t now_ms, Achieved *task)
+{
+    AttemptProgress progress = attempt_progress(attempt);
+    int64_t waited_ms = MAX(progress.throttled_ms, attempt->idle_ms);
+
+    task->busy_ms = MAX(now_ms - attempt->started_ms - waited_ms, 0);
+    task->link_bytes = progress.link_bytes;
+    if (progress.total_bytes > 0)
+        task->share_done = (double)progress.bytes / (double)progress.total_bytes;
+}
+
+static Achieved *observe_run(const Run *run, int64_t now_ms)
+{
+    const Dag *dag = run->dag;
+    Achieved *tasks = memory_new(dag->task_count, sizeof *tasks);
+    const Attempt *attempt;
+
+    forecasts_read_achieved(run->engine->state, run->record.id, dag, tasks);
+    for (size_t i = 0; i < dag->task_count; i++) {
+        const DagTable *table = dag->tasks[i].table;
+        const json_t *counts = table ? run_table(run, table)->counts : NULL;
+
+        tasks[i].state = night_standing(run->night, i)->state;
+        tasks[i].source_bytes = document_integer(counts, "source_bytes", 0);
+        tasks[i].part_bytes = document_integer(counts, "part_bytes", 0);
+    }
+    TAILQ_FOREACH (attempt, &run->engine->attempts, siblings) {
+        if (attempt->run == run)
+            observe_attempt(attempt, now_ms, &tasks[attempt->task]);
+    }
+    return tasks;
+}
+
+static ForecastNight describe_run(const Run *run, int64_t now_ms)
+{
+    const Dag *dag = run->dag;
+    int64_t scheduled_ms = run->record.start.scheduled_ms;
+    SCOPED(memory_release) Achieved *tonight = observe_run(run, now_ms);
+    SCOPED(memory_release)
+    Workload *usual = history_workloads(run->engine->state, dag, scheduled_ms);
+    Standing *standings = memory_new(dag->task_count, sizeof *standings);
+
+    for (size_t i = 0; i < dag->task_count; i++) {
+        standings[i] = *night_standing(run->night, i);
+        if (standings[i].state == TASK_PENDING && !run_has_in_scope(run, i))
+            standings[i].state = TASK_SKIPPED;
+    }
+    return (ForecastNight){dag, scheduled_ms, standings, workload_expected_ms(dag, usual),
+                           pace_remaining(dag, usual, tonight)};
+}
+
+static void release_description(ForecastNight *night)
+{
+    free((void *)night->standings);
+    free((void *)night->expected_ms);
+    free((void *)night->remaining);
+}
+
+static bool is_at_risk(const Run *run, const NightForecast *forecast, bool was, int64_t now_ms)
+{
+    const Dag *dag = run->dag;
+    int64_t scheduled_ms = run->record.start.scheduled_ms;
+    int64_t night_deadline_ms = urgency_deadline_ms(dag, NULL, scheduled_ms);
+
+    for (size_t i = 0; i < dag->task_count; i++) {
+        const DagTable *table = dag->tasks[i].table;
+        bool has_own = table && table->deadline_minutes != NO_TIME_OF_DAY;
+        int64_t finish_ms = forecast->tasks[i].finish_ms;
+        int64_t deadline_ms =
+            has_own ? urgency_deadline_ms(dag, table, scheduled_ms) : night_deadline_ms;
+
+        if (finish_ms && pace_is_at_risk(was, now_ms, finish_ms, deadline_ms))
+            return true;
+    }
+    return false;
+}
+
+static void publish(Run *run, const NightForecast *forecast, int64_t now_ms)
+{
+    Engine *engine = run->engine;
+    bool was = forecasts_is_at_risk(engine->state, run->record.id);
+    bool is = is_at_risk(run, forecast, was, now_ms);
+
+    forecasts_save(engine->state, run->record.id, run->dag, forecast, is);
+    if (is != was)
+        ENGINE_NOTIFY(engine, risk_changed, run, is, forecast->finish_ms);
+}
+
+static size_t list_runs_under_way(Engine *engine, Arena *arena, Run ***out)
+{
+    size_t count = 0;
+    Run *run;
+
+    TAILQ_FOREACH (run, &engine->runs, siblings) {
+        if (!run->is_active || night_is_over(run->night))
+            continue;
+        *out = arena_extend(arena, *out, count, sizeof **out);
+        (*out)[count++] = run;
+    }
+    return count;
+}
+
+/* All runs at once, since they compete for jobs, pools and links. Returns the earliest finish. */
+static int64_t forecast_runs(Engine *engine, Run **runs, size_t count, int64_t now_ms)
+{
+    SCOPED(memory_release) ForecastNight *nights = memory_new(count, sizeof *nights);
+    int64_t earliest_ms = NEVER_MS;
+
+    for (size_t i = 0; i < count; i++)
+        nights[i] = describe_run(runs[i], now_ms);
+
+    SCOPED(forecast_release)
+    Forecast forecast =
+        forecast_simulate(&(ForecastSetup){nights, count, now_ms, engine->jobs, NULL});
+
+    for (size_t i = 0; i < count; i++) {
+        publish(runs[i], &forecast.nights[i], now_ms);
+        release_description(&nights[i]);
+        earliest_ms = MIN(earliest_ms, forecast.nights[i].finish_ms);
+    }
+    return earliest_ms;
+}
+
+static void act(void *context, int64_t now_ms)
+{
+    Forecaster *self = context;
+
+    if (now_ms < self->due_ms)
+        return;
+
+    SCOPED(arena_release) Arena arena = {0};
+    Run **runs = NULL;
+    size_t count = list_runs_under_way(self->engine, &arena, &runs);
+
+    self->due_ms = NEVER_MS;
+    if (count == 0)
+        return;
+
+    int64_t began_ms = clock_steady_ms();
+    int64_t left_ms = forecast_runs(self->engine, runs, count, now_ms) - now_ms;
+    int64_t wanted_ms = MIN(left_ms / INTERVALS_TO_THE_END, LONGEST_INTERVAL_MS);
+    int64_t affordable_ms = (clock_steady_ms() - began_ms) * INTERVAL_PER_COST;
+
+    self->due_ms = now_ms + MAX(MAX(wanted_ms, affordable_ms), SHORTEST_INTERVAL_MS);
+}
+
+static int64_t wake_ms(void *context)
+{
+    const Forecaster *self = context;
+
+    return self->due_ms;
+}
+
+const Observer forecaster = {
+    .open = open_forecaster,
+    .close = free,
+    .run_opened = hear_run,
+    .task_changed = hear_task,
+    .act = act,
+    .wake_ms = wake_ms,
+};

@@ -1,0 +1,112 @@
+#include "engine/process/action.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/document.h"
+#include "base/files.h"
+#include "engine/process/child.h"
+#include "engine/state/home.h"
+
+AttemptSpec errand_spec(Arena *arena, const char *home, const Errand *errand)
+{
+    const Dag *dag = errand->dag;
+    RunStart run = errand->run ? *errand->run : cron_latest(NULL, dag->timezone, clock_now_ms());
+
+    return (AttemptSpec){
+        .action = errand->action,
+        .dag = dag->name,
+        .dag_folder = dag->folder,
+        .timezone = dag->timezone,
+        .run = arena_copy(arena, run.id),
+        .date = arena_copy(arena, date_label(run.date).text),
+        .scheduled_ms = run.scheduled_ms,
+        .spool = home_spool(arena, home, dag->name),
+        .baselines = home_baselines(arena, home, dag->name),
+        .connections = document_get(dag->settings, "connections"),
+        .table = errand->table ? dag_table_settings(errand->table, &run) : NULL,
+        .load_id = errand->load_id,
+        .arguments = errand->arguments,
+    };
+}
+
+bool errand_prepare(Arena *arena, const char *home, const char *parent, const Errand *errand,
+                    const char **folder, Error *err)
+{
+    char *path = arena_printf(arena, "%s/nightjar-%s-XXXXXX", parent, errand->action);
+
+    if (!folder_create(parent, err))
+        return false;
+    if (!mkdtemp(path))
+        return error_from_errno(err, "creating a folder in %s", parent);
+
+    AttemptSpec spec = errand_spec(arena, home, errand);
+    bool is_written = attempt_spec_write(path, &spec, err);
+
+    json_decref(spec.table);
+    if (!is_written)
+        path_remove(path, &(Error){0});
+    *folder = path;
+    return is_written;
+}
+
+void errand_collect(const char *folder, const char *how_it_ended, AttemptResult *out)
+{
+    Error problem;
+
+    if (attempt_result_read(folder, out, &problem))
+        return;
+    *out = attempt_result_new();
+    out->outcome = OUTCOME_FAILED;
+    if (problem.kind == ERROR_MISSING)
+        error_set(&out->error, ERROR_TRANSIENT, "the task %s, and left no result", how_it_ended);
+    else
+        error_set(&out->error, ERROR_TRANSIENT, "%s", problem.message);
+}
+
+static bool perform(Arena *arena, const char *folder, const Errand *errand, AttemptResult *result,
+                    Error *err)
+{
+    SCOPED(file_release) int log = errand->shows_log ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
+    ChildSetup setup = {
+        .command = child_task_command(arena, folder),
+        .variables = errand->dag->secrets,
+        .log_fd = log,
+        .is_attended = true,
+    };
+    pid_t child;
+    int status;
+
+    fflush(stdout);
+    if (!child_spawn(&setup, &child, err))
+        return false;
+    while (waitpid(child, &status, 0) < 0) {
+        if (errno != EINTR)
+            return error_from_errno(err, "waiting for %s", setup.command[0]);
+    }
+    errand_collect(folder, child_describe_end(arena, status), result);
+    if (result->outcome != OUTCOME_SUCCESS)
+        *err = result->error;
+    return result->outcome == OUTCOME_SUCCESS;
+}
+
+/* Its folder is not in the home, which a command such as `gate` may have no right to write. */
+bool errand_run(const char *home, const Errand *errand, AttemptResult *result, Error *err)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const char *chosen = getenv("TMPDIR");
+    const char *parent = chosen && chosen[0] == '/' ? chosen : P_tmpdir;
+    const char *folder = NULL;
+
+    if (!errand_prepare(&arena, home, parent, errand, &folder, err))
+        return false;
+
+    bool has_succeeded = perform(&arena, folder, errand, result, err);
+
+    path_remove(folder, &(Error){0});
+    return has_succeeded;
+}

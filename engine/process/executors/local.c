@@ -1,0 +1,216 @@
+/* The local executor: each attempt is a child that leads a process group. */
+
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "engine/process/child.h"
+#include "engine/process/executors/executor.h"
+#include "engine/process/executors/log_lock.h"
+
+/* How often to look again at a lock whose holder cannot be seen. */
+enum { UNSEEN_HOLDER_MS = 200 };
+
+typedef struct Local Local;
+
+typedef struct Child {
+    Local *local;
+    Process *process;
+    pid_t pid;
+    Watch exit;      /* A pidfd; -1 while a survivor cannot be seen. */
+    int stop_signal; /* For a survivor that comes into sight. */
+    LIST_ENTRY(Child) siblings;
+} Child;
+
+struct Local {
+    Executor base;
+    Loop *loop;
+    int64_t next_look_ms;
+    LIST_HEAD(, Child) children;
+};
+
+static Child *add_child(Local *local, Process *process, void (*exited)(void *))
+{
+    Child *child = memory_new(1, sizeof(Child));
+
+    *child = (Child){.local = local, .process = process, .exit = {-1, exited, child}};
+    LIST_INSERT_HEAD(&local->children, child, siblings);
+    process->handle = child;
+    return child;
+}
+
+static void remove_child(Child *child)
+{
+    loop_forget(child->local->loop, &child->exit);
+    LIST_REMOVE(child, siblings);
+    free(child);
+}
+
+static void announce_end(Child *child, Ending ending, const char *how)
+{
+    Process *process = child->process;
+
+    remove_child(child);
+    process->ended(process->owner, ending, how);
+}
+
+/* Until it is reaped, the leader keeps the group's number from being reused. */
+static int kill_group_and_reap(pid_t leader)
+{
+    int status = 0;
+
+    kill(-leader, SIGKILL);
+    waitpid(leader, &status, 0);
+    return status;
+}
+
+static void child_exited(void *context)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    Child *child = context;
+    int status = kill_group_and_reap(child->pid);
+
+    if (status == 0)
+        announce_end(child, ENDED_WELL, "exited with status 0");
+    else
+        announce_end(child, ENDED_BADLY, child_describe_end(&arena, status));
+}
+
+static bool local_start(Executor *executor, Process *process, const Launch *launch, Error *err)
+{
+    Local *local = (Local *)executor;
+    SCOPED(file_release) int log = -1;
+    pid_t pid;
+
+    if (!survivor_lock_log(process->log, &log, err))
+        return false;
+
+    ChildSetup setup = {launch->command, launch->working_folder, launch->variables, log, false};
+
+    if (!child_spawn(&setup, &pid, err))
+        return false;
+
+    Child *child = add_child(local, process, child_exited);
+
+    child->pid = pid;
+    child->exit.fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (loop_watch(local->loop, &child->exit, err))
+        return true;
+    kill_group_and_reap(pid);
+    remove_child(child);
+    return false;
+}
+
+/* The group is looked up first: if the process is still alive after that, it was the right one. */
+static void signal_group(const Child *child, int signal_number)
+{
+    pid_t group = child->exit.fd < 0 ? -1 : getpgid(child->pid);
+    struct pollfd exit = {.fd = child->exit.fd, .events = POLLIN};
+
+    if (group > 1 && group != getpgrp() && poll(&exit, 1, 0) == 0)
+        kill(-group, signal_number);
+}
+
+/* Watches one of the processes that hold the attempt's lock. False once there is none. */
+static bool follow_survivor(Child *child)
+{
+    Loop *loop = child->local->loop;
+
+    loop_forget(loop, &child->exit);
+    if (!survivor_exists(child->process->log))
+        return false;
+    child->exit.fd = survivor_find(child->process->log, &child->pid);
+    if (!loop_watch(loop, &child->exit, &(Error){0})) {
+        loop_forget(loop, &child->exit);
+        child->local->next_look_ms = clock_now_ms() + UNSEEN_HOLDER_MS;
+        return true;
+    }
+    if (getsid(child->pid) != child->pid)
+        child->stop_signal = SIGKILL; /* The attempt itself has ended, and left this behind. */
+    if (child->stop_signal)
+        signal_group(child, child->stop_signal);
+    return true;
+}
+
+static void look_for_survivor(Child *child)
+{
+    if (!follow_survivor(child))
+        announce_end(child, ENDED_UNSEEN, "ended while it had no engine");
+}
+
+static void survivor_exited(void *context)
+{
+    Child *child = context;
+
+    child->stop_signal = SIGKILL;
+    look_for_survivor(child);
+}
+
+static bool local_adopt(Executor *executor, Process *process)
+{
+    Child *child = add_child((Local *)executor, process, survivor_exited);
+
+    if (follow_survivor(child))
+        return true;
+    remove_child(child);
+    return false;
+}
+
+static void local_stop(Executor *executor, Process *process, bool force)
+{
+    Child *child = process->handle;
+
+    (void)executor;
+    child->stop_signal = force ? SIGKILL : SIGTERM;
+    signal_group(child, child->stop_signal);
+}
+
+static int64_t local_watch(Executor *executor, int64_t now_ms)
+{
+    Local *local = (Local *)executor;
+
+    if (now_ms < local->next_look_ms)
+        return local->next_look_ms;
+    local->next_look_ms = NEVER_MS;
+    for (Child *child = LIST_FIRST(&local->children), *next; child; child = next) {
+        next = LIST_NEXT(child, siblings);
+        if (child->exit.fd < 0)
+            look_for_survivor(child);
+    }
+    return local->next_look_ms;
+}
+
+static Executor *local_open(Loop *loop)
+{
+    Local *local = memory_new(1, sizeof(Local));
+
+    local->loop = loop;
+    local->next_look_ms = NEVER_MS;
+    return &local->base;
+}
+
+static void local_close(Executor *executor)
+{
+    Local *local = (Local *)executor;
+
+    while (!LIST_EMPTY(&local->children))
+        remove_child(LIST_FIRST(&local->children));
+    free(local);
+}
+
+const ExecutorDriver local_executor = {
+    .name = "local",
+    .open = local_open,
+    .start = local_start,
+    .adopt = local_adopt,
+    .stop = local_stop,
+    .watch = local_watch,
+    .close = local_close,
+};

@@ -1,0 +1,352 @@
+/* The Slurm executor: each attempt is a batch job with a ticket (see nightjar/ticket.h).
+ *
+ * The shared folder tells first when a job begins and ends. squeue tells of the ends that a job
+ * cannot report itself, such as a lost node. Either way the ticket is revoked before the end is
+ * announced, so nothing rests on Slurm's word that a job has stopped. */
+
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "base/clock.h"
+#include "base/crash_point.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "engine/process/child.h"
+#include "engine/process/executors/log_lock.h"
+#include "engine/process/executors/slurm/client.h"
+#include "engine/process/executors/slurm/commands.h"
+#include "nightjar/attempt.h"
+
+enum { GLANCE_EVERY_MS = 100, LIST_EVERY_MS = 2 * SECOND_MS };
+
+/* A step is safe beside its own retry, so it is not waited for long. A free task is not. */
+enum { STEP_PATIENCE_MS = 5 * SECOND_MS };
+
+typedef struct Slurm Slurm;
+
+typedef struct Job {
+    Slurm *slurm;
+    Process *process;
+    Ticket ticket;
+    Client submission;
+    int64_t id; /* 0 until Slurm has told it. */
+    bool is_adopted;
+    bool must_be_cancelled;
+    bool must_be_listed; /* It was submitted before the squeue that is under way began. */
+
+    const char *how; /* Set once the ticket is revoked; the job then only has to let go. */
+    Ending ending;
+    int64_t give_up_ms;
+
+    Arena arena;
+    LIST_ENTRY(Job) siblings;
+} Job;
+
+struct Slurm {
+    Executor base;
+    LIST_HEAD(, Job) jobs;
+    int64_t next_glance_ms;
+
+    Client listing;
+    int64_t next_listing_ms;
+    bool is_unreachable;
+
+    Client cancellation;
+    int64_t *doomed_ids;
+    size_t doomed_count;
+    size_t doomed_capacity;
+};
+
+static bool is_free_task(const Process *process)
+{
+    SCOPED(attempt_spec_release) AttemptSpec spec = {0};
+
+    return !process->folder || !attempt_spec_read(process->folder, &spec, &(Error){0}) ||
+           text_equal(spec.action, "sql");
+}
+
+/* The first reason stands. */
+static void conclude(Job *job, Ending ending, const char *how)
+{
+    if (job->how)
+        return;
+    ticket_revoke(&job->ticket);
+    job->ending = ending;
+    job->how = how;
+    job->give_up_ms = is_free_task(job->process) ? NEVER_MS : clock_now_ms() + STEP_PATIENCE_MS;
+}
+
+static void look_for_exit(Job *job)
+{
+    int status;
+
+    if (job->how || !ticket_read_exit(&job->ticket, &status))
+        return;
+    conclude(job, status == 0 ? ENDED_WELL : ENDED_BADLY, child_describe_end(&job->arena, status));
+    job->give_up_ms = 0;
+}
+
+static void queue_cancellation(Job *job)
+{
+    Slurm *slurm = job->slurm;
+
+    if (!job->must_be_cancelled || !job->id)
+        return;
+    slurm->doomed_ids = memory_reserve(slurm->doomed_ids, &slurm->doomed_capacity,
+                                       slurm->doomed_count + 1, sizeof(int64_t));
+    slurm->doomed_ids[slurm->doomed_count++] = job->id;
+    job->must_be_cancelled = false;
+}
+
+/* If this fails, the tickets still end the jobs. */
+static void send_cancellations(Slurm *slurm)
+{
+    SCOPED(arena_release) Arena arena = {0};
+
+    if (slurm->doomed_count == 0 || client_is_busy(&slurm->cancellation))
+        return;
+    client_start(&slurm->cancellation,
+                 scancel_command(&arena, slurm->doomed_ids, slurm->doomed_count), NULL,
+                 &(Error){0});
+    slurm->doomed_count = 0;
+}
+
+static void hear_cancellation(void *context, bool has_succeeded, char *output)
+{
+    (void)has_succeeded;
+    (void)output;
+    send_cancellations(context);
+}
+
+/* Slurm may have taken a job although sbatch failed, but that job's ticket is then revoked. */
+static void hear_submission(void *context, bool has_succeeded, char *output)
+{
+    Job *job = context;
+
+    crash_point("slurm.after_submit");
+    job->id = has_succeeded ? sbatch_job_id(output) : 0;
+    look_for_exit(job);
+    if (!job->id)
+        conclude(job, ENDED_BADLY, arena_printf(&job->arena, "was not submitted (%s)", output));
+    queue_cancellation(job);
+}
+
+static Job *add_job(Slurm *slurm, Process *process)
+{
+    Job *job = memory_new(1, sizeof(Job));
+
+    *job = (Job){.slurm = slurm, .process = process};
+    job->submission =
+        (Client){.loop = slurm->listing.loop, .done = hear_submission, .context = job};
+    job->ticket.log = arena_copy(&job->arena, process->log);
+    LIST_INSERT_HEAD(&slurm->jobs, job, siblings);
+    process->handle = job;
+    process->is_queued = true;
+    return job;
+}
+
+static void remove_job(Job *job)
+{
+    client_abandon(&job->submission);
+    LIST_REMOVE(job, siblings);
+    arena_release(&job->arena);
+    free(job);
+}
+
+/* Were Slurm left to create it, everybody could read it. */
+static bool create_log(const char *log, Error *err)
+{
+    SCOPED(file_release) int fd = -1;
+
+    return survivor_lock_log(log, &fd, err);
+}
+
+static bool slurm_start(Executor *executor, Process *process, const Launch *launch, Error *err)
+{
+    Job *job = add_job((Slurm *)executor, process);
+
+    if (create_log(process->log, err) && ticket_issue(job->ticket.log, &job->ticket, err) &&
+        client_start(&job->submission, sbatch_command(&job->arena, launch, &job->ticket),
+                     launch->variables, err))
+        return true;
+    ticket_revoke(&job->ticket);
+    remove_job(job);
+    return false;
+}
+
+static bool slurm_adopt(Executor *executor, Process *process)
+{
+    Job *job = add_job((Slurm *)executor, process);
+
+    job->is_adopted = true;
+    process->is_queued = !survivor_exists(process->log);
+    if (!ticket_find(job->ticket.log, &job->ticket))
+        conclude(job, ENDED_UNSEEN, "ended while it had no engine");
+    return true;
+}
+
+static void slurm_stop(Executor *executor, Process *process, bool force)
+{
+    Job *job = process->handle;
+
+    (void)executor;
+    look_for_exit(job);
+    job->must_be_cancelled = !job->how;
+    queue_cancellation(job);
+    if (force || !survivor_exists(process->log))
+        conclude(job, ENDED_BADLY, "was stopped");
+}
+
+static Job *job_with_token(Slurm *slurm, const char *token)
+{
+    Job *job;
+
+    LIST_FOREACH (job, &slurm->jobs, siblings) {
+        if (*token && text_equal(job->ticket.token, token))
+            return job;
+    }
+    return NULL;
+}
+
+static void follow_listed(Job *job, const ListedJob *listed)
+{
+    const char *how = job->how ? NULL : squeue_describe_end(&job->arena, listed);
+
+    job->id = listed->id;
+    job->must_be_listed = false;
+    queue_cancellation(job);
+    look_for_exit(job);
+    if (how)
+        conclude(job, text_equal(listed->state, "COMPLETED") ? ENDED_WELL : ENDED_BADLY, how);
+}
+
+static void follow_unlisted(Job *job)
+{
+    look_for_exit(job);
+    if (job->is_adopted)
+        conclude(job, ENDED_UNSEEN, "ended while it had no engine");
+    else
+        conclude(job, ENDED_BADLY, "is no longer listed by squeue");
+}
+
+/* While the controller is away, jobs run on, and report their own ends. */
+static void hear_listing(void *context, bool has_succeeded, char *output)
+{
+    Slurm *slurm = context;
+    Job *job;
+
+    if (!has_succeeded && !slurm->is_unreachable)
+        log_warning("cannot ask Slurm about its jobs: %s", output);
+    slurm->is_unreachable = !has_succeeded;
+    if (!has_succeeded)
+        return;
+    for (ListedJob listed; squeue_next(&output, &listed);) {
+        job = job_with_token(slurm, listed.token);
+        if (job)
+            follow_listed(job, &listed);
+    }
+    LIST_FOREACH (job, &slurm->jobs, siblings) {
+        if (job->must_be_listed)
+            follow_unlisted(job);
+    }
+}
+
+static void request_listing(Slurm *slurm, int64_t now_ms)
+{
+    Error problem;
+    Job *job;
+
+    if (now_ms < slurm->next_listing_ms || client_is_busy(&slurm->listing))
+        return;
+    slurm->next_listing_ms = now_ms + LIST_EVERY_MS;
+    LIST_FOREACH (job, &slurm->jobs, siblings)
+        job->must_be_listed = !client_is_busy(&job->submission);
+    if (!client_start(&slurm->listing, squeue_command, NULL, &problem))
+        hear_listing(slurm, false, problem.message);
+}
+
+static bool has_let_go(const Job *job, int64_t now_ms)
+{
+    return job->how && !client_is_busy(&job->submission) &&
+           (now_ms >= job->give_up_ms || !survivor_exists(job->ticket.log));
+}
+
+static void announce_end(Job *job)
+{
+    SCOPED(memory_release) char *how = memory_printf("%s", job->how);
+    Process *process = job->process;
+    Ending ending = job->ending;
+
+    remove_job(job);
+    process->ended(process->owner, ending, how);
+}
+
+/* Returns whether any job has begun or ended. */
+static bool glance(Slurm *slurm, int64_t now_ms)
+{
+    bool has_news = false;
+
+    for (Job *job = LIST_FIRST(&slurm->jobs), *next; job; job = next) {
+        next = LIST_NEXT(job, siblings);
+        if (job->process->is_queued && survivor_exists(job->ticket.log)) {
+            job->process->is_queued = false;
+            has_news = true;
+        }
+        look_for_exit(job);
+        if (has_let_go(job, now_ms)) {
+            announce_end(job);
+            has_news = true;
+        }
+    }
+    return has_news;
+}
+
+static int64_t slurm_watch(Executor *executor, int64_t now_ms)
+{
+    Slurm *slurm = (Slurm *)executor;
+
+    send_cancellations(slurm);
+    if (LIST_EMPTY(&slurm->jobs))
+        return NEVER_MS;
+    if (now_ms < slurm->next_glance_ms)
+        return slurm->next_glance_ms;
+    slurm->next_glance_ms = now_ms + GLANCE_EVERY_MS;
+    request_listing(slurm, now_ms);
+    return glance(slurm, now_ms) ? now_ms : slurm->next_glance_ms;
+}
+
+static Executor *slurm_open(Loop *loop)
+{
+    Slurm *slurm = memory_new(1, sizeof(Slurm));
+
+    slurm->listing = (Client){.loop = loop, .done = hear_listing, .context = slurm};
+    slurm->cancellation = (Client){.loop = loop, .done = hear_cancellation, .context = slurm};
+    return &slurm->base;
+}
+
+static void slurm_close(Executor *executor)
+{
+    Slurm *slurm = (Slurm *)executor;
+
+    while (!LIST_EMPTY(&slurm->jobs))
+        remove_job(LIST_FIRST(&slurm->jobs));
+    client_abandon(&slurm->listing);
+    client_abandon(&slurm->cancellation);
+    send_cancellations(slurm);
+    client_abandon(&slurm->cancellation);
+    free(slurm->doomed_ids);
+    free(slurm);
+}
+
+const ExecutorDriver slurm_executor = {
+    .name = "slurm",
+    .open = slurm_open,
+    .start = slurm_start,
+    .adopt = slurm_adopt,
+    .stop = slurm_stop,
+    .watch = slurm_watch,
+    .close = slurm_close,
+};

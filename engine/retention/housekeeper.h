@@ -1,7 +1,0 @@
-/* Applies each DAG's `retention`: in a service whenever something falls due, and otherwise during
- * and at the end of the engine's run. */
-#pragma once
-
-#include "engine/run/observer.h"
-
-extern const Observer housekeeper;

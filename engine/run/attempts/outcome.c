@@ -1,0 +1,285 @@
+#include "engine/run/attempts/outcome.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/document.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "engine/process/action.h"
+#include "engine/run/expansion.h"
+#include "engine/run/order.h"
+
+/* How often the engine goes back to an earlier step of a table before it asks for a person. */
+enum { MOST_REDOS = 3 };
+
+enum { SOONEST_RECHECK_MS = 50, LAST_LINE_BYTES = 300 };
+
+static void record_end(const Attempt *attempt, const char *outcome, const char *error)
+{
+    AttemptProgress progress = attempt_progress(attempt);
+    int64_t waited_ms = MAX(progress.throttled_ms, attempt->idle_ms);
+    int64_t busy_ms = MAX(clock_now_ms() - attempt->started_ms - waited_ms, 0);
+
+    attempts_record_end(attempt->run->engine->state, attempt->key,
+                        &(AttemptEnd){outcome, error, busy_ms, progress.link_bytes});
+}
+
+void outcome_fail(Attempt *attempt, const Error *problem)
+{
+    Run *run = attempt->run;
+    TaskRecord *record = &run->tasks[attempt->task];
+
+    record_end(attempt, "failed", problem->message);
+    record_set_text(&record->error, problem->message);
+    record->error_kind = problem->kind;
+    if (error_is_retryable(problem->kind))
+        night_fail(run->night, attempt->task, clock_now_ms());
+    else
+        night_settle(run->night, attempt->task, TASK_FAILED);
+}
+
+/* Figures are kept from a failure too: they are what explains a failed count. */
+static void keep_figures(Attempt *attempt, const AttemptResult *result)
+{
+    const DagTask *task = attempt_task(attempt);
+
+    if (!task->table)
+        return;
+
+    TableRecord *table = run_table(attempt->run, task->table);
+    int64_t billed = document_integer(table->counts, COUNT_BILLED, 0) +
+                     document_integer(result->counts, COUNT_BILLED, 0);
+
+    json_object_update(table->counts, result->counts);
+    if (billed > 0)
+        json_object_set_new(table->counts, COUNT_BILLED, json_integer(billed));
+    if (json_array_size(result->warnings) > 0)
+        json_object_set(table->warnings, step_name(task->step), result->warnings);
+    else
+        json_object_del(table->warnings, step_name(task->step));
+    run_save_table(attempt->run, task->table);
+}
+
+static void keep_load(Run *run, const DagTable *table, const char *load_id)
+{
+    TableRecord *record = run_table(run, table);
+
+    record_set_text(&record->load_id, load_id);
+    record_set_text(&record->full_reason, NULL);
+    run_save_table(run, table);
+    if (load_id)
+        tables_add_load(run->engine->state, run->record.id, table->name, load_id);
+}
+
+static void succeed(Attempt *attempt, const AttemptResult *result)
+{
+    const DagTask *task = attempt_task(attempt);
+    Run *run = attempt->run;
+
+    record_end(attempt, "success", NULL);
+    record_set_text(&run->tasks[attempt->task].error, NULL);
+    if (task->table && task->step == STEP_EXTRACT)
+        keep_load(run, task->table, document_text(result->output, "load_id", NULL));
+    night_settle(run->night, attempt->task, TASK_SUCCESS);
+}
+
+static void expand(Attempt *attempt, const AttemptResult *result)
+{
+    json_t *tables = document_get(result->output, "tables");
+    Error problem;
+
+    if (expansion_apply(attempt->run, attempt_task(attempt)->table, tables, &problem))
+        record_end(attempt, "success", NULL);
+    else
+        outcome_fail(attempt, &problem);
+}
+
+static void wait_longer(Attempt *attempt, const AttemptResult *result)
+{
+    Run *run = attempt->run;
+    int64_t soonest_ms = clock_now_ms() + SOONEST_RECHECK_MS;
+
+    attempts_forget(run->engine->state, attempt->key);
+    path_remove(attempt->process.log, &(Error){0});
+    run->tasks[attempt->task].attempts--;
+    run->tasks[attempt->task].started_ms = 0;
+    run_wait(run, attempt->task, MAX(result->recheck_ms, soonest_ms), result->error.message);
+    run->tasks[attempt->task].awaits_source = true;
+}
+
+static void skip(Attempt *attempt, const char *reason)
+{
+    const DagTask *task = attempt_task(attempt);
+
+    record_end(attempt, "skipped", reason);
+    record_set_text(&attempt->run->tasks[attempt->task].error, NULL);
+    run_settle(attempt->run, attempt->task, TASK_SKIPPED, reason);
+    if (task->table && attempt->stop_cause != STOP_SKIP)
+        run_skip_table(attempt->run, task->table, reason);
+}
+
+/* A group is published by one task, whose result may be about another of the members. */
+static const DagTable *table_to_redo(const Attempt *attempt, const AttemptResult *result)
+{
+    const DagTask *task = attempt_task(attempt);
+    const char *name = document_text(result->output, "redo_table", NULL);
+
+    if (!task->table || result->redo_from > task->step)
+        return NULL;
+    return name ? dag_find_table(attempt->run->dag, name) : task->table;
+}
+
+static void redo(Attempt *attempt, const AttemptResult *result)
+{
+    const DagTable *table = table_to_redo(attempt, result);
+    Run *run = attempt->run;
+    Error problem = result->error;
+
+    if (!table || run_table(run, table)->redos >= MOST_REDOS) {
+        problem.kind = ERROR_CONFIG;
+        error_prefix(&problem, "going back to %s does not help", step_name(result->redo_from));
+        outcome_fail(attempt, &problem);
+        return;
+    }
+    record_end(attempt, "redo", problem.message);
+    run_table(run, table)->redos++;
+    if (result->redo_in_full)
+        record_set_text(&run_table(run, table)->full_reason, problem.message);
+    for (Step step = result->redo_from; step <= attempt_task(attempt)->step; step++)
+        run_reset(run, run_step(table, step));
+    run_reset(run, attempt->task);
+}
+
+static void follow_result(Attempt *attempt, AttemptResult *result)
+{
+    const DagTask *task = attempt_task(attempt);
+
+    if (result->outcome == OUTCOME_SUCCESS && task->table && task->step == STEP_EXTRACT)
+        order_warn_of_gap(attempt->run, task->table, result->warnings);
+    keep_figures(attempt, result);
+    switch (result->outcome) {
+    case OUTCOME_SUCCESS:
+        if (expansion_is_task(task))
+            expand(attempt, result);
+        else
+            succeed(attempt, result);
+        break;
+    case OUTCOME_FAILED:
+        outcome_fail(attempt, &result->error);
+        break;
+    case OUTCOME_WAITING:
+        wait_longer(attempt, result);
+        break;
+    case OUTCOME_SKIPPED:
+        skip(attempt, result->error.message);
+        break;
+    case OUTCOME_REDO:
+        redo(attempt, result);
+        break;
+    }
+}
+
+static void follow_stop(Attempt *attempt, StopCause cause)
+{
+    const DagTask *task = attempt_task(attempt);
+    Run *run = attempt->run;
+    const char *reason = arena_copy(&attempt->arena, run->tasks[attempt->task].reason);
+    Error problem;
+
+    switch (cause) {
+    case STOP_TIMEOUT:
+        error_set(&problem, ERROR_TRANSIENT, "timed out after %s (timeout)",
+                  units_duration(task->timeout_ms).text);
+        outcome_fail(attempt, &problem);
+        break;
+    case STOP_STALL:
+        error_set(&problem, ERROR_TRANSIENT, "stalled: no progress for %s (stall_timeout)",
+                  units_duration(task->stall_timeout_ms).text);
+        outcome_fail(attempt, &problem);
+        break;
+    case STOP_CANCEL:
+        record_end(attempt, "cancelled", reason);
+        run_settle(run, attempt->task, TASK_CANCELLED, reason);
+        break;
+    case STOP_SKIP:
+        skip(attempt, reason);
+        break;
+    case STOP_RETRY:
+        record_end(attempt, "interrupted", "stopped for a retry");
+        run_reset(run, attempt->task);
+        break;
+    default:
+        record_end(attempt, "interrupted", "interrupted when its engine ended");
+        night_requeue(run->night, attempt->task);
+        run->engine->order_is_stale = true;
+    }
+}
+
+/* What a process said last is usually why it failed. */
+static const char *last_line_of(Arena *arena, const char *log)
+{
+    SCOPED(file_release) int fd = open(log, O_RDONLY | O_CLOEXEC);
+    char *tail = arena_new(arena, LAST_LINE_BYTES + 1, 1);
+    off_t end = lseek(fd, 0, SEEK_END);
+    ssize_t size = pread(fd, tail, LAST_LINE_BYTES, MAX(end - LAST_LINE_BYTES, 0));
+
+    while (size > 0 && strchr(" \t\r\n", tail[size - 1]))
+        tail[--size] = '\0';
+    text_mend_utf8(tail, (size_t)MAX(size, 0));
+
+    const char *line_break = strrchr(tail, '\n');
+
+    return line_break ? line_break + 1 : tail;
+}
+
+static void add_last_words(Attempt *attempt, Error *problem)
+{
+    const char *said = last_line_of(&attempt->arena, attempt->process.log);
+
+    if (*said)
+        error_set(problem, problem->kind, "%s: %s", arena_copy(&attempt->arena, problem->message),
+                  said);
+}
+
+static void judge_command(Ending ending, const char *how, AttemptResult *out)
+{
+    out->outcome = ending == ENDED_WELL ? OUTCOME_SUCCESS : OUTCOME_FAILED;
+    error_set(&out->error, ERROR_TRANSIENT, "the command %s", how);
+}
+
+/* A step that finished just as it was being stopped has done its work. Not so a command, which may
+ * answer the signal with exit status 0; and what a person asked to skip or repeat holds anyway. */
+static bool outran_its_stop(const Attempt *attempt, const AttemptResult *result)
+{
+    return attempt->process.folder && result->outcome == OUTCOME_SUCCESS &&
+           attempt->stop_cause != STOP_SKIP && attempt->stop_cause != STOP_RETRY;
+}
+
+static bool left_result(Attempt *attempt)
+{
+    const char *folder = attempt->process.folder;
+
+    return folder && file_exists(path_resolve(&attempt->arena, folder, ATTEMPT_RESULT_FILE));
+}
+
+void outcome_of_process(Attempt *attempt, Ending ending, const char *how)
+{
+    SCOPED(attempt_result_release) AttemptResult result = {0};
+
+    if (attempt->process.folder)
+        errand_collect(attempt->process.folder, how, &result);
+    else
+        judge_command(ending, how, &result);
+
+    if (attempt->stop_cause != STOP_NONE && !outran_its_stop(attempt, &result)) {
+        follow_stop(attempt, attempt->stop_cause);
+    } else if (ending == ENDED_UNSEEN && !left_result(attempt)) {
+        follow_stop(attempt, STOP_INTERRUPT);
+    } else {
+        if (result.outcome == OUTCOME_FAILED && !left_result(attempt))
+            add_last_words(attempt, &result.error);
+        follow_result(attempt, &result);
+    }
+}

@@ -1,0 +1,297 @@
+/* Beginning, launching and adopting attempts. supervise.c watches them; outcome.c ends them. */
+#include "engine/run/attempts/start.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "base/crash_point.h"
+#include "base/document.h"
+#include "base/files.h"
+#include "base/memory.h"
+#include "engine/process/child.h"
+#include "engine/run/attempts/outcome.h"
+#include "engine/run/attempts/step_spec.h"
+#include "engine/state/home.h"
+
+enum { DISK_RECHECK_MS = 5 * SECOND_MS };
+
+const DagTask *attempt_task(const Attempt *attempt)
+{
+    return &attempt->run->dag->tasks[attempt->task];
+}
+
+static void free_attempt(Attempt *attempt)
+{
+    arena_release(&attempt->arena);
+    free(attempt);
+}
+
+static void hear_end(void *owner, Ending ending, const char *how)
+{
+    Attempt *attempt = owner;
+
+    crash_points_concern(attempt->key.task);
+    crash_point("engine.after_exit");
+    TAILQ_REMOVE(&attempt->run->engine->attempts, attempt, siblings);
+    outcome_of_process(attempt, ending, how);
+    free_attempt(attempt);
+}
+
+static void fail_to_start(Attempt *attempt, const Error *problem)
+{
+    TAILQ_REMOVE(&attempt->run->engine->attempts, attempt, siblings);
+    outcome_fail(attempt, problem);
+    free_attempt(attempt);
+}
+
+/* For the task's latest attempt, as its record has it. */
+static Attempt *add_attempt(Run *run, size_t task)
+{
+    const DagTask *described = &run->dag->tasks[task];
+    const TaskRecord *record = &run->tasks[task];
+    Attempt *attempt = memory_new(1, sizeof(Attempt));
+    Arena *arena = &attempt->arena;
+
+    attempt->run = run;
+    attempt->task = task;
+    attempt->key = (AttemptKey){run->record.id, arena_copy(arena, described->id), record->attempts};
+    attempt->started_ms = record->started_ms;
+    attempt->last_sign_ms = clock_now_ms();
+    attempt->kill_ms = NEVER_MS;
+    attempt->process = (Process){
+        .log = home_attempt_log(arena, run->folder, described->id, record->attempts),
+        .ended = hear_end,
+        .owner = attempt,
+    };
+    if (described->kind != TASK_KIND_COMMAND)
+        attempt->process.folder =
+            home_attempt_folder(arena, run->folder, described->id, record->attempts);
+    TAILQ_INSERT_TAIL(&run->engine->attempts, attempt, siblings);
+    return attempt;
+}
+
+/* Why the spool has no room for another extract, or NULL. */
+static const char *lack_of_space(Arena *arena, const Run *run)
+{
+    int64_t wanted = document_size(run->dag->settings, "min_free", 0);
+    const char *folder = home_spool(arena, run->engine->home, run->dag->name);
+    struct statvfs disk;
+
+    while (wanted > 0 && !file_exists(folder))
+        folder = path_folder(arena, folder);
+    if (wanted == 0 || statvfs(folder, &disk) != 0)
+        return NULL;
+    if ((int64_t)(disk.f_bavail * disk.f_frsize) >= wanted)
+        return NULL;
+    return arena_printf(arena, "%s has less free space than min_free, %s", folder,
+                        units_size(wanted).text);
+}
+
+static bool waits_for_space(Run *run, size_t task, int64_t now_ms)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const DagTask *described = &run->dag->tasks[task];
+
+    if (!described->table || described->step != STEP_EXTRACT)
+        return false;
+
+    const char *lack = lack_of_space(&arena, run);
+
+    if (lack)
+        run_wait(run, task, now_ms + DISK_RECHECK_MS, lack);
+    return lack != NULL;
+}
+
+/* The folder may be left from an attempt of this number that only waited, or was never recorded. */
+static bool prepare_folder(const Attempt *attempt, Error *err)
+{
+    const char *folder = attempt->process.folder;
+
+    return !folder || (path_remove(folder, err) && folder_create(folder, err) &&
+                       step_spec_write(attempt->run, attempt->task, folder, err));
+}
+
+void attempt_begin(Run *run, size_t task, int64_t now_ms)
+{
+    const DagTask *described = &run->dag->tasks[task];
+    TaskRecord *record = &run->tasks[task];
+    Engine *engine = run->engine;
+    Error problem;
+
+    if (waits_for_space(run, task, now_ms))
+        return;
+    record->attempts++;
+    record->started_ms = now_ms;
+    record->fingerprint = described->fingerprint;
+
+    Attempt *attempt = add_attempt(run, task);
+    Executor *executor = executors_get(&engine->executors, executor_name_in(described->executor));
+
+    crash_points_concern(attempt->key.task);
+    attempt->process.executor = executor;
+    attempts_record_start(engine->state, attempt->key, executor->driver->name, now_ms);
+    if (!prepare_folder(attempt, &problem))
+        fail_to_start(attempt, &problem);
+}
+
+/* Only a DAG that has secrets pays for the process that masks them. */
+static const char *const *shell_command(Arena *arena, const Dag *dag, const char *script)
+{
+    enum { MASKING_WORDS = 3 };
+    const char *words[] = {
+        NULL, ATTEMPT_MASK_OPTION, dag->secret_variables, "/bin/sh", "-c", script, NULL,
+    };
+    const char **command = memcpy(arena_new(arena, 1, sizeof words), words, sizeof words);
+
+    if (!dag->secret_variables)
+        return command + MASKING_WORDS;
+    command[0] = child_task_program(arena);
+    return command;
+}
+
+static void describe_command(Attempt *attempt, Launch *launch)
+{
+    enum { VARIABLES = 4 };
+    const Run *run = attempt->run;
+    Arena *arena = &attempt->arena;
+    const char *script = dag_task_script(arena, attempt_task(attempt), &run->record.start);
+    const char **variables = arena_new(arena, VARIABLES + 1, sizeof(char *));
+
+    variables[0] = arena_printf(arena, "NIGHTJAR_DAG=%s", run->dag->name);
+    variables[1] = arena_printf(arena, "NIGHTJAR_DATE=%s", date_label(run->record.start.date).text);
+    variables[2] = arena_printf(arena, "NIGHTJAR_TASK=%s", attempt->key.task);
+    variables[3] = arena_printf(arena, "NIGHTJAR_ATTEMPT=%d", attempt->key.number);
+    launch->command = shell_command(arena, run->dag, script);
+    launch->variables = variables;
+}
+
+static bool launch_attempt(Attempt *attempt, Error *err)
+{
+    const Run *run = attempt->run;
+    Process *process = &attempt->process;
+    const ExecutorDriver *driver = process->executor->driver;
+    Launch launch = {
+        .name = arena_printf(&attempt->arena, "%s/%s/%s.%d", run->dag->name, run->record.start.id,
+                             attempt->key.task, attempt->key.number),
+        .working_folder = run->dag->folder,
+        .settings = json_object_get(attempt_task(attempt)->executor, driver->name),
+    };
+
+    if (process->folder) {
+        launch.command = child_task_command(&attempt->arena, process->folder);
+        launch.variables = run->dag->secrets;
+    } else {
+        describe_command(attempt, &launch);
+    }
+    return driver->start(process->executor, process, &launch, err);
+}
+
+void attempts_launch(Engine *engine)
+{
+    Error problem;
+
+    for (Attempt *attempt = TAILQ_FIRST(&engine->attempts), *next; attempt; attempt = next) {
+        next = TAILQ_NEXT(attempt, siblings);
+        if (attempt->is_launched)
+            continue;
+        crash_points_concern(attempt->key.task);
+        crash_point("engine.before_launch");
+        attempt->is_launched = true;
+        if (!launch_attempt(attempt, &problem))
+            fail_to_start(attempt, &problem);
+        crash_point("engine.after_launch");
+    }
+}
+
+static void adopt(Run *run, size_t task)
+{
+    Engine *engine = run->engine;
+    Attempt *attempt = add_attempt(run, task);
+    Process *process = &attempt->process;
+    const char *executor = attempts_executor(engine->state, &attempt->arena, attempt->key);
+    const char *cause = attempts_stop_cause(engine->state, &attempt->arena, attempt->key);
+
+    attempt->is_launched = true;
+    attempt->is_adopted = true;
+    attempt->idle_ms = attempt_progress(attempt).throttled_ms;
+    process->executor = executors_get(&engine->executors, executor);
+    if (!process->executor->driver->adopt(process->executor, process)) {
+        attempt->stop_cause = stop_cause_named(cause);
+        hear_end(attempt, ENDED_UNSEEN, "ended while it had no engine");
+    } else if (cause) {
+        attempt_stop(attempt, stop_cause_named(cause), NULL);
+    } else if (process->is_queued) {
+        attempt->idle_since_ms = attempt->started_ms;
+    } else if (!process->folder && process->executor->driver == &local_executor) {
+        /* Only its parent could learn how a command ends, so it has to run again in any case. */
+        attempt_stop(attempt, STOP_INTERRUPT, NULL);
+    }
+}
+
+/* What an attempt left may replace the graph, and then the search starts over. */
+void attempts_recover(Run *run)
+{
+    for (size_t task = 0; task < run->dag->task_count;) {
+        int64_t graph_id = run->record.graph_id;
+
+        if (run->tasks[task].state == TASK_RUNNING && !attempt_of_task(run, task))
+            adopt(run, task);
+        task = run->record.graph_id == graph_id ? task + 1 : 0;
+    }
+}
+
+void attempts_follow_graph(Run *run)
+{
+    Attempt *attempt;
+
+    TAILQ_FOREACH (attempt, &run->engine->attempts, siblings) {
+        if (attempt->run == run)
+            attempt->task = (size_t)(dag_find_task(run->dag, attempt->key.task) - run->dag->tasks);
+    }
+}
+
+Attempt *attempt_of_task(const Run *run, size_t task)
+{
+    Attempt *attempt;
+
+    if (run->tasks[task].state != TASK_RUNNING)
+        return NULL;
+    TAILQ_FOREACH (attempt, &run->engine->attempts, siblings) {
+        if (attempt->run == run && attempt->task == task)
+            return attempt;
+    }
+    return NULL;
+}
+
+AttemptProgress attempt_progress(const Attempt *attempt)
+{
+    AttemptProgress progress = {0};
+
+    if (attempt->process.folder)
+        attempt_progress_read(attempt->process.folder, &progress);
+    return progress;
+}
+
+bool attempts_need_engine(const Engine *engine)
+{
+    const Attempt *attempt;
+
+    TAILQ_FOREACH (attempt, &engine->attempts, siblings) {
+        if (attempt->run->is_active || attempt->stop_cause != STOP_NONE)
+            return true;
+    }
+    return false;
+}
+
+void attempts_discard(Engine *engine)
+{
+    for (Attempt *attempt; (attempt = TAILQ_FIRST(&engine->attempts));) {
+        Process *process = &attempt->process;
+
+        if (attempt->is_launched && !attempt->is_adopted)
+            process->executor->driver->stop(process->executor, process, true);
+        TAILQ_REMOVE(&engine->attempts, attempt, siblings);
+        free_attempt(attempt);
+    }
+}

@@ -1,0 +1,121 @@
+#include "engine/run/attempts/step_spec.h"
+
+#include <unistd.h>
+
+#include "base/document.h"
+#include "base/text.h"
+#include "base/zone.h"
+#include "engine/dag/frozen.h"
+#include "engine/process/action.h"
+#include "engine/run/expansion.h"
+
+static bool is_skipped(const Run *run, const DagTable *table)
+{
+    return run->tasks[run_step(table, STEP_PUBLISH)].state == TASK_SKIPPED;
+}
+
+/* Whether what a database holds now belongs to a later night than this run's. */
+static bool is_past_night(const Run *run)
+{
+    const Dag *dag = run->dag;
+    Date night = run->record.start.date;
+    Date open_night = cron_latest(dag->schedule, dag->timezone, clock_now_ms()).date;
+    Date began = zone_local_time(dag->timezone, run->record.started_ms).date;
+
+    /* Without a schedule nights change at midnight, which a run may well cross. */
+    if (!dag->schedule && began == night)
+        return open_night > night + 1;
+    return open_night > night;
+}
+
+static json_t *tables_sharing(const Run *run, const char *snapshot)
+{
+    json_t *names = json_array();
+
+    for (size_t i = 0; i < run->dag->table_count; i++) {
+        const DagTable *table = &run->dag->tables[i];
+
+        if (text_equal(document_text(table->settings, "extract.snapshot", NULL), snapshot) &&
+            !is_skipped(run, table) && !dag_table_is_pattern(table))
+            json_array_append_new(names, json_string(table->name));
+    }
+    return names;
+}
+
+static void add_extract_arguments(json_t *arguments, const Run *run, const DagTable *table)
+{
+    const char *snapshot = document_text(table->settings, "extract.snapshot", NULL);
+    const char *full_reason = run_table(run, table)->full_reason;
+
+    if (full_reason)
+        json_object_set_new(arguments, "full", document_new_text(full_reason));
+    if (snapshot) {
+        json_object_set_new(arguments, "snapshot_tables", tables_sharing(run, snapshot));
+        json_object_set_new(arguments, "engine", json_integer(getpid()));
+    }
+    if (is_past_night(run))
+        json_object_set_new(arguments, "past_night", json_true());
+}
+
+static json_t *members_of(const Run *run, const char *group)
+{
+    json_t *members = json_array();
+
+    for (size_t i = 0; i < run->dag->table_count; i++) {
+        const DagTable *table = &run->dag->tables[i];
+        const TableRecord *record = &run->tables[i];
+
+        if (text_equal(table->group, group) && record->load_id && !is_skipped(run, table))
+            json_array_append_new(members, json_pack("{so ss sO}", "table",
+                                                     dag_table_settings(table, &run->record.start),
+                                                     "load_id", record->load_id, "accept",
+                                                     record->accepted));
+    }
+    return members;
+}
+
+static json_t *arguments_of(Arena *arena, const Run *run, const DagTask *task)
+{
+    if (!task->table)
+        return json_pack("{ss ss}", "connection", task->connection, "sql",
+                         dag_task_script(arena, task, &run->record.start));
+
+    json_t *arguments = json_pack("{sO}", "accept", run_table(run, task->table)->accepted);
+
+    if (task->step == STEP_EXTRACT)
+        add_extract_arguments(arguments, run, task->table);
+    if (task->step == STEP_PUBLISH && task->table->group)
+        json_object_set_new(arguments, "group", members_of(run, task->table->group));
+    return arguments;
+}
+
+static const char *action_of(const DagTask *task)
+{
+    if (!task->table)
+        return "sql";
+    return expansion_is_task(task) ? "expand" : step_name(task->step);
+}
+
+bool step_spec_write(const Run *run, size_t task, const char *folder, Error *err)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const DagTask *described = &run->dag->tasks[task];
+    SCOPED(document_release) json_t *arguments = arguments_of(&arena, run, described);
+    Errand work = {
+        .action = action_of(described),
+        .dag = run->dag,
+        .run = &run->record.start,
+        .table = described->table,
+        .load_id = described->table ? run_table(run, described->table)->load_id : NULL,
+        .arguments = arguments,
+    };
+    AttemptSpec spec = errand_spec(&arena, run->engine->home, &work);
+
+    spec.task = described->id;
+    spec.attempt = run->tasks[task].attempts;
+
+    bool is_written = attempt_spec_write(folder, &spec, err);
+
+    json_decref(spec.table);
+    return is_written;
+}

@@ -1,7 +1,0 @@
-/* Carries skips and final failures of tables to the warehouse's load_audit. They wait in state.db
- * until it has taken them, so neither a crash nor an outage loses one. */
-#pragma once
-
-#include "engine/run/observer.h"
-
-extern const Observer auditor;

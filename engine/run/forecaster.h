@@ -1,6 +1,0 @@
-/* Keeps the forecast of every open run up to date in state.db, and says when one is at risk. */
-#pragma once
-
-#include "engine/run/observer.h"
-
-extern const Observer forecaster;

@@ -1,8 +1,0 @@
-/* Shares each link's budget among the attempts that use it, through their lease files. */
-#pragma once
-
-#include "engine/run/engine.h"
-
-/* Call it before attempts are launched, so that none starts without a lease. Returns when it next
- * needs a turn, or NEVER_MS. */
-int64_t leases_renew(Engine *engine, int64_t now_ms);

@@ -1,0 +1,292 @@
+#include "engine/run/requests/handler.h"
+
+#include "base/document.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/dag/load.h"
+#include "engine/run/attempts/start.h"
+#include "engine/run/expansion.h"
+#include "engine/run/requests/retry_plan.h"
+#include "engine/run/requests/target.h"
+
+/* On success `answer` says what was done. A refusal has changed nothing. */
+typedef bool Verb(Run *run, const Request *request, Buffer *answer, Error *err);
+
+/* "skipped by ana: the vendor is down" */
+static char *signed_note(const char *done, const Request *request)
+{
+    return memory_printf("%s by %s%s%s", done, request->who, request->reason ? ": " : "",
+                         request->reason ? request->reason : "");
+}
+
+static bool is_accepted(const TableRecord *table, const char *check)
+{
+    size_t position;
+    json_t *waiver;
+
+    json_array_foreach (table->accepted, position, waiver) {
+        if (text_equal(document_text(waiver, "check", NULL), check))
+            return true;
+    }
+    return false;
+}
+
+void on_call_accept(Run *run, const DagTable *table, const Request *request)
+{
+    TableRecord *record = run_table(run, table);
+    size_t position;
+    json_t *check;
+
+    json_array_foreach (document_get(request->options, "accept"), position, check) {
+        if (!is_accepted(record, json_string_value(check)))
+            json_array_append_new(record->accepted,
+                                  json_pack("{sO so so}", "check", check, "reason",
+                                            document_new_text(request->reason), "by",
+                                            document_new_text(request->who)));
+    }
+    run_save_table(run, table);
+}
+
+static bool read_edited_graph(Run *run, const Request *request, SharedDag **out, Error *err)
+{
+    SCOPED(dag_load_release) DagLoad load = {0};
+    SCOPED(buffer_release) Buffer problems = {0};
+    const char *file = document_text(request->options, "file", run->dag->file);
+
+    if (!dag_load(file, &load)) {
+        dag_load_describe(&load, &problems);
+        return error_set(err, ERROR_CONFIG, "%s", buffer_text(&problems));
+    }
+    if (!text_equal(load.name, run->dag->name))
+        return error_set(err, ERROR_CONFIG, "%s no longer holds %s", file, run->dag->name);
+
+    SCOPED(shared_dag_release) SharedDag *edited = shared_dag_new(&load.dag);
+
+    return expansion_repeat(run->engine->state, run->record.id, edited, out, err);
+}
+
+static bool keeps_running_tasks(const Run *run, const Dag *edited, Error *err)
+{
+    for (size_t task = 0; task < run->dag->task_count; task++) {
+        const char *id = run->dag->tasks[task].id;
+
+        if (run->tasks[task].state == TASK_RUNNING && !dag_find_task(edited, id))
+            return error_set(err, ERROR_CONFIG,
+                             "%s is running but is no longer in the file: cancel it first", id);
+    }
+    return true;
+}
+
+static void repeat_planned(Run *run, RetryPlan plan, const Request *request)
+{
+    for (size_t i = 0; i < run->dag->table_count; i++) {
+        if (retry_plan_chose(plan, &run->dag->tables[i])) {
+            run->tables[i].redos = 0;
+            on_call_accept(run, &run->dag->tables[i], request);
+        }
+    }
+    for (size_t i = 0; i < run->dag->task_count; i++) {
+        size_t task = run->dag->order[i];
+        Attempt *attempt = attempt_of_task(run, task);
+
+        if (plan[task] && attempt)
+            attempt_stop(attempt, STOP_RETRY, NULL);
+        else if (plan[task])
+            run_reset(run, task);
+    }
+}
+
+static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
+{
+    SCOPED(shared_dag_release) SharedDag *edited = NULL;
+    SCOPED(memory_release) RetryPlan plan = NULL;
+    SCOPED(buffer_release) Buffer lines = {0};
+
+    if (!read_edited_graph(run, request, &edited, err) ||
+        !keeps_running_tasks(run, edited->dag, err) ||
+        !targets_check(edited->dag, request->targets, err))
+        return false;
+    run_change_graph(run, edited);
+    if (!retry_plan(run->dag, run->tasks, request, &plan, err))
+        return false;
+    repeat_planned(run, plan, request);
+    run_activate(run);
+    if (retry_plan_describe(run->dag, plan, &lines) > 0)
+        buffer_printf(answer, "Retrying:\n%s", buffer_text(&lines));
+    else if (night_is_over(run->night))
+        buffer_add_text(answer, "Nothing has failed, so there is nothing to retry.\n");
+    else
+        buffer_add_text(answer, "Nothing has failed; the run goes on.\n");
+    if (run->is_paused)
+        buffer_add_text(answer, "The DAG is paused, so nothing starts until `nightjar resume`.\n");
+    return true;
+}
+
+/* Ends a task as `state`: now, or if it is running, as soon as it has stopped. */
+static void end_task(Run *run, size_t task, TaskState state, const char *note)
+{
+    Attempt *attempt = attempt_of_task(run, task);
+
+    if (attempt)
+        attempt_stop(attempt, state == TASK_SKIPPED ? STOP_SKIP : STOP_CANCEL, note);
+    else
+        run_settle(run, task, state, note);
+}
+
+/* A group's first publish is that of all its members. */
+static bool may_be_published(const Run *run, const DagTable *table)
+{
+    for (size_t i = 0; i < run->dag->table_count; i++) {
+        const DagTable *other = &run->dag->tables[i];
+        TaskState publish = run->tasks[run_step(other, STEP_PUBLISH)].state;
+        bool goes_with_it =
+            other == table || (table->group && text_equal(other->group, table->group));
+
+        if (goes_with_it && (publish == TASK_RUNNING || publish == TASK_SUCCESS))
+            return true;
+    }
+    return false;
+}
+
+static bool check_skip(const Run *run, Target target, Error *err)
+{
+    const char *id = run->dag->tasks[target.first].id;
+
+    if (target.table && target.count == 1)
+        return error_set(err, ERROR_CONFIG, "%s is one step: skip its whole table, %s", id,
+                         target.table->name);
+    if (run->tasks[target.first].state == TASK_SKIPPED)
+        return true;
+    if (target.table && may_be_published(run, target.table))
+        return error_set(err, ERROR_CONFIG,
+                         "%s is published, or being published: `rollback` is the way back",
+                         target.table->name);
+    if (!target.table && run->tasks[target.first].state == TASK_SUCCESS)
+        return error_set(err, ERROR_CONFIG, "%s has already succeeded", id);
+    return true;
+}
+
+static bool skip(Run *run, const Request *request, Buffer *answer, Error *err)
+{
+    SCOPED(memory_release) char *note = signed_note("skipped", request);
+    size_t count = json_array_size(request->targets);
+
+    if (!targets_check(run->dag, request->targets, err))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (!check_skip(run, target_at(run->dag, request->targets, i), err))
+            return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        Target target = target_at(run->dag, request->targets, i);
+
+        for (size_t task = target.first; task < target.first + target.count; task++) {
+            if (run->tasks[task].state != TASK_SKIPPED)
+                end_task(run, task, TASK_SKIPPED, note);
+        }
+        buffer_printf(answer, "Skipped %s for %s.\n",
+                      json_string_value(json_array_get(request->targets, i)), run->record.start.id);
+    }
+    return true;
+}
+
+static bool cancel(Run *run, const Request *request, Buffer *answer, Error *err)
+{
+    const Dag *dag = run->dag;
+    SCOPED(memory_release) char *note = signed_note("cancelled", request);
+    SCOPED(memory_release) bool *is_named = memory_new(dag->task_count, sizeof(bool));
+    size_t target_count = json_array_size(request->targets);
+    int64_t cancelled = 0;
+
+    if (!targets_check(dag, request->targets, err))
+        return false;
+    for (size_t i = 0; i < target_count; i++) {
+        Target target = target_at(dag, request->targets, i);
+
+        for (size_t task = target.first; task < target.first + target.count; task++)
+            is_named[task] = true;
+    }
+
+    /* Backwards, or the first would block the rest before they could be cancelled. */
+    for (size_t i = dag->task_count; i-- > 0;) {
+        size_t task = dag->order[i];
+
+        if ((target_count == 0 || is_named[task]) && !task_state_is_final(run->tasks[task].state)) {
+            end_task(run, task, TASK_CANCELLED, note);
+            cancelled++;
+        }
+    }
+    if (cancelled == 0)
+        buffer_add_text(answer, "Nothing was left to cancel.\n");
+    else
+        buffer_printf(answer, "Cancelled %s task%s of %s.\n", units_count(cancelled).text,
+                      text_plural(cancelled), run->record.start.id);
+    return true;
+}
+
+static bool carry_out(Run *run, const Request *request, Buffer *answer, Error *err)
+{
+    static const char *const names[] = {"retry", "skip", "cancel"};
+    static Verb *const verbs[] = {retry, skip, cancel};
+    int found = text_index(request->verb, names, COUNT_OF(names));
+
+    if (found < 0)
+        return error_set(err, ERROR_CONFIG, "the running engine cannot %s", request->verb);
+    return verbs[found](run, request, answer, err);
+}
+
+bool on_call_suits_service(const RunRecord *run, const char *verb)
+{
+    return !run->is_partial || text_equal(verb, "retry");
+}
+
+static RunOpening find_or_open(Engine *engine, const Request *request, Run **run, Error *err)
+{
+    SharedDag *current = engine_find_dag(engine, request->dag);
+    RunRecord record;
+
+    *run = engine_find_run(engine, request->run_id);
+    if (*run)
+        return RUN_OPENED;
+    if (!engine->is_service || !current || !runs_get(engine->state, request->run_id, &record) ||
+        !on_call_suits_service(&record, request->verb))
+        return RUN_OWNED_ELSEWHERE;
+
+    RunOpening opening = run_open(engine, current, &record.start, run, err);
+
+    if (opening == RUN_OPENED)
+        run_activate(*run);
+    return opening;
+}
+
+static void answer_one(Engine *engine, const Request *request)
+{
+    SCOPED(buffer_release) Buffer answer = {0};
+    Run *run = NULL;
+    Error problem;
+    RunOpening opening = find_or_open(engine, request, &run, &problem);
+
+    if (opening == RUN_OWNED_ELSEWHERE)
+        return;
+    if (opening == RUN_OPENED && carry_out(run, request, &answer, &problem))
+        requests_answer(engine->state, request->id, false, buffer_text(&answer));
+    else
+        requests_answer(engine->state, request->id, true, problem.message);
+}
+
+void on_call_answer(Engine *engine)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    Request request = {0};
+
+    if (!requests_next(engine->state, &arena, 0, &request))
+        return;
+    request_release(&request);
+
+    /* They are read again within a transaction, lest another engine have answered since. */
+    state_begin(engine->state);
+    for (int64_t id = 0; requests_next(engine->state, &arena, id, &request); id = request.id) {
+        answer_one(engine, &request);
+        request_release(&request);
+    }
+}

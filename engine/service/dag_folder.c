@@ -1,0 +1,311 @@
+#include "engine/service/dag_folder.h"
+
+#include <dirent.h>
+#include <limits.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/dag/load.h"
+#include "engine/service/dag_file.h"
+#include "engine/state/dags.h"
+#include "engine/state/runs.h"
+#include "engine/state/tasks.h"
+
+/* An editor's save is several events, with moments between them when the file is gone or empty. */
+enum { SETTLE_MS = 150 };
+
+enum {
+    CHANGES =
+        IN_CLOSE_WRITE | IN_CREATE | IN_DELETE | IN_MOVE | IN_ATTRIB | IN_MOVE_SELF | IN_DELETE_SELF
+};
+
+typedef struct Entry {
+    DagFile file;
+    SharedDag *served; /* May be older than file.loaded, or NULL. */
+    char *recorded_error;
+    bool is_present;
+    bool is_included;
+    TAILQ_ENTRY(Entry) siblings;
+} Entry;
+
+typedef struct {
+    Engine *engine;
+    char *folder;
+    Watch changes;
+    int64_t scan_ms;
+    TAILQ_HEAD(, Entry) entries;
+} Catalog;
+
+static const char *name_of(const SharedDag *dag)
+{
+    return dag ? dag->dag->name : NULL;
+}
+
+static void record_error(Catalog *self, Entry *entry, const char *error)
+{
+    if (text_equal(entry->recorded_error, error))
+        return;
+    record_set_text(&entry->recorded_error, error);
+    dags_set_broken(self->engine->state, entry->file.path, name_of(entry->served), error);
+    if (error)
+        log_error("%s %s:\n%s", entry->file.path,
+                  entry->served ? "is broken; its last good version goes on" : "is broken", error);
+}
+
+static void withdraw(Catalog *self, Entry *entry)
+{
+    if (!entry->served)
+        return;
+    log_info("%s is no longer scheduled", name_of(entry->served));
+    dags_withdraw(self->engine->state, name_of(entry->served));
+    engine_drop_dag(self->engine, name_of(entry->served));
+    shared_dag_release(&entry->served);
+}
+
+static void serve(Catalog *self, Entry *entry, SharedDag *dag)
+{
+    if (!text_equal(name_of(entry->served), name_of(dag)))
+        withdraw(self, entry);
+    log_info("%s %s from %s", entry->served ? "reloaded" : "loaded", name_of(dag),
+             entry->file.path);
+    shared_dag_release(&entry->served);
+    entry->served = shared_dag_use(dag);
+    dags_serve(self->engine->state, dag->dag);
+    engine_set_dag(self->engine, dag);
+}
+
+/* Of two files that arrive with one name, only one that was in service before may keep it. */
+static const Entry *rival_for(Catalog *self, const Entry *entry, const char *name)
+{
+    bool was_served = dags_last_good(self->engine->state, entry->file.sources[0]) != 0;
+    const Entry *other;
+
+    TAILQ_FOREACH (other, &self->entries, siblings) {
+        if (other == entry || other->is_included)
+            continue;
+        if (text_equal(name_of(other->served), name) ||
+            (!was_served && text_equal(name_of(other->file.loaded), name)))
+            return other;
+    }
+    return NULL;
+}
+
+/* For a file that was already broken when the service started. */
+static void serve_last_good(Catalog *self, Entry *entry)
+{
+    int64_t graph_id = dags_last_good(self->engine->state, entry->file.sources[0]);
+    Dag *thawed = NULL;
+
+    if (!graph_id || !graphs_thaw(self->engine->state, graph_id, &thawed, &(Error){0}))
+        return;
+
+    SCOPED(shared_dag_release) SharedDag *last_good = shared_dag_new(&thawed);
+
+    if (!rival_for(self, entry, name_of(last_good)))
+        serve(self, entry, last_good);
+}
+
+static void settle(Catalog *self, Entry *entry)
+{
+    SharedDag *loaded = entry->file.loaded;
+
+    if (!loaded || loaded == entry->served) {
+        record_error(self, entry, entry->file.problems);
+        return;
+    }
+
+    const Entry *rival = rival_for(self, entry, name_of(loaded));
+    SCOPED(memory_release) char *error = NULL;
+
+    if (rival)
+        error = memory_printf("%s:1:1: the name '%s' is also that of %s; give one another `name`",
+                              entry->file.path, name_of(loaded), rival->file.path);
+    else
+        serve(self, entry, loaded);
+    record_error(self, entry, error);
+}
+
+static void note_present(Catalog *self, const char *name)
+{
+    SCOPED(memory_release) char *path = memory_printf("%s/%s", self->folder, name);
+    Entry *entry;
+
+    TAILQ_FOREACH (entry, &self->entries, siblings) {
+        if (text_equal(entry->file.path, path))
+            break;
+    }
+    if (!entry) {
+        entry = memory_new(1, sizeof(Entry));
+        record_set_text(&entry->file.path, path);
+        TAILQ_INSERT_TAIL(&self->entries, entry, siblings);
+    }
+    entry->is_present = true;
+    dag_file_refresh(&entry->file);
+}
+
+static bool list_folder(Catalog *self, Error *err)
+{
+    SCOPED(memory_release) struct dirent **names = NULL;
+    Entry *entry;
+
+    inotify_add_watch(self->changes.fd, self->folder, CHANGES);
+
+    int count = scandir(self->folder, &names, NULL, alphasort);
+
+    if (count < 0)
+        return error_from_errno(err, "cannot read the folder %s", self->folder);
+    TAILQ_FOREACH (entry, &self->entries, siblings)
+        entry->is_present = false;
+    for (int i = 0; i < count; i++) {
+        if (dag_is_file_name(names[i]->d_name))
+            note_present(self, names[i]->d_name);
+        free(names[i]);
+    }
+    return true;
+}
+
+static void remove_entry(Catalog *self, Entry *entry)
+{
+    TAILQ_REMOVE(&self->entries, entry, siblings);
+    shared_dag_release(&entry->served);
+    dag_file_release(&entry->file);
+    free(entry->recorded_error);
+    free(entry);
+}
+
+/* While a DAG is broken, its reading may not get as far as what it includes. */
+static bool is_included(const Catalog *self, const Entry *entry)
+{
+    const Entry *other;
+
+    TAILQ_FOREACH (other, &self->entries, siblings) {
+        if (!other->is_present || other == entry)
+            continue;
+        if (dag_file_includes(&other->file, &entry->file) &&
+            !dag_file_includes(&entry->file, &other->file))
+            return true;
+        if (entry->is_included && other->served && !other->file.loaded)
+            return true;
+    }
+    return false;
+}
+
+static void drop_what_is_no_dag(Catalog *self)
+{
+    for (Entry *entry = TAILQ_FIRST(&self->entries), *next; entry; entry = next) {
+        next = TAILQ_NEXT(entry, siblings);
+        entry->is_included = is_included(self, entry);
+        if (entry->is_present && !entry->is_included)
+            continue;
+        withdraw(self, entry);
+        record_error(self, entry, NULL);
+        if (!entry->is_present)
+            remove_entry(self, entry);
+    }
+}
+
+static void watch_sources(Catalog *self, const DagFile *file)
+{
+    SCOPED(arena_release) Arena arena = {0};
+
+    for (size_t i = 0; i < file->source_count; i++)
+        inotify_add_watch(self->changes.fd, path_folder(&arena, file->sources[i]), CHANGES);
+}
+
+static bool scan(Catalog *self, Error *err)
+{
+    enum { PASSES = 2 }; /* The first may free a name that an earlier file is waiting for. */
+    Entry *entry;
+
+    self->scan_ms = NEVER_MS;
+    if (!list_folder(self, err))
+        return false;
+    drop_what_is_no_dag(self);
+    TAILQ_FOREACH (entry, &self->entries, siblings) {
+        if (!entry->is_included && !entry->file.loaded && !entry->served)
+            serve_last_good(self, entry);
+    }
+    for (int pass = 0; pass < PASSES; pass++) {
+        TAILQ_FOREACH (entry, &self->entries, siblings) {
+            if (!entry->is_included)
+                settle(self, entry);
+        }
+    }
+    TAILQ_FOREACH (entry, &self->entries, siblings)
+        watch_sources(self, &entry->file);
+
+    /* Loads and finished runs leave much freed memory, which an idle service should give back. */
+    malloc_trim(0);
+    return true;
+}
+
+static void scan_soon(void *context)
+{
+    Catalog *self = context;
+
+    if (self->scan_ms == NEVER_MS)
+        self->scan_ms = clock_now_ms() + SETTLE_MS;
+}
+
+/* Which file it was does not matter: a scan reads only those whose signature has changed. */
+static void hear_change(void *context)
+{
+    Catalog *self = context;
+    char events[sizeof(struct inotify_event) + NAME_MAX + 1];
+
+    while (read(self->changes.fd, events, sizeof events) > 0)
+        scan_soon(self);
+}
+
+static void act(void *context, int64_t now_ms)
+{
+    Catalog *self = context;
+    Error problem;
+
+    if (now_ms >= self->scan_ms && !scan(self, &problem))
+        log_error("%s; its DAGs go on as they were", problem.message);
+}
+
+static int64_t wake_ms(void *context)
+{
+    const Catalog *self = context;
+
+    return self->scan_ms;
+}
+
+static void close_catalog(void *context)
+{
+    Catalog *self = context;
+
+    for (Entry *entry; (entry = TAILQ_FIRST(&self->entries));)
+        remove_entry(self, entry);
+    loop_forget(&self->engine->loop, &self->changes);
+    free(self->folder);
+    free(self);
+}
+
+bool catalog_attach(Engine *engine, const char *folder, Error *err)
+{
+    static const Observer hooks = {
+        .close = close_catalog, .rung = scan_soon, .act = act, .wake_ms = wake_ms};
+    Catalog *self = memory_new(1, sizeof(Catalog));
+
+    self->engine = engine;
+    self->folder = memory_printf("%s", folder);
+    self->changes = (Watch){inotify_init1(IN_CLOEXEC | IN_NONBLOCK), hear_change, self};
+    TAILQ_INIT(&self->entries);
+    engine_observe(engine, &hooks, self);
+    dags_withdraw(engine->state, NULL);
+    dags_set_broken(engine->state, NULL, NULL, NULL);
+    if (!loop_watch(&engine->loop, &self->changes, err) || !scan(self, err))
+        return false;
+    if (TAILQ_EMPTY(&self->entries))
+        log_warning("%s has no *.yaml file yet", folder);
+    return true;
+}

@@ -1,0 +1,293 @@
+#include "engine/service/scheduled_runs.h"
+
+#include <stdlib.h>
+
+#include "base/document.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "engine/run/order.h"
+#include "engine/state/dags.h"
+#include "engine/state/ownership.h"
+
+/* Of one DAG, with `overlap: allow`. */
+enum { MOST_RUNS_AT_ONCE = 8 };
+
+typedef struct Entry {
+    char *name;
+    char *schedule;        /* With the time zone, to tell when either is edited. */
+    int64_t considered_ms; /* As in state.db. */
+    RunStart next;         /* The first start after that; at NEVER_MS without a schedule. */
+    bool is_paused;
+    bool is_new;      /* Its unfinished runs have yet to be taken up. */
+    bool is_held_up;  /* `next` is due, but cannot start yet. */
+    bool awaits_ring; /* Another engine has `next`. */
+    LIST_ENTRY(Entry) siblings;
+} Entry;
+
+typedef struct {
+    Engine *engine;
+    bool was_rung;
+    LIST_HEAD(, Entry) entries;
+} Timetable;
+
+static bool catchup_is(const Dag *dag, const char *policy)
+{
+    return text_equal(document_text(dag->settings, "catchup", "latest"), policy);
+}
+
+static void move_on(Timetable *self, Entry *entry, const Dag *dag, int64_t considered_ms)
+{
+    entry->considered_ms = considered_ms;
+    entry->next = dag->schedule ? cron_next(dag->schedule, dag->timezone, considered_ms)
+                                : (RunStart){.scheduled_ms = NEVER_MS};
+    dags_set_timetable(self->engine->state, dag->name, dag->schedule ? considered_ms : 0,
+                       entry->next.scheduled_ms);
+}
+
+/* A DAG that has never run has missed nothing, but joins the open night if it can still be in time.
+ */
+static int64_t first_considered_ms(State *state, const Dag *dag, int64_t now_ms)
+{
+    int64_t considered_ms = dags_considered_ms(state, dag->name);
+
+    if (!considered_ms)
+        considered_ms = runs_previous_start_ms(state, dag->name, now_ms);
+    if (considered_ms)
+        return considered_ms;
+
+    int64_t open_ms = cron_latest(dag->schedule, dag->timezone, now_ms).scheduled_ms;
+
+    return cron_deadline_ms(dag->timezone, dag->deadline_minutes, open_ms) > now_ms ? open_ms - 1
+                                                                                    : now_ms;
+}
+
+static Entry *find_entry(Timetable *self, const char *name)
+{
+    Entry *entry;
+
+    LIST_FOREACH (entry, &self->entries, siblings) {
+        if (text_equal(entry->name, name))
+            return entry;
+    }
+    return NULL;
+}
+
+static void remove_entry(Entry *entry)
+{
+    LIST_REMOVE(entry, siblings);
+    free(entry->name);
+    free(entry->schedule);
+    free(entry);
+}
+
+/* An edited schedule applies from now on: the starts that it would have had were not missed. */
+static void hear_dag(void *context, const Dag *dag)
+{
+    Timetable *self = context;
+    State *state = self->engine->state;
+    Entry *entry = find_entry(self, dag->name);
+    int64_t now_ms = clock_now_ms();
+    char *schedule =
+        memory_printf("%s %s", document_text(dag->settings, "schedule", ""), dag->timezone);
+
+    if (!entry) {
+        entry = memory_new(1, sizeof(Entry));
+        entry->name = memory_printf("%s", dag->name);
+        entry->is_new = true;
+        entry->is_paused = dags_is_paused(state, dag->name);
+        entry->considered_ms =
+            catchup_is(dag, "none") ? now_ms : first_considered_ms(state, dag, now_ms);
+        LIST_INSERT_HEAD(&self->entries, entry, siblings);
+    } else if (!text_equal(entry->schedule, schedule)) {
+        entry->considered_ms = now_ms;
+    }
+    free(entry->schedule);
+    entry->schedule = schedule;
+    move_on(self, entry, dag, entry->considered_ms);
+}
+
+static RunOpening take_run(Engine *engine, SharedDag *dag, const RunStart *start, Run **run)
+{
+    Error problem;
+    RunOpening opening = run_open(engine, dag, start, run, &problem);
+
+    if (opening == RUN_OPENED)
+        run_activate(*run);
+    if (opening == RUN_NOT_OPENED)
+        log_error("%s %s cannot run: %s", dag->dag->name, start->id, problem.message);
+    return opening;
+}
+
+/* A run that somebody stops while the service is up stays stopped; one whose engine dies does not.
+ */
+static void take_up_unfinished(Engine *engine, SharedDag *dag, bool stopped_ones_too)
+{
+    RunRecord record = {.start.scheduled_ms = INT64_MIN};
+    Run *run;
+
+    while (
+        runs_next_unfinished(engine->state, dag->dag->name, record.start.scheduled_ms, &record)) {
+        if (!record.is_partial && (stopped_ones_too || record.state == RUN_RUNNING) &&
+            !ownership_is_held(engine->home, record.id))
+            take_run(engine, dag, &record.start, &run);
+    }
+}
+
+/* Only one run at a time waits behind the others; `catchup` decides about the starts after it. */
+static bool has_room(const Engine *engine, const Dag *dag)
+{
+    size_t under_way = 0;
+    const Run *run;
+
+    TAILQ_FOREACH (run, &engine->runs, siblings) {
+        if (!text_equal(run->dag->name, dag->name))
+            continue;
+        if (run->is_queued)
+            return false;
+        under_way += run_can_go_on(run);
+    }
+    return under_way < MOST_RUNS_AT_ONCE;
+}
+
+static bool has_feeds(const Dag *dag)
+{
+    for (size_t i = 0; i < dag->table_count; i++) {
+        if (order_table_is_feed(&dag->tables[i]))
+            return true;
+    }
+    return false;
+}
+
+static void keep_only_feeds(Run *run)
+{
+    const char *reason = "the night was missed, and a later one takes its place (catchup: latest)";
+
+    for (size_t task = 0; task < run->dag->task_count; task++) {
+        const DagTable *table = run->dag->tasks[task].table;
+
+        if ((!table || !order_table_is_feed(table)) && run->tasks[task].state == TASK_PENDING)
+            run_settle(run, task, TASK_SKIPPED, reason);
+    }
+}
+
+/* False if another engine has the night. */
+static bool start_night(Engine *engine, SharedDag *dag, const RunStart *start, bool feeds_only)
+{
+    RunRecord known;
+    Run *run = NULL;
+    bool is_known = runs_find(engine->state, dag->dag->name, start->id, &known);
+
+    if (is_known && (run_state_is_final(known.state) || engine_find_run(engine, known.id)))
+        return true;
+
+    RunOpening opening = take_run(engine, dag, start, &run);
+
+    if (opening == RUN_OPENED && feeds_only)
+        keep_only_feeds(run);
+    return opening != RUN_OWNED_ELSEWHERE;
+}
+
+static void handle_due_start(Timetable *self, Entry *entry, SharedDag *current, int64_t now_ms)
+{
+    const Dag *dag = current->dag;
+    RunStart open = cron_latest(dag->schedule, dag->timezone, now_ms);
+    bool is_superseded = entry->next.scheduled_ms < open.scheduled_ms && !catchup_is(dag, "all");
+
+    if (is_superseded && !(catchup_is(dag, "latest") && has_feeds(dag))) {
+        log_warning("%s: the starts from %s until %s were missed, and are passed over", dag->name,
+                    entry->next.id, open.id);
+        move_on(self, entry, dag, open.scheduled_ms - 1);
+    } else if (start_night(self->engine, current, &entry->next, is_superseded)) {
+        move_on(self, entry, dag, entry->next.scheduled_ms);
+    } else {
+        entry->awaits_ring = true;
+    }
+}
+
+static void catch_up_with_others(Timetable *self, Entry *entry, SharedDag *current, int64_t now_ms)
+{
+    bool was_paused = entry->is_paused;
+
+    entry->is_paused = dags_is_paused(self->engine->state, entry->name);
+    entry->awaits_ring = false;
+    if (was_paused && !entry->is_paused && catchup_is(current->dag, "none"))
+        move_on(self, entry, current->dag, now_ms);
+    take_up_unfinished(self->engine, current, entry->is_new);
+    entry->is_new = false;
+}
+
+static void attend(Timetable *self, Entry *entry, SharedDag *current, int64_t now_ms)
+{
+    if (self->was_rung || entry->is_new)
+        catch_up_with_others(self, entry, current, now_ms);
+    entry->is_held_up = false;
+    if (now_ms < entry->next.scheduled_ms)
+        return;
+    entry->is_held_up =
+        entry->is_paused || entry->awaits_ring || !has_room(self->engine, current->dag);
+    if (!entry->is_held_up)
+        handle_due_start(self, entry, current, now_ms);
+}
+
+static void act(void *context, int64_t now_ms)
+{
+    Timetable *self = context;
+
+    for (Entry *entry = LIST_FIRST(&self->entries), *next; entry; entry = next) {
+        SharedDag *current = engine_find_dag(self->engine, entry->name);
+
+        next = LIST_NEXT(entry, siblings);
+        if (!current)
+            remove_entry(entry);
+        else if (self->engine->mood == ENGINE_WORKING)
+            attend(self, entry, current, now_ms);
+    }
+    self->was_rung = false;
+}
+
+static int64_t wake_ms(void *context)
+{
+    const Timetable *self = context;
+    int64_t first_ms = NEVER_MS;
+    const Entry *entry;
+
+    LIST_FOREACH (entry, &self->entries, siblings) {
+        if (!entry->is_held_up)
+            first_ms = MIN(first_ms, entry->is_new ? 0 : entry->next.scheduled_ms);
+    }
+    return self->engine->mood == ENGINE_WORKING ? first_ms : NEVER_MS;
+}
+
+static void hear_ring(void *context)
+{
+    Timetable *self = context;
+
+    self->was_rung = true;
+}
+
+static void close_timetable(void *context)
+{
+    Timetable *self = context;
+
+    for (Entry *entry = LIST_FIRST(&self->entries), *next; entry; entry = next) {
+        next = LIST_NEXT(entry, siblings);
+        remove_entry(entry);
+    }
+    free(self);
+}
+
+void timetable_attach(Engine *engine)
+{
+    static const Observer hooks = {
+        .close = close_timetable,
+        .dag_loaded = hear_dag,
+        .rung = hear_ring,
+        .act = act,
+        .wake_ms = wake_ms,
+    };
+    Timetable *self = memory_new(1, sizeof(Timetable));
+
+    self->engine = engine;
+    engine_observe(engine, &hooks, self);
+}

@@ -1,0 +1,8 @@
+/* Makes a service start its DAGs' nights when they are due, catch up after an outage, and take up
+ * the runs that were left unfinished. */
+#pragma once
+
+#include "engine/run/core/engine.h"
+
+/* Before any DAG is set. It lasts as long as the engine. */
+void timetable_attach(Engine *engine);

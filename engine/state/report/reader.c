@@ -1,0 +1,119 @@
+#include "engine/state/report/reader.h"
+
+#include <sqlite3.h>
+#include <string.h>
+
+#include "base/document.h"
+#include "base/text.h"
+#include "engine/state/home.h"
+
+/* To a client, a database that cannot be read is no fault of the question. */
+bool reading_open(Reading *reading, const StatusQuery *query, Error *err)
+{
+    reading->query = query;
+    if (!state_open(query->home, STATE_READ, &reading->state, err)) {
+        if (err->kind != ERROR_MISSING)
+            err->kind = ERROR_TRANSIENT;
+        return false;
+    }
+    state_begin(reading->state);
+    return true;
+}
+
+static bool find_run(Reading *reading, const char *name)
+{
+    static const char by_name[] = "SELECT id, name FROM run WHERE dag = ? AND name = ?";
+    static const char latest[] =
+        "SELECT id, name FROM run WHERE dag = ? ORDER BY scheduled_ms DESC LIMIT 1";
+    SqlValue dag = sql_text(reading->query->dag);
+    SCOPED(rows_release)
+    Rows rows = text_equal(name, LATEST_RUN)
+                    ? state_read(reading->state, latest, SQL_VALUES(dag))
+                    : state_read(reading->state, by_name, SQL_VALUES(dag, sql_text(name)));
+
+    if (!rows_next(&rows))
+        return false;
+    reading->run_id = rows_integer(&rows, 0);
+    reading->run_name = arena_copy(&reading->arena, rows_text(&rows, 1));
+    return true;
+}
+
+bool reading_open_run(Reading *reading, const StatusQuery *query, Error *err)
+{
+    if (!reading_open(reading, query, err))
+        return false;
+    if (find_run(reading, query->run))
+        return true;
+    if (find_run(reading, LATEST_RUN))
+        return error_set(err, ERROR_MISSING, "%s has no run %s; its latest is %s", query->dag,
+                         query->run, reading->run_name);
+    return state_check(reading->state, err) &&
+           error_set(err, ERROR_MISSING, "%s has not run yet", query->dag);
+}
+
+static json_t *column_value(const Rows *rows, int column, const char *annotation)
+{
+    if (rows_is_null(rows, column))
+        return json_null();
+    if (text_equal(annotation, ":flag"))
+        return json_boolean(rows_integer(rows, column));
+    if (text_equal(annotation, ":json"))
+        return rows_json(rows, column);
+    if (sqlite3_column_type(rows->statement, column) == SQLITE_INTEGER)
+        return json_integer(rows_integer(rows, column));
+    return document_new_text(rows_text(rows, column));
+}
+
+static json_t *row_object(const Rows *rows)
+{
+    json_t *object = json_object();
+
+    for (int column = 0; column < sqlite3_column_count(rows->statement); column++) {
+        const char *name = sqlite3_column_name(rows->statement, column);
+        size_t size = strcspn(name, ":");
+
+        json_object_setn_new_nocheck(object, name, size, column_value(rows, column, name + size));
+    }
+    return object;
+}
+
+json_t *reading_list(Reading *reading, const char *sql, const SqlValue *values, size_t count)
+{
+    SCOPED(rows_release) Rows rows = state_read(reading->state, sql, values, count);
+    json_t *list = json_array();
+
+    while (rows_next(&rows))
+        json_array_append_new(list, row_object(&rows));
+    return list;
+}
+
+json_t *reading_object(Reading *reading, const char *sql, const SqlValue *values, size_t count)
+{
+    SCOPED(rows_release) Rows rows = state_read(reading->state, sql, values, count);
+
+    return rows_next(&rows) ? row_object(&rows) : NULL;
+}
+
+const char *reading_run_folder(Reading *reading)
+{
+    const StatusQuery *query = reading->query;
+
+    return home_run_folder(&reading->arena, query->home, query->dag, reading->run_name);
+}
+
+bool reading_finish(Reading *reading, json_t *document, json_t **out, Error *err)
+{
+    if (!state_check(reading->state, err)) {
+        json_decref(document);
+        err->kind = ERROR_TRANSIENT;
+        return false;
+    }
+    *out = document;
+    return true;
+}
+
+void reading_release(Reading *reading)
+{
+    state_release(&reading->state);
+    arena_release(&reading->arena);
+}

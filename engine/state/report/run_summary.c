@@ -1,0 +1,136 @@
+#include "engine/state/report/run_summary.h"
+
+#include "base/clock.h"
+#include "base/document.h"
+#include "base/text.h"
+#include "engine/state/ownership.h"
+#include "engine/state/report/table_outcome.h"
+#include "nightjar/task_state.h"
+
+static const char heading_sql[] =
+    "SELECT dag, name AS run, date, state, timezone, scheduled_ms, started_ms, finished_ms,"
+    "       deadline_ms, forecast_ms, at_risk AS \"at_risk:flag\","
+    "       EXISTS (SELECT * FROM dag WHERE dag.name = run.dag AND paused) AS \"paused:flag\""
+    " FROM run"
+    " WHERE id = ?";
+
+static const char totals_sql[] =
+    "SELECT coalesce(sum(json_extract(counts, '$.source_rows')), 0) AS source_rows,"
+    "       coalesce(sum(json_extract(counts, '$.rejected_rows')), 0) AS rejected_rows,"
+    "       coalesce(sum(json_extract(counts, '$.transferred_bytes')), 0) AS transferred_bytes"
+    " FROM run_table"
+    " WHERE run_id = ?";
+
+static const char task_counts_sql[] =
+    "SELECT state, count(*) FROM task WHERE run_id = ? GROUP BY state";
+
+static const char table_counts_sql[] =
+    WITH_TABLE_OUTCOME "SELECT state, count(*) FROM outcome WHERE run_id = ? GROUP BY state";
+
+static json_t *count_by_state(Reading *reading, const char *sql, int64_t run_id)
+{
+    SCOPED(rows_release)
+    Rows rows = state_read(reading->state, sql, SQL_VALUES(sql_integer(run_id)));
+    json_t *counts = json_object();
+
+    for (int state = 0; state < TASK_STATE_COUNT; state++)
+        json_object_set_new(counts, task_state_name(state), json_integer(0));
+    while (rows_next(&rows))
+        json_object_set_new(counts, rows_text(&rows, 0), json_integer(rows_integer(&rows, 1)));
+    return counts;
+}
+
+static bool says_running(State *state, int64_t run_id)
+{
+    return state_read_integer(state, "SELECT state = 'running' FROM run WHERE id = ?",
+                              SQL_VALUES(sql_integer(run_id)));
+}
+
+/* A free lock may only mean that the run has ended since the snapshot began, so look afresh. */
+static bool engine_has_died(const char *home, int64_t run_id)
+{
+    SCOPED(state_release) State *fresh = NULL;
+    Error unreadable;
+
+    return !ownership_is_held(home, run_id) && state_open(home, STATE_READ, &fresh, &unreadable) &&
+           says_running(fresh, run_id) && !ownership_is_held(home, run_id);
+}
+
+json_t *brief_of_engine(Reading *reading, int64_t run_id)
+{
+    if (!says_running(reading->state, run_id))
+        return json_null();
+    return json_string(engine_has_died(reading->query->home, run_id) ? "dead" : "alive");
+}
+
+static bool state_is(const json_t *run, const char *state)
+{
+    return text_equal(document_text(run, "state", NULL), state);
+}
+
+static void add_engine(Reading *reading, int64_t run_id, json_t *run)
+{
+    json_t *engine = brief_of_engine(reading, run_id);
+
+    if (text_equal(json_string_value(engine), "dead"))
+        json_object_set_new(run, "state", json_string("interrupted"));
+    json_object_set_new(run, "engine", engine);
+
+    /* A forecast holds only while an engine works towards it. */
+    if (!state_is(run, "running")) {
+        json_object_set_new(run, "forecast_ms", json_null());
+        json_object_set_new(run, "at_risk", json_false());
+    }
+}
+
+static bool is_late(const json_t *run)
+{
+    int64_t complete_ms = clock_now_ms();
+
+    if (state_is(run, "success"))
+        complete_ms = document_integer(run, "finished_ms", 0);
+    return complete_ms > document_integer(run, "deadline_ms", NEVER_MS);
+}
+
+static const char *verdict_of(const json_t *run)
+{
+    bool is_on_course = state_is(run, "running") && !document_flag(run, "at_risk", false) &&
+                        !document_flag(run, "paused", false) &&
+                        document_integer(run, "task_counts.failed", 0) == 0 &&
+                        document_integer(run, "task_counts.cancelled", 0) == 0;
+
+    if (state_is(run, "success"))
+        return "complete";
+    if (is_late(run))
+        return "late";
+    if (is_on_course)
+        return "on_track";
+    if (state_is(run, "running") || json_is_integer(document_get(run, "deadline_ms")))
+        return "at_risk";
+    return "incomplete";
+}
+
+json_t *brief_of_run(Reading *reading, int64_t run_id)
+{
+    SqlValue id = sql_integer(run_id);
+    json_t *run = reading_object(reading, heading_sql, SQL_VALUES(id));
+
+    if (!run)
+        return NULL;
+    add_engine(reading, run_id, run);
+    json_object_update_new(run, reading_object(reading, totals_sql, SQL_VALUES(id)));
+    json_object_set_new(run, "task_counts", count_by_state(reading, task_counts_sql, run_id));
+    json_object_set_new(run, "table_counts", count_by_state(reading, table_counts_sql, run_id));
+    json_object_set_new(run, "late", json_boolean(is_late(run)));
+    json_object_set_new(run, "verdict", json_string(verdict_of(run)));
+    return run;
+}
+
+json_t *brief_of_service(Reading *reading)
+{
+    if (ownership_is_held(reading->query->home, OWNERSHIP_OF_SERVICE))
+        return json_string("alive");
+    if (state_read_integer(reading->state, "SELECT max(served) FROM dag", SQL_NO_VALUES))
+        return json_string("dead");
+    return json_null();
+}
