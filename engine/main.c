@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "engine/cli/command_line.h"
+#include "engine/cli/commands/commands.h"
 #include "engine/cli/output/help.h"
 
 static ExitStatus dispatch(Invocation *call)
@@ -13,7 +14,7 @@ static ExitStatus dispatch(Invocation *call)
         return EXIT_DONE;
     }
     if (!call->command) {
-        help_print_overview(wants_help ? stdout : stderr);
+        help_print_overview(wants_help ? stdout : stderr, call->commands);
         return wants_help ? EXIT_DONE : EXIT_USAGE;
     }
     if (wants_help) {
@@ -25,7 +26,7 @@ static ExitStatus dispatch(Invocation *call)
 
 int main(int argc, char **argv)
 {
-    SCOPED(invocation_release) Invocation call = {0};
+    SCOPED(invocation_release) Invocation call = {.commands = all_commands};
     Error err;
 
     if (!command_line_parse(argc, argv, &call, &err))

@@ -43,6 +43,7 @@ typedef struct {
 } GivenOption;
 
 struct Invocation {
+    const Command *const *commands; /* All that there are; ends with NULL. */
     const Command *command;
     const char *home;   /* Absolute; it may not exist yet. */
     bool home_is_given; /* By --home, so a command that is suggested to the user must repeat it. */

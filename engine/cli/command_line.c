@@ -7,7 +7,6 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "engine/cli/commands/commands.h"
 
 const Option common_options[] = {
     {"home", "DIR", "the folder of state, logs and spool (default: $NIGHTJAR_HOME)"},
@@ -28,12 +27,12 @@ static bool take_command(Invocation *call, const char *word, Error *err)
 {
     Nearest nearest = {.word = word};
 
-    for (size_t i = 0; i < command_count; i++) {
-        if (text_equal(commands[i]->name, word)) {
-            call->command = commands[i];
+    for (size_t i = 0; call->commands[i]; i++) {
+        if (text_equal(call->commands[i]->name, word)) {
+            call->command = call->commands[i];
             return true;
         }
-        nearest_offer(&nearest, commands[i]->name);
+        nearest_offer(&nearest, call->commands[i]->name);
     }
     return fail_unknown("command", "", &nearest, err);
 }

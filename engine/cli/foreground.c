@@ -5,7 +5,10 @@
 #include "base/document.h"
 #include "engine/cli/output/event_printer.h"
 #include "engine/cli/output/status_report.h"
+#include "engine/observers/standard.h"
+#include "engine/run/engine_open.h"
 #include "engine/run/expansion.h"
+#include "engine/run/main_loop.h"
 #include "engine/run/requests/handler.h"
 #include "engine/run/requests/target.h"
 #include "engine/state/dags.h"
@@ -20,8 +23,12 @@ RunOpening foreground_open(Invocation *call, SharedDag *dag, const RunStart *sta
 {
     int64_t jobs = document_integer(dag->dag->settings, "jobs", (int64_t)scheduler_default_jobs());
 
-    if (!option_count(call, "jobs", &jobs, err) ||
-        !engine_open(&(EngineSetup){call->home, (size_t)jobs, false}, &out->engine, err))
+    if (!option_count(call, "jobs", &jobs, err))
+        return RUN_NOT_OPENED;
+
+    EngineSetup setup = {.home = call->home, .jobs = (size_t)jobs, .observers = standard_observers};
+
+    if (!engine_open(&setup, &out->engine, err))
         return RUN_NOT_OPENED;
     commentary_attach(out->engine);
     engine_set_dag(out->engine, dag);

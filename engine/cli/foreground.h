@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/cli/command.h"
-#include "engine/run/core/run.h"
+#include "engine/run/run_open.h"
 #include "engine/state/requests.h"
 
 // clang-format off

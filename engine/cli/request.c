@@ -7,6 +7,7 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "engine/run/main_loop.h"
 #include "engine/run/requests/handler.h"
 #include "engine/run/requests/target.h"
 #include "engine/state/dags.h"

@@ -160,7 +160,7 @@ static void go_on_with_pass(Auditor *self)
     const SharedDag *current = engine_find_dag(engine, name);
 
     if (current &&
-        (engine_find_run(engine, self->run_id) || !ownership_is_held(engine->home, self->run_id)))
+        (run_find(engine, self->run_id) || !ownership_is_held(engine->home, self->run_id)))
         deliver(self, current->dag);
 }
 

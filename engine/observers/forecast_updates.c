@@ -4,7 +4,7 @@
 
 #include "base/document.h"
 #include "base/memory.h"
-#include "engine/run/attempts/start.h"
+#include "engine/run/core/attempt.h"
 #include "engine/schedule/urgency.h"
 #include "engine/state/forecasts.h"
 #include "engine/state/history.h"

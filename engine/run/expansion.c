@@ -2,6 +2,7 @@
 
 #include "base/document.h"
 #include "engine/dag/frozen.h"
+#include "engine/run/run_graph.h"
 
 bool expansion_is_task(const DagTask *task)
 {

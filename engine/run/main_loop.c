@@ -1,12 +1,13 @@
-/* The turns of the event loop. */
-#include "engine/run/core/engine.h"
+#include "engine/run/main_loop.h"
 
 #include "base/crash_point.h"
 #include "engine/run/attempts/leases.h"
 #include "engine/run/attempts/start.h"
+#include "engine/run/attempts/supervise.h"
 #include "engine/run/background/background_action.h"
 #include "engine/run/order.h"
 #include "engine/run/requests/handler.h"
+#include "engine/run/run_open.h"
 #include "engine/state/ownership.h"
 
 /* The most history that a power cut can cost. Steps are safe to repeat, so it costs only time. */

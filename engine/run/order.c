@@ -98,7 +98,7 @@ static const char *earlier_night_reason(Arena *arena, Run *run, const DagTable *
                               &night))
         return NULL;
 
-    bool is_ours = engine_find_run(engine, night.run_id) != NULL;
+    bool is_ours = run_find(engine, night.run_id) != NULL;
 
     if (!task_state_is_final(night.publish) && ownership_is_held(engine->home, night.run_id)) {
         run->awaits_other_engine |= !is_ours;

@@ -1,52 +1,40 @@
-/* The inside of the scheduler: night.c keeps one run's books, and scheduler.c chooses among runs.
- */
+/* The states of one night's tasks, and the changes that its owner can make to them. */
 #pragma once
 
-#include "base/random.h"
-#include "engine/schedule/heap.h"
-#include "engine/schedule/scheduler.h"
-#include "engine/schedule/urgency.h"
+#include "base/clock.h"
+#include "engine/schedule/night_setup.h"
 
-typedef struct {
-    Standing standing;
-    uint32_t unmet;    /* Tasks before it that have not passed. */
-    uint32_t blockers; /* Those of them that will not, unless a person steps in. */
-    bool due;          /* Its wait or its back-off is over. */
-    bool held;
-    bool queued;
-} TaskBook;
+void *night_owner(const Night *night);
+const Standing *night_standing(const Night *night, size_t task);
+size_t night_count(const Night *night, TaskState state);
 
-typedef enum { OFF_LINKS, ON_LINKS, TRAFFIC_COUNT } Traffic;
+/* Every task is in a final state. */
+bool night_is_over(const Night *night);
 
-/* The tasks that share a pool, or that have none. */
-typedef struct {
-    Heap ready[TRAFFIC_COUNT]; /* By rank. An entry that is no longer ready is passed over. */
-    size_t running;
-} Lane;
+/* Each call below applies to a task in any state. One that is running gives back its slots, so call
+ * only once its process has ended. */
 
-struct Night {
-    Scheduler *scheduler;
-    Night *next;
-    const Dag *dag;
-    StandingListener *listener;
-    void *owner;
-    Random *jitter;
-    TaskBook *books;
-    Urgency *urgencies;
-    Lane *lanes; /* One for each of the DAG's pools, then one for no pool. */
-    Heap timers; /* By not_before_ms; stale entries are passed over here too. */
-    uint32_t *running_on_links;
-    size_t running_on_links_count;
-    size_t running_on_links_capacity;
-    size_t counts[TASK_STATE_COUNT];
-};
+/* Ends it as success, skipped, cancelled or failed, and frees or blocks what follows. */
+void night_settle(Night *night, size_t task, TaskState state);
 
-Night *night_new(const NightSetup *setup, Random *jitter);
-void night_free(Night *night);
+/* Counts a failure. While retries remain, the task backs off: retry_delay, doubling up to an hour,
+ * with jitter. Otherwise it is failed. */
+void night_fail(Night *night, size_t task, int64_t now_ms);
 
-void night_wake_due_tasks(Night *night, int64_t now_ms);
+/* Makes it wait, at no cost to its retries. With NEVER_MS it waits until night_requeue. */
+void night_wait(Night *night, size_t task, int64_t until_ms);
 
-/* The most urgent ready task in one of a lane's queues; false if it has none. */
-bool night_first_ready(Night *night, Heap *ready, size_t *task);
+/* Makes it pending again and keeps its failures: after an interruption, or to end a wait. */
+void night_requeue(Night *night, size_t task);
 
-void night_change(Night *night, size_t task, Standing standing);
+/* Makes it pending with all its retries, and unblocks what it blocked. Tasks that follow and have
+ * already started or ended are left as they are: reset each that should run again. */
+void night_reset(Night *night, size_t task);
+
+/* A held task keeps its state but does not start. Holds are for `pause`, `--only` and a full disk.
+ */
+void night_hold(Night *night, size_t task, bool held);
+
+/* Nothing runs and nothing will: each unfinished task is held, waits for ever, or follows one such.
+ */
+bool night_is_stuck(const Night *night);

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "engine/schedule/night.h"
+#include "engine/schedule/night_queues.h"
 
 struct Scheduler {
     size_t jobs;

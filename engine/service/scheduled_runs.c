@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/run/order.h"
+#include "engine/run/run_open.h"
 #include "engine/state/dags.h"
 #include "engine/state/ownership.h"
 
@@ -178,7 +179,7 @@ static bool start_night(Engine *engine, SharedDag *dag, const RunStart *start, b
     Run *run = NULL;
     bool is_known = runs_find(engine->state, dag->dag->name, start->id, &known);
 
-    if (is_known && (run_state_is_final(known.state) || engine_find_run(engine, known.id)))
+    if (is_known && (run_state_is_final(known.state) || run_find(engine, known.id)))
         return true;
 
     RunOpening opening = take_run(engine, dag, start, &run);

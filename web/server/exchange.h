@@ -5,7 +5,7 @@
 #include <microhttpd.h>
 
 #include "base/buffer.h"
-#include "web/server/server.h"
+#include "web/server/settings.h"
 
 #define CONTENT_TYPE_TEXT "text/plain; charset=utf-8"
 

@@ -28,5 +28,5 @@ extern const Command command_alerts;
 extern const Command command_schema;
 extern const Command command_manual;
 
-extern const Command *const commands[];
-extern const size_t command_count;
+/* Ends with NULL. */
+extern const Command *const all_commands[];

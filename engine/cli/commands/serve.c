@@ -8,6 +8,9 @@
 #include "engine/cli/foreground.h"
 #include "engine/cli/output/event_printer.h"
 #include "engine/cli/status_page.h"
+#include "engine/observers/standard.h"
+#include "engine/run/engine_open.h"
+#include "engine/run/main_loop.h"
 #include "engine/service/dag_folder.h"
 #include "engine/service/scheduled_runs.h"
 #include "engine/state/ownership.h"
@@ -27,11 +30,13 @@ static bool read_folder(Invocation *call, const char **out, Error *err)
                      given);
 }
 
-static bool run_service(const EngineSetup *setup, const char *folder, Error *err)
+static bool run_service(const char *home, size_t jobs, const char *folder, Error *err)
 {
     SCOPED(engine_release) Engine *engine = NULL;
+    EngineSetup setup = {
+        .home = home, .jobs = jobs, .is_service = true, .observers = standard_observers};
 
-    if (!engine_open(setup, &engine, err))
+    if (!engine_open(&setup, &engine, err))
         return false;
     commentary_attach(engine);
     timetable_attach(engine);
@@ -53,7 +58,7 @@ static ExitStatus serve(Invocation *call)
         return command_fail(EXIT_FAILED, "another `nightjar serve` is using %s", call->home);
     if (!page_spawn(call, &page, &err))
         return command_fail(err.kind == ERROR_CONFIG ? EXIT_USAGE : EXIT_FAILED, "%s", err.message);
-    if (!run_service(&(EngineSetup){call->home, (size_t)jobs, true}, folder, &err))
+    if (!run_service(call->home, (size_t)jobs, folder, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
     return EXIT_DONE;
 }

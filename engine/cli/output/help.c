@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "engine/cli/command_line.h"
-#include "engine/cli/commands/commands.h"
 
 static void print_options(FILE *out, const Option *options)
 {
@@ -16,13 +15,13 @@ static void print_options(FILE *out, const Option *options)
     }
 }
 
-void help_print_overview(FILE *out)
+void help_print_overview(FILE *out, const Command *const *commands)
 {
     fputs("Usage: nightjar COMMAND [OPTION]...\n"
           "Loads tables into a warehouse every night, before a deadline.\n\n"
           "Commands:\n",
           out);
-    for (size_t i = 0; i < command_count; i++)
+    for (size_t i = 0; commands[i]; i++)
         fprintf(out, "  %-10s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nOptions:\n", out);
     print_options(out, common_options);

@@ -5,5 +5,6 @@
 
 #include "engine/cli/command.h"
 
-void help_print_overview(FILE *out);
+/* `commands` ends with NULL. */
+void help_print_overview(FILE *out, const Command *const *commands);
 void help_print_command(FILE *out, const Command *command);

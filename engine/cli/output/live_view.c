@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "engine/run/attempts/start.h"
+#include "engine/run/core/attempt.h"
 
 #define ERASE_BELOW "\r\033[J"
 #define CURSOR_UP "\033[%dA"

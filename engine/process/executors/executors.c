@@ -1,4 +1,4 @@
-#include "engine/process/executors/executor.h"
+#include "engine/process/executors/executors.h"
 
 #include "base/clock.h"
 #include "base/text.h"

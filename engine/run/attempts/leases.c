@@ -3,7 +3,7 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "engine/run/attempts/start.h"
+#include "engine/run/core/attempt.h"
 
 /* Tasks report twice a second. */
 enum { SAMPLE_MS = 500, SILENCE_MS = 1200 };

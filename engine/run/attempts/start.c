@@ -1,14 +1,11 @@
-/* Beginning, launching and adopting attempts. supervise.c watches them; outcome.c ends them. */
 #include "engine/run/attempts/start.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 #include "base/crash_point.h"
 #include "base/document.h"
 #include "base/files.h"
-#include "base/memory.h"
 #include "engine/process/child.h"
 #include "engine/run/attempts/outcome.h"
 #include "engine/run/attempts/step_spec.h"
@@ -16,58 +13,30 @@
 
 enum { DISK_RECHECK_MS = 5 * SECOND_MS };
 
-const DagTask *attempt_task(const Attempt *attempt)
-{
-    return &attempt->run->dag->tasks[attempt->task];
-}
-
-static void free_attempt(Attempt *attempt)
-{
-    arena_release(&attempt->arena);
-    free(attempt);
-}
-
 static void hear_end(void *owner, Ending ending, const char *how)
 {
     Attempt *attempt = owner;
 
     crash_points_concern(attempt->key.task);
     crash_point("engine.after_exit");
-    TAILQ_REMOVE(&attempt->run->engine->attempts, attempt, siblings);
+    attempt_remove(attempt);
     outcome_of_process(attempt, ending, how);
-    free_attempt(attempt);
+    attempt_free(attempt);
 }
 
 static void fail_to_start(Attempt *attempt, const Error *problem)
 {
-    TAILQ_REMOVE(&attempt->run->engine->attempts, attempt, siblings);
+    attempt_remove(attempt);
     outcome_fail(attempt, problem);
-    free_attempt(attempt);
+    attempt_free(attempt);
 }
 
-/* For the task's latest attempt, as its record has it. */
 static Attempt *add_attempt(Run *run, size_t task)
 {
-    const DagTask *described = &run->dag->tasks[task];
-    const TaskRecord *record = &run->tasks[task];
-    Attempt *attempt = memory_new(1, sizeof(Attempt));
-    Arena *arena = &attempt->arena;
+    Attempt *attempt = attempt_add(run, task);
 
-    attempt->run = run;
-    attempt->task = task;
-    attempt->key = (AttemptKey){run->record.id, arena_copy(arena, described->id), record->attempts};
-    attempt->started_ms = record->started_ms;
-    attempt->last_sign_ms = clock_now_ms();
-    attempt->kill_ms = NEVER_MS;
-    attempt->process = (Process){
-        .log = home_attempt_log(arena, run->folder, described->id, record->attempts),
-        .ended = hear_end,
-        .owner = attempt,
-    };
-    if (described->kind != TASK_KIND_COMMAND)
-        attempt->process.folder =
-            home_attempt_folder(arena, run->folder, described->id, record->attempts);
-    TAILQ_INSERT_TAIL(&run->engine->attempts, attempt, siblings);
+    attempt->process.ended = hear_end;
+    attempt->process.owner = attempt;
     return attempt;
 }
 
@@ -238,60 +207,5 @@ void attempts_recover(Run *run)
         if (run->tasks[task].state == TASK_RUNNING && !attempt_of_task(run, task))
             adopt(run, task);
         task = run->record.graph_id == graph_id ? task + 1 : 0;
-    }
-}
-
-void attempts_follow_graph(Run *run)
-{
-    Attempt *attempt;
-
-    TAILQ_FOREACH (attempt, &run->engine->attempts, siblings) {
-        if (attempt->run == run)
-            attempt->task = (size_t)(dag_find_task(run->dag, attempt->key.task) - run->dag->tasks);
-    }
-}
-
-Attempt *attempt_of_task(const Run *run, size_t task)
-{
-    Attempt *attempt;
-
-    if (run->tasks[task].state != TASK_RUNNING)
-        return NULL;
-    TAILQ_FOREACH (attempt, &run->engine->attempts, siblings) {
-        if (attempt->run == run && attempt->task == task)
-            return attempt;
-    }
-    return NULL;
-}
-
-AttemptProgress attempt_progress(const Attempt *attempt)
-{
-    AttemptProgress progress = {0};
-
-    if (attempt->process.folder)
-        attempt_progress_read(attempt->process.folder, &progress);
-    return progress;
-}
-
-bool attempts_need_engine(const Engine *engine)
-{
-    const Attempt *attempt;
-
-    TAILQ_FOREACH (attempt, &engine->attempts, siblings) {
-        if (attempt->run->is_active || attempt->stop_cause != STOP_NONE)
-            return true;
-    }
-    return false;
-}
-
-void attempts_discard(Engine *engine)
-{
-    for (Attempt *attempt; (attempt = TAILQ_FIRST(&engine->attempts));) {
-        Process *process = &attempt->process;
-
-        if (attempt->is_launched && !attempt->is_adopted)
-            process->executor->driver->stop(process->executor, process, true);
-        TAILQ_REMOVE(&engine->attempts, attempt, siblings);
-        free_attempt(attempt);
     }
 }

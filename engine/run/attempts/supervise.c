@@ -1,30 +1,9 @@
-/* Stopping attempts: on request, after their timeout, or when they show no sign of life. */
-#include "engine/run/attempts/start.h"
+#include "engine/run/attempts/supervise.h"
 
-#include <sys/stat.h>
-
-#include "base/memory.h"
-#include "base/text.h"
+#include "engine/run/core/attempt.h"
 
 /* Between being asked to end and being killed: enough to cancel a job in a cloud warehouse. */
 enum { STOP_GRACE_MS = 10 * SECOND_MS };
-
-enum { NS_PER_MS = 1000 * 1000 };
-
-static const char *const cause_names[] = {"none",   "timeout", "stall", "interrupt",
-                                          "cancel", "skip",    "retry"};
-
-const char *stop_cause_name(StopCause cause)
-{
-    return cause_names[cause];
-}
-
-StopCause stop_cause_named(const char *name)
-{
-    int found = name ? text_index(name, cause_names, COUNT_OF(cause_names)) : -1;
-
-    return found < 0 ? STOP_NONE : (StopCause)found;
-}
 
 static void signal_attempt(Attempt *attempt, bool force)
 {
@@ -32,21 +11,6 @@ static void signal_attempt(Attempt *attempt, bool force)
 
     process->executor->driver->stop(process->executor, process, force);
     attempt->kill_ms = force ? NEVER_MS : clock_now_ms() + STOP_GRACE_MS;
-}
-
-/* The signal is sent by attempts_supervise, after the cause is committed: were the engine to die in
- * between, its successor would otherwise run a cancelled task again. */
-void attempt_stop(Attempt *attempt, StopCause cause, const char *reason)
-{
-    Run *run = attempt->run;
-
-    if (attempt->stop_cause == STOP_NONE)
-        attempt->must_be_asked = true;
-    attempt->stop_cause = cause;
-    attempts_record_stop(run->engine->state, attempt->key, stop_cause_name(cause));
-    if (reason)
-        record_set_text(&run->tasks[attempt->task].reason, reason);
-    run_touch(run, attempt->task);
 }
 
 void attempts_interrupt(Engine *engine, bool at_once)
@@ -68,19 +32,6 @@ static void count_idle_time(Attempt *attempt, int64_t now_ms)
         attempt->last_sign_ms = now_ms;
     }
     attempt->idle_since_ms = attempt->is_starved || attempt->process.is_queued ? now_ms : 0;
-}
-
-int64_t attempt_last_output_ms(const Attempt *attempt)
-{
-    const Process *process = &attempt->process;
-    SCOPED(memory_release)
-    char *progress =
-        process->folder ? memory_printf("%s/" ATTEMPT_PROGRESS_FILE, process->folder) : NULL;
-    struct stat file;
-
-    if (stat(progress ? progress : process->log, &file) != 0)
-        return 0;
-    return file.st_mtim.tv_sec * SECOND_MS + file.st_mtim.tv_nsec / NS_PER_MS;
 }
 
 static int64_t enforce_limits(Attempt *attempt, int64_t now_ms)
@@ -135,4 +86,27 @@ int64_t attempts_supervise(Engine *engine, int64_t now_ms)
         wake_ms = MIN(wake_ms, due_ms);
     }
     return wake_ms;
+}
+
+bool attempts_need_engine(const Engine *engine)
+{
+    const Attempt *attempt;
+
+    TAILQ_FOREACH (attempt, &engine->attempts, siblings) {
+        if (attempt->run->is_active || attempt->stop_cause != STOP_NONE)
+            return true;
+    }
+    return false;
+}
+
+void attempts_discard(Engine *engine)
+{
+    for (Attempt *attempt; (attempt = TAILQ_FIRST(&engine->attempts));) {
+        Process *process = &attempt->process;
+
+        if (attempt->is_launched && !attempt->is_adopted)
+            process->executor->driver->stop(process->executor, process, true);
+        attempt_remove(attempt);
+        attempt_free(attempt);
+    }
 }

@@ -1,12 +1,9 @@
-/* The event loop that drives runs. It is one thread, and sleeps unless something is due.
- *
- * A turn hears of what has ended, decides what starts, commits all of that to state.db in one
- * transaction, and only then starts processes. So the database never knows less than what runs. */
+/* What all parts of a running engine share. main_loop.h describes how they work together. */
 #pragma once
 
 #include <sys/queue.h>
 
-#include "engine/process/executors/executor.h"
+#include "engine/process/executors/executors.h"
 #include "engine/run/core/observer.h"
 #include "engine/run/core/shared_dag.h"
 #include "engine/schedule/scheduler.h"
@@ -17,12 +14,6 @@ typedef enum {
     ENGINE_DRAINING, /* After SIGTERM: it starts no task, and ends when those running have. */
     ENGINE_STOPPING, /* After SIGINT or a second signal: it stops them. */
 } EngineMood;
-
-typedef struct {
-    const char *home; /* Borrowed. */
-    size_t jobs;
-    bool is_service; /* It goes on when it has nothing to do, and owns the home's service lock. */
-} EngineSetup;
 
 typedef struct {
     const Observer *hooks;
@@ -59,12 +50,6 @@ struct Engine {
     int64_t lease_sample_ms;
 };
 
-/* From here on the process hears SIGINT, SIGTERM and SIGHUP only through the loop. */
-bool engine_open(const EngineSetup *setup, Engine **out, Error *err);
-
-/* Kills what it started and is still running. */
-void engine_release(Engine **released);
-
 /* Adds an observer whose `open` is not needed. `self` must outlive the engine. */
 void engine_observe(Engine *engine, const Observer *hooks, void *self);
 
@@ -72,13 +57,8 @@ void engine_observe(Engine *engine, const Observer *hooks, void *self);
 void engine_set_dag(Engine *engine, SharedDag *dag);
 void engine_drop_dag(Engine *engine, const char *name);
 
-/* Each gives NULL if the engine has no such thing. */
+/* NULL if the engine has no such DAG. */
 SharedDag *engine_find_dag(const Engine *engine, const char *name);
-Run *engine_find_run(const Engine *engine, int64_t run_id);
-
-/* Turns until nothing is left that could go on, or a signal says to end. False only when state.db
- * cannot be written; how the runs fared is in them. */
-bool engine_drive(Engine *engine, Error *err);
 
 /* Calls one of the observers' hooks on all that have it. */
 #define ENGINE_NOTIFY(engine, hook, ...)                                                           \

@@ -1,5 +1,5 @@
 /* How a feature joins the event loop without the loop knowing of it. One that every engine needs
- * has a line in observers.c; a command adds its own with engine_observe.
+ * has a line in observers/standard.c; a command adds its own with engine_observe.
  *
  * Every member may be NULL, and none may block. What one writes to engine->state is committed in
  * the same transaction as the event that it heard of, before any chore (chore.h) that it asked for
@@ -50,6 +50,3 @@ typedef struct {
      * Chores do that by themselves. */
     bool (*is_busy)(void *self);
 } Observer;
-
-extern const Observer *const standing_observers[];
-extern const size_t standing_observer_count;

@@ -1,8 +1,18 @@
-/* Keeping a run's records in step with the scheduler. Opening one is in run_open.c. */
 #include "engine/run/core/run.h"
 
 #include "base/text.h"
 #include "engine/state/dags.h"
+
+Run *run_find(const Engine *engine, int64_t run_id)
+{
+    Run *run;
+
+    TAILQ_FOREACH (run, &engine->runs, siblings) {
+        if (run->record.id == run_id)
+            return run;
+    }
+    return NULL;
+}
 
 size_t run_step(const DagTable *table, Step step)
 {

@@ -40,21 +40,11 @@ struct Run {
     TAILQ_ENTRY(Run) siblings;
 };
 
-typedef enum { RUN_OPENED, RUN_OWNED_ELSEWHERE, RUN_NOT_OPENED } RunOpening;
-
-/* Takes the run, creating it from `current` if it is new, and adopts what survives of it. `*out` is
- * the engine's. `err` is set for either of the other answers. */
-RunOpening run_open(Engine *engine, SharedDag *current, const RunStart *start, Run **out,
-                    Error *err);
+/* NULL unless the engine has that run open. */
+Run *run_find(const Engine *engine, int64_t run_id);
 
 /* Lets its tasks start. */
 void run_activate(Run *run);
-
-/* Only once none of its attempts is left, and what it did is committed. */
-void run_close(Run *run);
-
-/* Goes on with another graph, which must have every task that is running. */
-void run_change_graph(Run *run, SharedDag *graph);
 
 /* Reads whether its DAG is paused. */
 void run_follow_pause(Run *run);

@@ -4,10 +4,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/dag/load.h"
-#include "engine/run/attempts/start.h"
+#include "engine/run/core/attempt.h"
 #include "engine/run/expansion.h"
 #include "engine/run/requests/retry_plan.h"
 #include "engine/run/requests/target.h"
+#include "engine/run/run_graph.h"
+#include "engine/run/run_open.h"
 
 /* On success `answer` says what was done. A refusal has changed nothing. */
 typedef bool Verb(Run *run, const Request *request, Buffer *answer, Error *err);
@@ -245,7 +247,7 @@ static RunOpening find_or_open(Engine *engine, const Request *request, Run **run
     SharedDag *current = engine_find_dag(engine, request->dag);
     RunRecord record;
 
-    *run = engine_find_run(engine, request->run_id);
+    *run = run_find(engine, request->run_id);
     if (*run)
         return RUN_OPENED;
     if (!engine->is_service || !current || !runs_get(engine->state, request->run_id, &record) ||

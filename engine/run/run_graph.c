@@ -1,0 +1,115 @@
+#include "engine/run/run_graph.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/zone.h"
+#include "engine/run/core/attempt.h"
+#include "engine/schedule/calendar.h"
+#include "engine/state/history.h"
+
+static void explain_closed_link(const Run *run, TaskRecord *record, const Standing *standing)
+{
+    const char *link = standing->closed_link->name;
+
+    if (standing->not_before_ms == NEVER_MS)
+        record->reason = memory_printf("the link %s is paused", link);
+    else
+        record->reason =
+            memory_printf("the link %s is paused until %s", link,
+                          zone_time_of_day(run->dag->timezone, standing->not_before_ms).text);
+}
+
+static void hear_standing(void *owner, size_t task, const Standing *standing)
+{
+    Run *run = owner;
+    TaskRecord *record = &run->tasks[task];
+
+    record->state = standing->state;
+    record->failures = standing->failures;
+    record->not_before_ms = standing->not_before_ms;
+    record->finished_ms = task_state_is_final(standing->state) ? clock_now_ms() : 0;
+    record->awaits_source &= standing->state == TASK_PENDING || standing->state == TASK_RUNNING;
+    if (!record->awaits_source)
+        record_set_text(&record->reason, NULL);
+    if (standing->closed_link)
+        explain_closed_link(run, record, standing);
+    run_touch(run, task);
+}
+
+static void open_night(Run *run)
+{
+    const Dag *dag = run->dag;
+    int64_t scheduled_ms = run->record.start.scheduled_ms;
+    SCOPED(memory_release) Standing *standings = memory_new(dag->task_count, sizeof(Standing));
+    SCOPED(memory_release)
+    Workload *work = history_workloads(run->engine->state, dag, scheduled_ms);
+    SCOPED(memory_release) int64_t *expected_ms = workload_expected_ms(dag, work);
+
+    for (size_t i = 0; i < dag->task_count; i++) {
+        const TaskRecord *task = &run->tasks[i];
+
+        standings[i] = (Standing){task->state, task->failures, task->not_before_ms, NULL};
+    }
+
+    NightSetup setup = {dag, scheduled_ms, standings, expected_ms, hear_standing, run};
+
+    run->night = night_open(run->engine->scheduler, &setup);
+}
+
+void run_load_graph(Run *run, SharedDag *graph)
+{
+    State *state = run->engine->state;
+    const Dag *dag = graph->dag;
+
+    run->graph = shared_dag_use(graph);
+    run->dag = dag;
+    run->tasks = tasks_load(state, run->record.id, dag);
+    run->tables = tables_load(state, run->record.id, dag);
+    run->is_changed = memory_new(dag->task_count, sizeof(bool));
+    run->changes = memory_new(dag->task_count, sizeof(uint32_t));
+    run->is_announced = false;
+    run->engine->order_is_stale = true;
+    open_night(run);
+    run_place_holds(run);
+
+    /* What they were waiting for is looked at afresh. */
+    for (size_t task = 0; task < dag->task_count; task++) {
+        if (run->tasks[task].state == TASK_WAITING)
+            night_requeue(run->night, task);
+    }
+}
+
+void run_unload_graph(Run *run)
+{
+    night_close(run->night);
+    tasks_free(run->tasks, run->dag->task_count);
+    tables_free(run->tables, run->dag->table_count);
+    free(run->is_changed);
+    free(run->changes);
+    shared_dag_release(&run->graph);
+}
+
+/* Only when a table joins the run: a person may since have retried it by name. */
+void run_skip_tables_not_due(Run *run, const Dag *before)
+{
+    for (size_t i = 0; i < run->dag->table_count; i++) {
+        const DagTable *table = &run->dag->tables[i];
+        const char *why_not = calendar_why_not_due(run->dag, table, run->record.start.date);
+
+        if (why_not && !(before && dag_find_table(before, table->name)))
+            run_skip_table(run, table, why_not);
+    }
+}
+
+void run_change_graph(Run *run, SharedDag *graph)
+{
+    SCOPED(shared_dag_release) SharedDag *before = shared_dag_use(run->graph);
+
+    run_report_tasks(run);
+    run_unload_graph(run);
+    runs_set_graph(run->engine->state, &run->record, graph->dag);
+    run_load_graph(run, graph);
+    attempts_follow_graph(run);
+    run_skip_tables_not_due(run, before->dag);
+}

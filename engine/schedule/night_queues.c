@@ -1,0 +1,228 @@
+#include "engine/schedule/night_queues.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static bool blocks_followers(TaskState state)
+{
+    return task_state_is_final(state) && !task_state_passes(state);
+}
+
+static bool is_timed(TaskState state)
+{
+    return state == TASK_WAITING || state == TASK_RETRYING;
+}
+
+static bool wants_to_start(const TaskBook *book)
+{
+    return book->standing.state == TASK_PENDING || book->due;
+}
+
+static bool is_ready(const TaskBook *book)
+{
+    return wants_to_start(book) && book->unmet == 0 && !book->held;
+}
+
+static bool timer_is_live(const Night *night, HeapEntry timer)
+{
+    const Standing *standing = &night->books[timer.task].standing;
+
+    return is_timed(standing->state) && standing->not_before_ms == timer.key;
+}
+
+static Lane *lane_of(Night *night, size_t task)
+{
+    const Dag *dag = night->dag;
+    const DagPool *pool = dag->tasks[task].pool;
+
+    return &night->lanes[pool ? (size_t)(pool - dag->pools) : dag->pool_count];
+}
+
+static Traffic traffic_of(const Night *night, size_t task)
+{
+    return night->dag->tasks[task].links[0] ? ON_LINKS : OFF_LINKS;
+}
+
+static void take_slots(Night *night, size_t task)
+{
+    lane_of(night, task)->running++;
+    if (traffic_of(night, task) == OFF_LINKS)
+        return;
+    night->running_on_links =
+        memory_reserve(night->running_on_links, &night->running_on_links_capacity,
+                       night->running_on_links_count + 1, sizeof *night->running_on_links);
+    night->running_on_links[night->running_on_links_count++] = (uint32_t)task;
+}
+
+static void give_back_slots(Night *night, size_t task)
+{
+    lane_of(night, task)->running--;
+    for (size_t i = 0; i < night->running_on_links_count; i++) {
+        if (night->running_on_links[i] == task)
+            night->running_on_links[i] = night->running_on_links[--night->running_on_links_count];
+    }
+}
+
+/* Changes one task's standing, and the tallies that depend on it, but no other task's. */
+static void record(Night *night, size_t task, Standing standing)
+{
+    TaskBook *book = &night->books[task];
+    TaskState before = book->standing.state;
+    TaskList followers = night->dag->tasks[task].followers;
+    int passing = task_state_passes(standing.state) - task_state_passes(before);
+    int blocking = blocks_followers(standing.state) - blocks_followers(before);
+
+    book->standing = standing;
+    book->due = false;
+    night->counts[before]--;
+    night->counts[standing.state]++;
+    if (before == TASK_RUNNING)
+        give_back_slots(night, task);
+    if (standing.state == TASK_RUNNING)
+        take_slots(night, task);
+    if (is_timed(standing.state) && standing.not_before_ms != NEVER_MS)
+        heap_push(&night->timers, standing.not_before_ms, task);
+    for (size_t i = 0; i < followers.count; i++) {
+        night->books[followers.items[i]].unmet -= passing;
+        night->books[followers.items[i]].blockers += blocking;
+    }
+    if (night->listener)
+        night->listener(night->owner, task, &book->standing);
+}
+
+Standing night_status_in(const Night *night, size_t task, TaskState state)
+{
+    return (Standing){.state = state, .failures = night->books[task].standing.failures};
+}
+
+/* Blocks, unblocks or queues a task as its tallies say; true if its followers' tallies changed. */
+static bool reconsider(Night *night, size_t task)
+{
+    TaskBook *book = &night->books[task];
+    bool was_blocked = book->standing.state == TASK_BLOCKED;
+    bool is_blocked = book->blockers > 0 && (was_blocked || wants_to_start(book));
+
+    if (is_blocked != was_blocked)
+        record(night, task, night_status_in(night, task, is_blocked ? TASK_BLOCKED : TASK_PENDING));
+    if (is_ready(book) && !book->queued) {
+        book->queued = true;
+        heap_push(&lane_of(night, task)->ready[traffic_of(night, task)],
+                  night->urgencies[task].rank, task);
+    }
+    return is_blocked != was_blocked;
+}
+
+/* Not by recursion: a chain may be 100,000 tasks long. */
+void night_reconsider_from(Night *night, size_t first)
+{
+    SCOPED(heap_release) Heap changed = {0};
+
+    reconsider(night, first);
+    heap_push(&changed, 0, first);
+    while (changed.count > 0) {
+        TaskList followers = night->dag->tasks[heap_pop(&changed).task].followers;
+
+        for (size_t i = 0; i < followers.count; i++) {
+            if (reconsider(night, followers.items[i]))
+                heap_push(&changed, 0, followers.items[i]);
+        }
+    }
+}
+
+void night_change(Night *night, size_t task, Standing standing)
+{
+    record(night, task, standing);
+    night_reconsider_from(night, task);
+}
+
+Night *night_new(const NightSetup *setup, Random *jitter)
+{
+    const Dag *dag = setup->dag;
+    Night *night = memory_new(1, sizeof *night);
+
+    *night = (Night){
+        .dag = dag,
+        .owner = setup->owner,
+        .jitter = jitter,
+        .books = memory_new(dag->task_count, sizeof *night->books),
+        .urgencies = urgency_of_tasks(dag, setup->scheduled_ms, setup->expected_ms),
+        .lanes = memory_new(dag->pool_count + 1, sizeof *night->lanes),
+        .counts[TASK_PENDING] = dag->task_count,
+    };
+    for (size_t task = 0; task < dag->task_count; task++)
+        night->books[task].unmet = (uint32_t)dag->tasks[task].after.count;
+    for (size_t task = 0; setup->standings && task < dag->task_count; task++)
+        record(night, task, setup->standings[task]);
+    night->listener = setup->listener;
+    for (size_t i = 0; i < dag->task_count; i++)
+        reconsider(night, dag->order[i]);
+    return night;
+}
+
+void night_free(Night *night)
+{
+    for (size_t i = 0; i <= night->dag->pool_count; i++) {
+        heap_release(&night->lanes[i].ready[OFF_LINKS]);
+        heap_release(&night->lanes[i].ready[ON_LINKS]);
+    }
+    heap_release(&night->timers);
+    free(night->running_on_links);
+    free(night->lanes);
+    free(night->urgencies);
+    free(night->books);
+    free(night);
+}
+
+void night_wake_due_tasks(Night *night, int64_t now_ms)
+{
+    while (night->timers.count > 0) {
+        HeapEntry timer = night->timers.entries[0];
+        bool live = timer_is_live(night, timer);
+
+        if (live && timer.key > now_ms)
+            return;
+        heap_pop(&night->timers);
+        if (live) {
+            night->books[timer.task].due = true;
+            night_reconsider_from(night, timer.task);
+        }
+    }
+}
+
+bool night_first_ready(Night *night, Heap *ready, size_t *task)
+{
+    while (ready->count > 0) {
+        *task = ready->entries[0].task;
+        if (is_ready(&night->books[*task]))
+            return true;
+        night->books[heap_pop(ready).task].queued = false;
+    }
+    return false;
+}
+
+static bool holds_ready_task(const Night *night, const Heap *ready)
+{
+    for (size_t i = 0; i < ready->count; i++) {
+        if (is_ready(&night->books[ready->entries[i].task]))
+            return true;
+    }
+    return false;
+}
+
+bool night_has_task_to_start(const Night *night)
+{
+    for (size_t i = 0; i <= night->dag->pool_count; i++) {
+        const Heap *ready = night->lanes[i].ready;
+
+        if (holds_ready_task(night, &ready[OFF_LINKS]) || holds_ready_task(night, &ready[ON_LINKS]))
+            return true;
+    }
+    for (size_t i = 0; i < night->timers.count; i++) {
+        HeapEntry timer = night->timers.entries[i];
+
+        if (timer_is_live(night, timer) && !night->books[timer.task].held)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,62 @@
+/* The inside of a night, private to night.c and scheduler.c: which of its tasks are ready, and
+ * which wait for a time. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "engine/schedule/heap.h"
+#include "engine/schedule/night_setup.h"
+#include "engine/schedule/urgency.h"
+
+typedef struct {
+    Standing standing;
+    uint32_t unmet;    /* Tasks before it that have not passed. */
+    uint32_t blockers; /* Those of them that will not, unless a person steps in. */
+    bool due;          /* Its wait or its back-off is over. */
+    bool held;
+    bool queued;
+} TaskBook;
+
+typedef enum { OFF_LINKS, ON_LINKS, TRAFFIC_COUNT } Traffic;
+
+/* The tasks that share a pool, or that have none. */
+typedef struct {
+    Heap ready[TRAFFIC_COUNT]; /* By rank. An entry that is no longer ready is passed over. */
+    size_t running;
+} Lane;
+
+struct Night {
+    struct Scheduler *scheduler;
+    Night *next;
+    const Dag *dag;
+    StandingListener *listener;
+    void *owner;
+    Random *jitter;
+    TaskBook *books;
+    Urgency *urgencies;
+    Lane *lanes; /* One for each of the DAG's pools, then one for no pool. */
+    Heap timers; /* By not_before_ms; stale entries are passed over here too. */
+    uint32_t *running_on_links;
+    size_t running_on_links_count;
+    size_t running_on_links_capacity;
+    size_t counts[TASK_STATE_COUNT];
+};
+
+Night *night_new(const NightSetup *setup, Random *jitter);
+void night_free(Night *night);
+
+void night_wake_due_tasks(Night *night, int64_t now_ms);
+
+/* The most urgent ready task in one of a lane's queues; false if it has none. */
+bool night_first_ready(Night *night, Heap *ready, size_t *task);
+
+void night_change(Night *night, size_t task, Standing standing);
+
+/* Its present status in another state, with its failures kept. */
+Standing night_status_in(const Night *night, size_t task, TaskState state);
+
+/* Queues, blocks or unblocks the task and those that follow it, after a change to its node. */
+void night_reconsider_from(Night *night, size_t first);
+
+/* A task is ready, or will be when its timer is due. */
+bool night_has_task_to_start(const Night *night);
