@@ -18,121 +18,121 @@ enum { FIRST_DELAY_MS = 2 * SECOND_MS, MOST_DOUBLINGS = 8 };
 /* An engine locks an alert that it is sending as it locks a run, far beyond the last of those. */
 static const int64_t first_lock = (int64_t)1 << 40;
 
-typedef struct Delivery {
-    struct Courier *courier;
-    Letter letter;
+typedef struct Sending {
+    struct AlertDelivery *owner;
+    OutboxEntry entry;
     Arena arena;
-    LIST_ENTRY(Delivery) siblings;
-} Delivery;
+    LIST_ENTRY(Sending) siblings;
+} Sending;
 
 /* A DAG's latest version. It is kept when its file is removed, since its open runs go on. */
-typedef struct Sender {
+typedef struct KnownDag {
     SharedDag *latest;
-    LIST_ENTRY(Sender) siblings;
-} Sender;
+    LIST_ENTRY(KnownDag) siblings;
+} KnownDag;
 
-typedef struct Courier {
+typedef struct AlertDelivery {
     Engine *engine;
-    bool has_news;
+    bool has_new_work;
     int64_t again_ms;
-    LIST_HEAD(, Delivery) deliveries;
-    LIST_HEAD(, Sender) senders;
-} Courier;
+    LIST_HEAD(, Sending) in_flight;
+    LIST_HEAD(, KnownDag) dags;
+} AlertDelivery;
 
-static void *open_courier(Engine *engine)
+static void *open_observer(Engine *engine)
 {
-    Courier *self = memory_new(1, sizeof *self);
+    AlertDelivery *self = memory_new(1, sizeof *self);
 
-    *self = (Courier){.engine = engine, .again_ms = NEVER_MS};
+    *self = (AlertDelivery){.engine = engine, .again_ms = NEVER_MS};
     return self;
 }
 
-static void end_delivery(Delivery *delivery)
+static void end_sending(Sending *sending)
 {
-    ownership_give_up(delivery->courier->engine->lock_fd, first_lock + delivery->letter.id);
-    LIST_REMOVE(delivery, siblings);
-    arena_release(&delivery->arena);
-    free(delivery);
+    ownership_release(sending->owner->engine->lock_fd, first_lock + sending->entry.id);
+    LIST_REMOVE(sending, siblings);
+    arena_release(&sending->arena);
+    free(sending);
 }
 
-static void close_courier(void *context)
+static void close_observer(void *context)
 {
-    Courier *self = context;
+    AlertDelivery *self = context;
 
-    for (Delivery *delivery = LIST_FIRST(&self->deliveries), *next; delivery; delivery = next) {
-        next = LIST_NEXT(delivery, siblings);
-        end_delivery(delivery);
+    for (Sending *sending = LIST_FIRST(&self->in_flight), *next; sending; sending = next) {
+        next = LIST_NEXT(sending, siblings);
+        end_sending(sending);
     }
-    for (Sender *sender = LIST_FIRST(&self->senders), *next; sender; sender = next) {
-        next = LIST_NEXT(sender, siblings);
-        shared_dag_release(&sender->latest);
-        free(sender);
+    for (KnownDag *known = LIST_FIRST(&self->dags), *next; known; known = next) {
+        next = LIST_NEXT(known, siblings);
+        shared_dag_release(&known->latest);
+        free(known);
     }
     free(self);
 }
 
-static void hear_ring(void *context)
+static void on_state_changed(void *context)
 {
-    ((Courier *)context)->has_news = true;
+    ((AlertDelivery *)context)->has_new_work = true;
 }
 
-static Sender *find_sender(const Courier *self, const char *dag)
+static KnownDag *find_known_dag(const AlertDelivery *self, const char *dag)
 {
-    Sender *sender;
+    KnownDag *known;
 
-    LIST_FOREACH (sender, &self->senders, siblings) {
-        if (text_equal(sender->latest->dag->name, dag))
-            return sender;
+    LIST_FOREACH (known, &self->dags, siblings) {
+        if (text_equal(known->latest->dag->name, dag))
+            return known;
     }
     return NULL;
 }
 
-/* A restart or an edit may be what has mended the destination. */
-static void hear_dag(void *context, const Dag *dag)
+/* A restart or an edit may be what has fixed the destination. */
+static void on_dag_loaded(void *context, const Dag *dag)
 {
-    Courier *self = context;
-    Sender *sender = find_sender(self, dag->name);
+    AlertDelivery *self = context;
+    KnownDag *known = find_known_dag(self, dag->name);
 
-    if (!sender) {
-        sender = memory_new(1, sizeof *sender);
-        LIST_INSERT_HEAD(&self->senders, sender, siblings);
+    if (!known) {
+        known = memory_new(1, sizeof *known);
+        LIST_INSERT_HEAD(&self->dags, known, siblings);
     }
-    shared_dag_release(&sender->latest);
-    sender->latest = shared_dag_use(engine_find_dag(self->engine, dag->name));
-    outbox_hasten(self->engine->state, dag->name);
-    self->has_news = true;
+    shared_dag_release(&known->latest);
+    known->latest = shared_dag_use(engine_find_dag(self->engine, dag->name));
+    outbox_make_due(self->engine->state, dag->name);
+    self->has_new_work = true;
 }
 
-static void hear_delivery(void *context, const AttemptResult *result)
+static void on_delivery_done(void *context, const AttemptResult *result)
 {
-    Delivery *delivery = context;
-    const Letter *letter = &delivery->letter;
-    State *state = delivery->courier->engine->state;
+    Sending *sending = context;
+    const OutboxEntry *entry = &sending->entry;
+    State *state = sending->owner->engine->state;
     const char *warning = json_string_value(json_array_get(result->warnings, 0));
 
     if (warning)
-        log_warning("%s: destination %zu: %s", letter->dag, letter->position + 1, warning);
+        log_warning("%s: destination %zu: %s", entry->dag, entry->position + 1, warning);
     if (result->outcome == OUTCOME_SUCCESS) {
         crash_point("alert.after_delivery");
-        outbox_delivered(state, letter->id);
+        outbox_delivered(state, entry->id);
     } else {
-        int64_t delay_ms = (int64_t)FIRST_DELAY_MS << MIN(letter->tries, MOST_DOUBLINGS);
+        int64_t delay_ms = (int64_t)FIRST_DELAY_MS << MIN(entry->tries, MOST_DOUBLINGS);
 
-        log_warning("%s: an alert to destination %zu is kept for later: %s", letter->dag,
-                    letter->position + 1, result->error.message);
-        outbox_postpone(state, letter, &result->error, clock_now_ms() + delay_ms);
+        log_warning("%s: an alert to destination %zu is kept for later: %s", entry->dag,
+                    entry->position + 1, result->error.message);
+        outbox_postpone(state, entry, &result->error, clock_now_ms() + delay_ms);
     }
-    delivery->courier->has_news = true;
-    end_delivery(delivery);
+    sending->owner->has_new_work = true;
+    end_sending(sending);
 }
 
-static bool is_in_use(const Courier *self, const Letter *letter)
+static bool is_in_use(const AlertDelivery *self, const OutboxEntry *entry)
 {
-    const Delivery *delivery;
+    const Sending *sending;
 
-    LIST_FOREACH (delivery, &self->deliveries, siblings) {
-        if (text_equal(delivery->letter.dag, letter->dag) &&
-            text_equal(delivery->letter.destination, letter->destination))
+    LIST_FOREACH (sending, &self->in_flight, siblings) {
+        if (text_equal(sending->entry.dag, entry->dag) &&
+            text_equal(sending->entry.destination, entry->destination))
             return true;
     }
     return false;
@@ -140,7 +140,8 @@ static bool is_in_use(const Courier *self, const Letter *letter)
 
 /* If the file no longer has it, whatever has taken its place is its correction, unless that is
  * only a neighbour that has moved up. */
-static json_t *destination_of(State *state, const Dag *dag, const Letter *letter, const char *event)
+static json_t *destination_of(State *state, const Dag *dag, const OutboxEntry *entry,
+                              const char *event)
 {
     SCOPED(arena_release) Arena arena = {0};
     const json_t *destinations = document_get(dag->settings, "alerts");
@@ -148,99 +149,99 @@ static json_t *destination_of(State *state, const Dag *dag, const Letter *letter
     json_t *destination;
 
     json_array_foreach (destinations, position, destination) {
-        if (text_equal(alert_destination_key(&arena, dag, destination), letter->destination))
+        if (text_equal(alert_destination_key(&arena, dag, destination), entry->destination))
             return destination;
     }
-    destination = json_array_get(destinations, letter->position);
+    destination = json_array_get(destinations, entry->position);
     if (!destination || !alert_is_wanted(destination, event) ||
-        outbox_has_copy(state, letter->id, alert_destination_key(&arena, dag, destination)))
+        outbox_has_copy(state, entry->id, alert_destination_key(&arena, dag, destination)))
         return NULL;
     return destination;
 }
 
-static Delivery *begin_delivery(Courier *self, const Letter *letter)
+static Sending *begin_sending(AlertDelivery *self, const OutboxEntry *entry)
 {
-    Delivery *delivery = memory_new(1, sizeof *delivery);
+    Sending *sending = memory_new(1, sizeof *sending);
 
-    *delivery = (Delivery){.courier = self, .letter = *letter};
-    delivery->letter.dag = arena_copy(&delivery->arena, letter->dag);
-    delivery->letter.destination = arena_copy(&delivery->arena, letter->destination);
-    LIST_INSERT_HEAD(&self->deliveries, delivery, siblings);
-    return delivery;
+    *sending = (Sending){.owner = self, .entry = *entry};
+    sending->entry.dag = arena_copy(&sending->arena, entry->dag);
+    sending->entry.destination = arena_copy(&sending->arena, entry->destination);
+    LIST_INSERT_HEAD(&self->in_flight, sending, siblings);
+    return sending;
 }
 
-static void deliver(Courier *self, const Dag *dag, const Letter *letter, int64_t now_ms)
+static void deliver(AlertDelivery *self, const Dag *dag, const OutboxEntry *entry, int64_t now_ms)
 {
     Engine *engine = self->engine;
 
     /* In a transaction, since an engine gives up the lock just before it commits the delivery. */
     state_begin(engine->state);
 
-    SCOPED(document_release) json_t *message = outbox_message(engine->state, letter->id);
+    SCOPED(document_release) json_t *message = outbox_message(engine->state, entry->id);
     json_t *destination =
-        destination_of(engine->state, dag, letter, document_text(message, "event", ""));
+        destination_of(engine->state, dag, entry, document_text(message, "event", ""));
 
     if (!message || !destination) {
         if (message) {
             log_warning("%s: an alert is dropped, since its destination has been removed: %s",
                         dag->name, document_text(message, "title", ""));
-            outbox_drop(engine->state, letter->id);
+            outbox_drop(engine->state, entry->id);
         }
-        self->has_news = true;
-    } else if (!ownership_take(engine->lock_fd, first_lock + letter->id)) {
+        self->has_new_work = true;
+    } else if (!ownership_take(engine->lock_fd, first_lock + entry->id)) {
         self->again_ms = MIN(self->again_ms, now_ms + FIRST_DELAY_MS);
     } else {
-        json_object_set_new(message, "id", json_integer(letter->id));
+        json_object_set_new(message, "id", json_integer(entry->id));
 
         SCOPED(document_release)
         json_t *arguments = json_pack("{sO sO}", "destination", destination, "message", message);
 
-        chore_start(engine, &(Errand){.action = "alert", .dag = dag, .arguments = arguments},
-                    DELIVERY_TIMEOUT_MS, hear_delivery, begin_delivery(self, letter));
+        background_start(engine, &(Action){.name = "alert", .dag = dag, .arguments = arguments},
+                         DELIVERY_TIMEOUT_MS, on_delivery_done, begin_sending(self, entry));
     }
 }
 
 static void act(void *context, int64_t now_ms)
 {
-    Courier *self = context;
+    AlertDelivery *self = context;
     Engine *engine = self->engine;
 
-    if (!self->has_news && now_ms < self->again_ms)
+    if (!self->has_new_work && now_ms < self->again_ms)
         return;
 
     SCOPED(arena_release) Arena arena = {0};
-    Letter *letters = NULL;
-    size_t count = outbox_due(engine->state, &arena, now_ms, &letters);
+    OutboxEntry *entries = NULL;
+    size_t count = outbox_due(engine->state, &arena, now_ms, &entries);
 
-    self->has_news = false;
+    self->has_new_work = false;
     self->again_ms = outbox_next_ms(engine->state, now_ms);
     for (size_t i = 0; i < count; i++) {
-        const Sender *sender = find_sender(self, letters[i].dag);
+        const KnownDag *known = find_known_dag(self, entries[i].dag);
 
-        if (sender && !is_in_use(self, &letters[i]))
-            deliver(self, sender->latest->dag, &letters[i], now_ms);
+        if (known && !is_in_use(self, &entries[i]))
+            deliver(self, known->latest->dag, &entries[i], now_ms);
     }
 }
 
 /* What is postponed does not count: `run` leaves that to the next engine. */
-static bool has_news(void *context)
+static bool has_new_work(void *context)
 {
-    const Courier *self = context;
+    const AlertDelivery *self = context;
 
-    return self->has_news || self->engine->was_rung;
+    return self->has_new_work || self->engine->must_reread_state;
 }
 
 static int64_t wake_ms(void *context)
 {
-    return has_news(context) ? 0 : ((const Courier *)context)->again_ms;
+    return has_new_work(context) ? 0 : ((const AlertDelivery *)context)->again_ms;
 }
 
-const Observer courier = {
-    .open = open_courier,
-    .close = close_courier,
-    .dag_loaded = hear_dag,
-    .rung = hear_ring,
+const Observer alert_delivery_observer = {
+    .open = open_observer,
+    .close = close_observer,
+    .dag_loaded = on_dag_loaded,
+    .state_changed = on_state_changed,
     .act = act,
     .wake_ms = wake_ms,
-    .is_busy = has_news,
+    .is_busy = has_new_work,
 };

@@ -3,7 +3,7 @@
 #include "base/document.h"
 #include "engine/alerts/raise.h"
 
-/* So many tasks with one cause are an outage, whose later victims are gathered for longer. */
+/* So many tasks with one cause are an outage, whose further failures are batched for longer. */
 enum { OUTAGE_TASKS = 4, OUTAGE_QUIET_MS = 5 * MINUTE_MS };
 
 static Mark mark_of_task(const Run *run, size_t task)
@@ -23,9 +23,9 @@ void failures_forget(Run *run, size_t task)
     marks_clear(run->engine->state, mark_of_task(run, task));
 }
 
-/* Those that have failed come first. The others are still being retried, and may share their fate:
- * jitter spreads the last attempts of one outage over minutes. */
-static json_t *untold_tasks(const Run *run)
+/* Those that have failed come first. The others are still being retried, and may fail too: jitter
+ * spreads the last attempts of one outage over minutes. */
+static json_t *unreported_tasks(const Run *run)
 {
     json_t *failed = json_array();
     SCOPED(document_release) json_t *failing = json_array();
@@ -69,10 +69,10 @@ static bool keep_failures(const Run *run, json_t *cause)
     return failed > 0;
 }
 
-static json_t *untold_causes(const Run *run, const Occasion *occasion)
+static json_t *unreported_causes(const Run *run, const AlertNight *night)
 {
-    SCOPED(document_release) json_t *tasks = untold_tasks(run);
-    json_t *causes = message_causes(occasion, tasks);
+    SCOPED(document_release) json_t *tasks = unreported_tasks(run);
+    json_t *causes = message_causes(night, tasks);
 
     for (size_t i = json_array_size(causes); i-- > 0;) {
         if (!keep_failures(run, json_array_get(causes, i)))
@@ -88,15 +88,15 @@ static int64_t quiet_until_ms(const Run *run, const json_t *causes)
     json_t *cause;
 
     json_array_foreach (causes, position, cause) {
-        int64_t told_ms = marks_since_ms(run->engine->state, mark_of_outage(run, cause));
+        int64_t reported_ms = marks_since_ms(run->engine->state, mark_of_outage(run, cause));
 
-        until_ms = MIN(until_ms, told_ms + OUTAGE_QUIET_MS);
+        until_ms = MIN(until_ms, reported_ms + OUTAGE_QUIET_MS);
     }
     return until_ms;
 }
 
 /* Returns how many of its tasks are still being retried. */
-static size_t mark_as_told(Run *run, const json_t *cause)
+static size_t mark_as_reported(Run *run, const json_t *cause)
 {
     State *state = run->engine->state;
     size_t count = json_array_size(document_get(cause, "tasks"));
@@ -113,44 +113,43 @@ static size_t mark_as_told(Run *run, const json_t *cause)
     return retried;
 }
 
-static void tell(Run *run, const Occasion *occasion, json_t *causes)
+static void raise_alert(Run *run, const AlertNight *night, json_t *causes)
 {
     SCOPED(arena_release) Arena arena = {0};
-    const char *subject = message_subject(&arena, occasion, causes);
+    const char *subject = message_subject(&arena, night, causes);
     size_t position;
     json_t *cause;
 
     json_array_foreach (causes, position, cause) {
-        size_t retried = mark_as_told(run, cause);
+        size_t retried = mark_as_reported(run, cause);
 
         if (retried == 0) {
-            message_add_retry(occasion, cause);
+            message_add_retry(night, cause);
             continue;
         }
         json_object_set_new(
             cause, "note", json_sprintf("the last %zu of them will be tried again first", retried));
-        message_add_command(occasion, cause, "retry");
+        message_add_command(night, cause, "retry");
     }
-    marks_set(run->engine->state, alert_mark(occasion, MARK_TROUBLE, NULL, NULL));
-    alert_raise(run->engine, occasion, "failed", arena_printf(&arena, "%s failed", subject),
-                causes);
+    marks_set(run->engine->state, alert_mark(night, MARK_UNRECOVERED, NULL, NULL));
+    alert_raise(run->engine, night, "failed", arena_printf(&arena, "%s failed", subject), causes);
 }
 
-int64_t failures_tell(Run *run, int64_t now_ms)
+int64_t failures_report(Run *run, int64_t now_ms)
 {
     if (night_count(run->night, TASK_FAILED) == 0)
         return NEVER_MS;
 
-    Occasion occasion = alert_occasion(run);
-    SCOPED(document_release) json_t *causes = untold_causes(run, &occasion);
+    AlertNight night = alert_night(run);
+    SCOPED(document_release) json_t *causes = unreported_causes(run, &night);
 
     if (json_array_size(causes) == 0)
         return NEVER_MS;
 
     int64_t until_ms = quiet_until_ms(run, causes);
 
-    if (until_ms > now_ms && run_can_go_on(run) && run->engine->mood == ENGINE_WORKING)
+    if (until_ms > now_ms && run_can_continue(run) && run->engine->phase == ENGINE_WORKING)
         return until_ms;
-    tell(run, &occasion, causes);
+    raise_alert(run, &night, causes);
     return NEVER_MS;
 }

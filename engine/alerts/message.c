@@ -11,10 +11,10 @@
 /* These keep the text within what a chat service shows, and a command within a line of mail. */
 enum { MOST_CAUSES = 12, MOST_NAMES = 100, MOST_NAMES_IN_COMMAND = 10, MOST_ERROR_BYTES = 800 };
 
-json_t *message_causes(const Occasion *occasion, const json_t *tasks)
+json_t *message_causes(const AlertNight *night, const json_t *tasks)
 {
     SCOPED(document_release)
-    json_t *report = json_pack("{ss ss so}", "dag", occasion->dag->name, "run", occasion->start.id,
+    json_t *report = json_pack("{ss ss so}", "dag", night->dag->name, "run", night->start.id,
                                "tasks", json_deep_copy(tasks));
     size_t position;
     json_t *item;
@@ -31,35 +31,34 @@ json_t *message_causes(const Occasion *occasion, const json_t *tasks)
 }
 
 /* It names the home, since whoever reads it has not got the service's environment. */
-static json_t *command_for(const Occasion *occasion, const char *verb, const json_t *names)
+static json_t *command_for(const AlertNight *night, const char *verb, const json_t *names)
 {
     SCOPED(buffer_release) Buffer command = {0};
     size_t position;
     json_t *name;
 
-    buffer_printf(&command, "nightjar %s %s", verb, occasion->dag->name);
+    buffer_printf(&command, "nightjar %s %s", verb, night->dag->name);
     json_array_foreach (names, position, name)
         buffer_printf(&command, " %s", json_string_value(name));
-    buffer_printf(&command, " --date %s --home ", occasion->start.id);
-    buffer_add_shell_word(&command, occasion->home);
+    buffer_printf(&command, " --date %s --home ", night->start.id);
+    buffer_add_shell_word(&command, night->home);
     return document_new_text(buffer_text(&command));
 }
 
-void message_add_retry(const Occasion *occasion, json_t *cause)
+void message_add_retry(const AlertNight *night, json_t *cause)
 {
     const json_t *names = document_get(cause, "tasks");
     bool lists_them = json_array_size(names) <= MOST_NAMES_IN_COMMAND;
 
-    json_object_set_new(cause, "command",
-                        command_for(occasion, "retry", lists_them ? names : NULL));
+    json_object_set_new(cause, "command", command_for(night, "retry", lists_them ? names : NULL));
 }
 
-void message_add_command(const Occasion *occasion, json_t *cause, const char *verb)
+void message_add_command(const AlertNight *night, json_t *cause, const char *verb)
 {
-    json_object_set_new(cause, "command", command_for(occasion, verb, NULL));
+    json_object_set_new(cause, "command", command_for(night, verb, NULL));
 }
 
-/* A step goes by the name of its table. */
+/* A step is named by its table. */
 static json_t *names_in(const json_t *causes)
 {
     json_t *names = json_array();
@@ -76,7 +75,7 @@ static json_t *names_in(const json_t *causes)
     return names;
 }
 
-const char *message_subject(Arena *arena, const Occasion *occasion, const json_t *causes)
+const char *message_subject(Arena *arena, const AlertNight *night, const json_t *causes)
 {
     SCOPED(document_release) json_t *names = names_in(causes);
     int64_t count = (int64_t)json_array_size(names);
@@ -87,7 +86,7 @@ const char *message_subject(Arena *arena, const Occasion *occasion, const json_t
     if (count == 1)
         return arena_copy(arena, json_string_value(json_array_get(names, 0)));
     json_array_foreach (names, position, name)
-        tasks += dag_find_task(occasion->dag, json_string_value(name)) != NULL;
+        tasks += dag_find_task(night->dag, json_string_value(name)) != NULL;
     if (tasks == 0 || tasks == count)
         return arena_printf(arena, "%s %s", units_count(count).text, tasks ? "tasks" : "tables");
     return arena_printf(arena, "%s table%s and %s task%s", units_count(count - tasks).text,
@@ -128,7 +127,7 @@ static void add_cause(Buffer *text, const json_t *cause)
     add_line(text, "    ", document_text(cause, "command", NULL));
 }
 
-static json_t *text_of(const Occasion *occasion, const char *title, const json_t *causes)
+static json_t *text_of(const AlertNight *night, const char *title, const json_t *causes)
 {
     SCOPED(buffer_release) Buffer text = {0};
     size_t count = json_array_size(causes);
@@ -137,7 +136,7 @@ static json_t *text_of(const Occasion *occasion, const char *title, const json_t
     for (size_t i = 0; i < MIN(count, MOST_CAUSES); i++)
         add_cause(&text, json_array_get(causes, i));
     if (count > MOST_CAUSES) {
-        SCOPED(document_release) json_t *status = command_for(occasion, "status", NULL);
+        SCOPED(document_release) json_t *status = command_for(night, "status", NULL);
 
         buffer_printf(&text, "\nAnd %zu more:\n", count - MOST_CAUSES);
         add_line(&text, "    ", json_string_value(status));
@@ -145,17 +144,17 @@ static json_t *text_of(const Occasion *occasion, const char *title, const json_t
     return document_new_text(buffer_text(&text));
 }
 
-json_t *message_new(const Occasion *occasion, const char *event, const char *headline,
+json_t *message_new(const AlertNight *night, const char *event, const char *headline,
                     const json_t *causes)
 {
     SCOPED(arena_release) Arena arena = {0};
-    const Dag *dag = occasion->dag;
-    const char *title = arena_printf(&arena, "%s %s: %s", dag->name, occasion->start.id, headline);
+    const Dag *dag = night->dag;
+    const char *title = arena_printf(&arena, "%s %s: %s", dag->name, night->start.id, headline);
 
     return json_pack("{ss ss ss ss ss so so so so ss? ss?}", "event", event, "dag", dag->name,
-                     "run", occasion->start.id, "date", date_label(occasion->start.date).text,
+                     "run", night->start.id, "date", date_label(night->start.date).text,
                      "raised_at", zone_rfc3339(dag->timezone, clock_now_ms()).text, "title",
-                     document_new_text(title), "text", text_of(occasion, title, causes), "tables",
+                     document_new_text(title), "text", text_of(night, title, causes), "tables",
                      names_in(causes), "causes", causes ? json_deep_copy(causes) : json_array(),
                      "owner", document_text(dag->settings, "owner", NULL), "runbook",
                      document_text(dag->settings, "runbook", NULL));

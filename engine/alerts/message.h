@@ -8,21 +8,21 @@ typedef struct {
     const char *home;
     const Dag *dag;
     RunStart start;
-} Occasion;
+} AlertNight;
 
 /* Groups what went wrong by cause, owner and runbook, in a new array: {tasks, error, owner,
  * runbook}. `tasks` are {id, table, error, owner, runbook}. */
-json_t *message_causes(const Occasion *occasion, const json_t *tasks);
+json_t *message_causes(const AlertNight *night, const json_t *tasks);
 
 /* Gives a cause the command that retries its tasks. */
-void message_add_retry(const Occasion *occasion, json_t *cause);
+void message_add_retry(const AlertNight *night, json_t *cause);
 
 /* Gives a cause the command "nightjar VERB DAG --date RUN". */
-void message_add_command(const Occasion *occasion, json_t *cause, const char *verb);
+void message_add_command(const AlertNight *night, json_t *cause, const char *verb);
 
 /* How many tables and tasks the causes name, in words: "claims", "60 tables", "3 tasks". */
-const char *message_subject(Arena *arena, const Occasion *occasion, const json_t *causes);
+const char *message_subject(Arena *arena, const AlertNight *night, const json_t *causes);
 
 /* `causes` is borrowed, and may be NULL. */
-json_t *message_new(const Occasion *occasion, const char *event, const char *headline,
+json_t *message_new(const AlertNight *night, const char *event, const char *headline,
                     const json_t *causes);

@@ -1,17 +1,20 @@
 /* The observers that keep people informed. The first three raise alerts, into an outbox in state.db
- * and in the transaction of the event itself; the courier takes them from there. */
+ * and in the transaction of the event itself; the fourth delivers them from there. */
 #pragma once
 
 #include "engine/run/core/observer.h"
 
 /* What happens in a run: failed, at_risk, recovered and done. */
-extern const Observer herald;
+extern const Observer run_alerts_observer;
 
 /* What has not happened by a deadline: late. */
-extern const Observer timekeeper;
+extern const Observer deadline_alerts_observer;
 
-/* Files that change after they were published. Only a service looks. */
-extern const Observer lookout;
+/* Files that change after they were published. Only a service polls for them. */
+extern const Observer resent_watch_observer;
 
-extern const Observer courier;
-extern const Observer heartbeat;
+/* Sends what is in the outbox, and retries. */
+extern const Observer alert_delivery_observer;
+
+/* Calls the `heartbeat` URL of each DAG that has one. */
+extern const Observer heartbeat_observer;

@@ -7,17 +7,17 @@
 #include "base/text.h"
 #include "engine/state/outbox.h"
 
-Occasion alert_occasion(const Run *run)
+AlertNight alert_night(const Run *run)
 {
-    return (Occasion){run->engine->home, run->dag, run->record.start};
+    return (AlertNight){run->engine->home, run->dag, run->record.start};
 }
 
-Mark alert_mark(const Occasion *occasion, const char *kind, const char *subject, const char *detail)
+Mark alert_mark(const AlertNight *night, const char *kind, const char *subject, const char *detail)
 {
-    return (Mark){occasion->dag->name, occasion->start.id, kind, subject, detail};
+    return (Mark){night->dag->name, night->start.id, kind, subject, detail};
 }
 
-static const Dag *as_it_reads_now(const Engine *engine, const Dag *dag)
+static const Dag *current_version(const Engine *engine, const Dag *dag)
 {
     const SharedDag *current = engine_find_dag(engine, dag->name);
 
@@ -26,7 +26,7 @@ static const Dag *as_it_reads_now(const Engine *engine, const Dag *dag)
 
 const json_t *alert_destinations(const Engine *engine, const Dag *dag)
 {
-    return document_get(as_it_reads_now(engine, dag)->settings, "alerts");
+    return document_get(current_version(engine, dag)->settings, "alerts");
 }
 
 /* `reference` is at a "${". NULL unless it stands for a secret that was written in the file. */
@@ -61,7 +61,7 @@ const char *alert_destination_key(Arena *arena, const Dag *dag, const json_t *de
     return arena_copy(arena, buffer_text(&key));
 }
 
-/* A re-sent file is news for whoever hears of failures. */
+/* A re-sent file is reported to the destinations that want failures. */
 bool alert_is_wanted(const json_t *destination, const char *event)
 {
     const json_t *events = document_get(destination, "when");
@@ -76,27 +76,27 @@ bool alert_is_wanted(const json_t *destination, const char *event)
     return !events && !text_equal(event, "done");
 }
 
-void alert_raise(Engine *engine, const Occasion *occasion, const char *event, const char *headline,
+void alert_raise(Engine *engine, const AlertNight *night, const char *event, const char *headline,
                  const json_t *causes)
 {
-    SCOPED(document_release) json_t *message = message_new(occasion, event, headline, causes);
+    SCOPED(document_release) json_t *message = message_new(night, event, headline, causes);
     SCOPED(arena_release) Arena arena = {0};
-    const Dag *dag = as_it_reads_now(engine, occasion->dag);
-    Letter letter = {.dag = occasion->dag->name};
+    const Dag *dag = current_version(engine, night->dag);
+    OutboxEntry entry = {.dag = night->dag->name};
     RunRecord run = {0};
     json_t *destination;
 
-    runs_find(engine->state, letter.dag, occasion->start.id, &run);
-    json_array_foreach (document_get(dag->settings, "alerts"), letter.position, destination) {
+    runs_find(engine->state, entry.dag, night->start.id, &run);
+    json_array_foreach (document_get(dag->settings, "alerts"), entry.position, destination) {
         if (!alert_is_wanted(destination, event))
             continue;
-        letter.destination = alert_destination_key(&arena, dag, destination);
-        outbox_add(engine->state, &letter, run.id, message);
-        engine->was_rung = true; /* For the courier. */
+        entry.destination = alert_destination_key(&arena, dag, destination);
+        outbox_add(engine->state, &entry, run.id, message);
+        engine->must_reread_state = true; /* So that delivery reads the outbox. */
     }
 }
 
-json_t *alert_causes_of_delay(const Occasion *occasion, json_t *unfinished)
+json_t *alert_causes_of_delay(const AlertNight *night, json_t *unfinished)
 {
     size_t position;
     json_t *item;
@@ -109,14 +109,14 @@ json_t *alert_causes_of_delay(const Occasion *occasion, json_t *unfinished)
                                          cause ? ": " : "", cause ? cause : ""));
     }
 
-    json_t *causes = message_causes(occasion, unfinished);
+    json_t *causes = message_causes(night, unfinished);
 
     json_array_foreach (causes, position, item) {
         const char *error = document_text(item, "error", "");
 
         if (text_starts_with(error, task_state_name(TASK_FAILED)) ||
             text_starts_with(error, task_state_name(TASK_CANCELLED)))
-            message_add_retry(occasion, item);
+            message_add_retry(night, item);
     }
     return causes;
 }

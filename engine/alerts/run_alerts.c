@@ -11,7 +11,7 @@
 #include "engine/state/forecasts.h"
 
 /* How long a failure waits for others to go with it, unless its run ends first. */
-enum { GATHERING_MS = 10 * SECOND_MS };
+enum { BATCH_DELAY_MS = 10 * SECOND_MS };
 
 /* The forecast announces a night's first deadline at risk. The others have to be looked for. */
 enum { RISK_REVIEW_MS = 2 * SECOND_MS };
@@ -20,50 +20,50 @@ typedef struct {
     Engine *engine;
     int64_t due_ms;
     int64_t review_ms;
-} Herald;
+} RunAlerts;
 
-static void *open_herald(Engine *engine)
+static void *open_observer(Engine *engine)
 {
-    Herald *self = memory_new(1, sizeof *self);
+    RunAlerts *self = memory_new(1, sizeof *self);
 
-    *self = (Herald){engine, NEVER_MS, NEVER_MS};
+    *self = (RunAlerts){engine, NEVER_MS, NEVER_MS};
     return self;
 }
 
-static bool has_listeners(const Run *run)
+static bool has_destinations(const Run *run)
 {
     return json_array_size(alert_destinations(run->engine, run->dag)) > 0;
 }
 
-/* Also for a run that is taken over: its last engine may have died while it was gathering. */
-static void gather(void *context, Run *run)
+/* Also for a run that is taken over: its last engine may have died with a batch unsent. */
+static void start_batch(void *context, Run *run)
 {
-    Herald *self = context;
+    RunAlerts *self = context;
 
-    if (has_listeners(run) && night_count(run->night, TASK_FAILED) > 0)
-        self->due_ms = MIN(self->due_ms, clock_now_ms() + GATHERING_MS);
+    if (has_destinations(run) && night_count(run->night, TASK_FAILED) > 0)
+        self->due_ms = MIN(self->due_ms, clock_now_ms() + BATCH_DELAY_MS);
 }
 
 /* Not at once: the stored forecast is as old as the run's last engine. */
-static void hear_run(void *context, Run *run)
+static void on_run_opened(void *context, Run *run)
 {
-    Herald *self = context;
+    RunAlerts *self = context;
 
-    gather(self, run);
+    start_batch(self, run);
     self->review_ms = MIN(self->review_ms, clock_now_ms() + RISK_REVIEW_MS);
 }
 
-static void hear_task(void *context, Run *run, size_t task)
+static void on_task_changed(void *context, Run *run, size_t task)
 {
     const TaskRecord *record = &run->tasks[task];
 
     if (record->state == TASK_FAILED)
-        gather(context, run);
-    else if (!record->error && record->attempts > 0 && has_listeners(run))
+        start_batch(context, run);
+    else if (!record->error && record->attempts > 0 && has_destinations(run))
         failures_forget(run, task);
 }
 
-static const char *tally(Arena *arena, const Run *run)
+static const char *describe_result(Arena *arena, const Run *run)
 {
     int64_t published = 0;
     int64_t skipped = 0;
@@ -81,33 +81,33 @@ static const char *tally(Arena *arena, const Run *run)
         skipped ? arena_printf(arena, ", %s skipped", units_count(skipped).text) : "");
 }
 
-static void tell_of_success(Run *run)
+static void report_success(Run *run)
 {
     SCOPED(arena_release) Arena arena = {0};
-    Occasion occasion = alert_occasion(run);
+    AlertNight night = alert_night(run);
     Engine *engine = run->engine;
-    const char *result = tally(&arena, run);
+    const char *result = describe_result(&arena, run);
 
-    if (marks_clear(engine->state, alert_mark(&occasion, MARK_TROUBLE, NULL, NULL)))
-        alert_raise(engine, &occasion, "recovered", arena_printf(&arena, "recovered, %s", result),
+    if (marks_clear(engine->state, alert_mark(&night, MARK_UNRECOVERED, NULL, NULL)))
+        alert_raise(engine, &night, "recovered", arena_printf(&arena, "recovered, %s", result),
                     NULL);
-    if (marks_set(engine->state, alert_mark(&occasion, MARK_DONE, NULL, NULL)))
-        alert_raise(engine, &occasion, "done", arena_printf(&arena, "done, %s", result), NULL);
+    if (marks_set(engine->state, alert_mark(&night, MARK_DONE, NULL, NULL)))
+        alert_raise(engine, &night, "done", arena_printf(&arena, "done, %s", result), NULL);
 }
 
-static void hear_end(void *context, Run *run)
+static void on_run_over(void *context, Run *run)
 {
     (void)context;
-    if (!has_listeners(run))
+    if (!has_destinations(run))
         return;
     if (run->record.state == RUN_SUCCESS)
-        tell_of_success(run);
+        report_success(run);
     else
-        failures_tell(run, clock_now_ms());
+        failures_report(run, clock_now_ms());
 }
 
 /* What is forecast to end after the deadline, in a new array, and when the last of it will. */
-static json_t *endangered(const Run *run, int64_t deadline_ms, int64_t *finish_ms)
+static json_t *tasks_at_risk(const Run *run, int64_t deadline_ms, int64_t *finish_ms)
 {
     SCOPED(document_release)
     json_t *unfinished = deadlines_unfinished(run->engine->state, run->record.id, deadline_ms);
@@ -125,34 +125,34 @@ static json_t *endangered(const Run *run, int64_t deadline_ms, int64_t *finish_m
     return found;
 }
 
-/* Once for each deadline, however often the forecast changes its mind. */
-static void warn_of(Run *run, int64_t deadline_ms)
+/* Once for each deadline, however often the forecast changes. */
+static void raise_at_risk(Run *run, int64_t deadline_ms)
 {
     SCOPED(arena_release) Arena arena = {0};
-    Occasion occasion = alert_occasion(run);
+    AlertNight night = alert_night(run);
     const char *zone = run->dag->timezone;
     Label deadline = zone_time_of_day(zone, deadline_ms);
     int64_t finish_ms = 0;
-    SCOPED(document_release) json_t *tasks = endangered(run, deadline_ms, &finish_ms);
+    SCOPED(document_release) json_t *tasks = tasks_at_risk(run, deadline_ms, &finish_ms);
 
     if (json_array_size(tasks) == 0 ||
-        !marks_set(run->engine->state, alert_mark(&occasion, "at_risk", deadline.text, NULL)))
+        !marks_set(run->engine->state, alert_mark(&night, "at_risk", deadline.text, NULL)))
         return;
 
-    SCOPED(document_release) json_t *causes = alert_causes_of_delay(&occasion, tasks);
+    SCOPED(document_release) json_t *causes = alert_causes_of_delay(&night, tasks);
     const char *forecast =
         finish_ms == NEVER_MS
             ? "never"
             : arena_printf(&arena, "at %s", zone_time_of_day(zone, finish_ms).text);
 
-    alert_raise(run->engine, &occasion, "at_risk",
+    alert_raise(run->engine, &night, "at_risk",
                 arena_printf(&arena, "at risk, %s due by %s but forecast to finish %s",
-                             message_subject(&arena, &occasion, causes), deadline.text, forecast),
+                             message_subject(&arena, &night, causes), deadline.text, forecast),
                 causes);
 }
 
-/* A deadline that has passed is no longer at risk: it is the timekeeper's. */
-static void review_risks(Herald *self, Run *run, int64_t now_ms)
+/* A deadline that has passed is no longer at risk: deadline_alerts.c reports it. */
+static void review_risks(RunAlerts *self, Run *run, int64_t now_ms)
 {
     State *state = run->engine->state;
     int64_t deadline_ms = now_ms;
@@ -160,48 +160,48 @@ static void review_risks(Herald *self, Run *run, int64_t now_ms)
     if (!run->is_active || night_is_over(run->night) ||
         !forecasts_is_at_risk(state, run->record.id))
         return;
-    while (has_listeners(run) &&
+    while (has_destinations(run) &&
            (deadline_ms = deadlines_next_ms(state, run->record.id, deadline_ms)) != NEVER_MS)
-        warn_of(run, deadline_ms);
+        raise_at_risk(run, deadline_ms);
     self->review_ms = MIN(self->review_ms, now_ms + RISK_REVIEW_MS);
 }
 
-static void hear_risk(void *context, Run *run, bool is_at_risk, int64_t forecast_ms)
+static void on_risk_changed(void *context, Run *run, bool is_at_risk, int64_t forecast_ms)
 {
     (void)forecast_ms;
     if (is_at_risk)
         review_risks(context, run, clock_now_ms());
 }
 
-static bool engine_goes_on(const Engine *engine)
+static bool engine_continues(const Engine *engine)
 {
     const Run *run;
 
-    if (engine->mood != ENGINE_WORKING)
+    if (engine->phase != ENGINE_WORKING)
         return false;
     TAILQ_FOREACH (run, &engine->runs, siblings) {
-        if (run_can_go_on(run))
+        if (run_can_continue(run))
             return true;
     }
     return false;
 }
 
-static int64_t gathering_ends_ms(const Herald *self)
+static int64_t batch_ends_ms(const RunAlerts *self)
 {
-    return self->due_ms == NEVER_MS || engine_goes_on(self->engine) ? self->due_ms : 0;
+    return self->due_ms == NEVER_MS || engine_continues(self->engine) ? self->due_ms : 0;
 }
 
 static int64_t wake_ms(void *context)
 {
-    const Herald *self = context;
-    int64_t ends_ms = gathering_ends_ms(self);
+    const RunAlerts *self = context;
+    int64_t ends_ms = batch_ends_ms(self);
 
     return MIN(ends_ms, self->review_ms);
 }
 
 static void act(void *context, int64_t now_ms)
 {
-    Herald *self = context;
+    RunAlerts *self = context;
     Run *run;
 
     if (now_ms >= self->review_ms) {
@@ -209,31 +209,31 @@ static void act(void *context, int64_t now_ms)
         TAILQ_FOREACH (run, &self->engine->runs, siblings)
             review_risks(self, run, now_ms);
     }
-    if (now_ms < gathering_ends_ms(self))
+    if (now_ms < batch_ends_ms(self))
         return;
     self->due_ms = NEVER_MS;
     TAILQ_FOREACH (run, &self->engine->runs, siblings) {
-        int64_t again_ms = has_listeners(run) ? failures_tell(run, now_ms) : NEVER_MS;
+        int64_t again_ms = has_destinations(run) ? failures_report(run, now_ms) : NEVER_MS;
 
         self->due_ms = MIN(self->due_ms, again_ms);
     }
 }
 
-static bool is_gathering(void *context)
+static bool has_open_batch(void *context)
 {
-    const Herald *self = context;
+    const RunAlerts *self = context;
 
     return self->due_ms != NEVER_MS;
 }
 
-const Observer herald = {
-    .open = open_herald,
+const Observer run_alerts_observer = {
+    .open = open_observer,
     .close = free,
-    .run_opened = hear_run,
-    .task_changed = hear_task,
-    .run_over = hear_end,
-    .risk_changed = hear_risk,
+    .run_opened = on_run_opened,
+    .task_changed = on_task_changed,
+    .run_over = on_run_over,
+    .risk_changed = on_risk_changed,
     .act = act,
     .wake_ms = wake_ms,
-    .is_busy = is_gathering,
+    .is_busy = has_open_batch,
 };

@@ -30,7 +30,7 @@ RunOpening foreground_open(Invocation *call, SharedDag *dag, const RunStart *sta
 
     if (!engine_open(&setup, &out->engine, err))
         return RUN_NOT_OPENED;
-    commentary_attach(out->engine);
+    event_printer_attach(out->engine);
     engine_set_dag(out->engine, dag);
     dags_remember(out->engine->state, dag->dag,
                   ownership_is_held(call->home, OWNERSHIP_OF_SERVICE));
@@ -60,7 +60,7 @@ static ExitStatus status_of(const Run *run)
     return status;
 }
 
-static const char *brief_results(Invocation *call, const Run *run)
+static const char *short_results(Invocation *call, const Run *run)
 {
     SCOPED(buffer_release) Buffer text = {0};
 
@@ -86,7 +86,7 @@ static void print_results(const Invocation *call, const StatusQuery *query)
     Error err;
 
     if (report_run(query, &report, &err))
-        summary_print_run(call, report);
+        status_print_run(call, report);
     else
         command_fail(EXIT_FAILED, "%s", err.message);
 }
@@ -100,21 +100,21 @@ ExitStatus foreground_finish(Invocation *call, Foreground *foreground)
     bool is_active = run->is_active;
     Error err;
 
-    if (!engine_drive(foreground->engine, &err))
+    if (!main_loop_run(foreground->engine, &err))
         return command_fail(EXIT_FAILED, "%s\nNothing is lost: mend that, and run again to go on.",
                             err.message);
 
     ExitStatus status = status_of(run);
-    const char *brief =
-        run->dag->task_count > MOST_TASKS_REPORTED ? brief_results(call, run) : NULL;
+    const char *short_report =
+        run->dag->task_count > MOST_TASKS_REPORTED ? short_results(call, run) : NULL;
 
-    foreground->was_interrupted = foreground->engine->mood != ENGINE_WORKING;
+    foreground->was_interrupted = foreground->engine->phase != ENGINE_WORKING;
     foreground_release(foreground);
     if (!is_active)
         return EXIT_DONE;
     putchar('\n');
-    if (brief)
-        fputs(brief, stdout);
+    if (short_report)
+        fputs(short_report, stdout);
     else
         print_results(call, &query);
     return status;
@@ -132,7 +132,7 @@ static void apply_waiver(Run *run, const Request *waiver)
     requests_answer(state, requests_add(state, &recorded), false, "Accepted.");
     for (size_t i = 0; i < run->dag->table_count; i++) {
         if (run_has_in_scope(run, run_step(&run->dag->tables[i], STEP_EXTRACT)))
-            on_call_accept(run, &run->dag->tables[i], waiver);
+            request_apply_waivers(run, &run->dag->tables[i], waiver);
     }
 }
 

@@ -23,7 +23,7 @@ RunOpening foreground_open(Invocation *call, SharedDag *dag, const RunStart *sta
                            Error *err);
 
 /* Drives the engine to its end and releases it. If the run is active, also prints its results and
- * answers by how it fared. */
+ * returns the status that they call for. */
 ExitStatus foreground_finish(Invocation *call, Foreground *foreground);
 
 void foreground_release(Foreground *foreground);

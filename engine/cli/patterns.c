@@ -33,10 +33,10 @@ static bool ask_source(const Invocation *call, const Selection *selection, const
                        json_t *listings, Error *err)
 {
     SCOPED(attempt_result_release) AttemptResult result = {0};
-    Errand errand = {
-        .action = "expand", .dag = selection->dag, .run = &selection->run, .table = pattern};
+    Action action = {
+        .name = "expand", .dag = selection->dag, .run = &selection->run, .table = pattern};
 
-    if (!errand_run(call->home, &errand, &result, err))
+    if (!action_run(call->home, &action, &result, err))
         return error_prefix(err, "listing the tables of %s", pattern->name);
     json_object_set(listings, pattern->name, document_get(result.output, "tables"));
     return true;

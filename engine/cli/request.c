@@ -14,7 +14,7 @@
 #include "engine/state/lookup.h"
 #include "engine/state/ownership.h"
 
-enum { LOOK_EVERY_MS = 10, PATIENCE_MS = MINUTE_MS };
+enum { POLL_EVERY_MS = 10, ANSWER_TIMEOUT_MS = MINUTE_MS };
 
 static const char *const waivable[] = {"min_rows", "max_shrink", "max_growth",
                                        "not_null", "unique",     "patterns",
@@ -60,8 +60,8 @@ static bool read_waivers(const Invocation *call, Request *out, Error *err)
     return out->reason || error_set(err, ERROR_CONFIG, "--accept needs a --reason, for load_audit");
 }
 
-bool petition_read_step(const Invocation *call, const char *option, bool *is_given, Step *out,
-                        Error *err)
+bool request_read_step(const Invocation *call, const char *option, bool *is_given, Step *out,
+                       Error *err)
 {
     const char *name = option_text(call, option);
 
@@ -73,7 +73,7 @@ bool petition_read_step(const Invocation *call, const char *option, bool *is_giv
                option, name);
 }
 
-bool petition_read(Invocation *call, const char *verb, Request *out, Error *err)
+bool request_from_options(Invocation *call, const char *verb, Request *out, Error *err)
 {
     const char *reason = option_text(call, "reason");
     bool has_from = false;
@@ -88,15 +88,15 @@ bool petition_read(Invocation *call, const char *verb, Request *out, Error *err)
     };
     for (size_t i = 1; i < call->operand_count; i++)
         json_array_append_new(out->targets, document_new_text(call->operands[i]));
-    if (text_equal(verb, "retry") && !petition_read_step(call, "from", &has_from, &from, err))
+    if (text_equal(verb, "retry") && !request_read_step(call, "from", &has_from, &from, err))
         return false;
     if (has_from)
         json_object_set_new(out->options, "from", json_string(step_name(from)));
     return option_count(call, "jobs", &(int64_t){0}, err) && read_waivers(call, out, err);
 }
 
-bool petition_find_run(State *state, const Dag *dag, const RunStart *start, RunRecord *out,
-                       Error *err)
+bool request_find_run(State *state, const Dag *dag, const RunStart *start, RunRecord *out,
+                      Error *err)
 {
     SCOPED(arena_release) Arena arena = {0};
 
@@ -119,101 +119,101 @@ typedef struct {
     RunStart start;
     RunRecord run;
     Request request;
-} Petition;
+} Submission;
 
-static void petition_release(Petition *petition)
+static void submission_release(Submission *submission)
 {
-    state_release(&petition->state);
-    shared_dag_release(&petition->dag);
-    request_release(&petition->request);
+    state_release(&submission->state);
+    shared_dag_release(&submission->dag);
+    request_release(&submission->request);
 }
 
-static bool is_verb(const Petition *petition, const char *verb)
+static bool is_verb(const Submission *submission, const char *verb)
 {
-    return text_equal(petition->request.verb, verb);
+    return text_equal(submission->request.verb, verb);
 }
 
-/* Stopping something must not have to wait until a broken file is mended. */
-static bool recall_selection(Petition *petition, Selection *out)
+/* Stopping something must not have to wait until a broken file is fixed. */
+static bool select_stored_run(Submission *submission, Selection *out)
 {
-    Invocation *call = petition->call;
+    Invocation *call = submission->call;
     const char *dag;
     const char *run;
     Error ignored;
 
-    if (is_verb(petition, "retry") || out->dag ||
+    if (is_verb(submission, "retry") || out->dag ||
         !selection_names(call, call->operands[0], &dag, &run, &ignored) ||
-        !runs_find(petition->state, dag, run, &petition->run))
+        !runs_find(submission->state, dag, run, &submission->run))
         return false;
-    out->run = petition->run.start;
-    return graphs_thaw(petition->state, petition->run.graph_id, &out->dag, &ignored);
+    out->run = submission->run.start;
+    return graphs_thaw(submission->state, submission->run.graph_id, &out->dag, &ignored);
 }
 
-static bool select_run(Petition *petition, Error *err)
+static bool select_run(Submission *submission, Error *err)
 {
     SCOPED(selection_release) Selection selection = {0};
 
-    if (!selection_open(petition->call, petition->call->operands[0], &selection, err) &&
-        !recall_selection(petition, &selection))
+    if (!selection_open(submission->call, submission->call->operands[0], &selection, err) &&
+        !select_stored_run(submission, &selection))
         return false;
-    petition->start = selection.run;
-    petition->dag = shared_dag_new(&selection.dag);
+    submission->start = selection.run;
+    submission->dag = shared_dag_new(&selection.dag);
     return true;
 }
 
 /* A table can be skipped ahead of its night, which then exists but waits to be started. */
-static bool prepare_run(Petition *petition, Error *err)
+static bool prepare_run(Submission *submission, Error *err)
 {
     SCOPED(foreground_release) Foreground foreground = {0};
-    const Dag *dag = petition->dag->dag;
+    const Dag *dag = submission->dag->dag;
 
-    if (!is_verb(petition, "skip") ||
-        runs_find(petition->state, dag->name, petition->start.id, &petition->run))
+    if (!is_verb(submission, "skip") ||
+        runs_find(submission->state, dag->name, submission->start.id, &submission->run))
         return true;
-    if (!targets_check(dag, petition->request.targets, err))
+    if (!targets_check(dag, submission->request.targets, err))
         return false;
 
     RunOpening opening =
-        foreground_open(petition->call, petition->dag, &petition->start, &foreground, err);
+        foreground_open(submission->call, submission->dag, &submission->start, &foreground, err);
 
     if (opening == RUN_OPENED)
-        return engine_drive(foreground.engine, err);
+        return main_loop_run(foreground.engine, err);
     return opening == RUN_OWNED_ELSEWHERE;
 }
 
-static bool record_request(Petition *petition, Error *err)
+static bool record_request(Submission *submission, Error *err)
 {
-    Request *request = &petition->request;
+    Request *request = &submission->request;
 
-    request->dag = petition->dag->dag->name;
-    request->run_id = petition->run.id;
-    if (is_verb(petition, "retry"))
-        json_object_set_new(request->options, "file", json_string(petition->dag->dag->file));
-    request->id = requests_add(petition->state, request);
-    if (!state_commit(petition->state, err) || !state_sync(petition->state, err))
+    request->dag = submission->dag->dag->name;
+    request->run_id = submission->run.id;
+    if (is_verb(submission, "retry"))
+        json_object_set_new(request->options, "file", json_string(submission->dag->dag->file));
+    request->id = requests_add(submission->state, request);
+    if (!state_commit(submission->state, err) || !state_sync(submission->state, err))
         return false;
-    ownership_ring(petition->call->home);
+    ownership_announce_change(submission->call->home);
     return true;
 }
 
-static bool another_engine_will_answer(Petition *petition)
+static bool another_engine_will_answer(Submission *submission)
 {
-    const char *home = petition->call->home;
+    const char *home = submission->call->home;
 
-    if (ownership_is_held(home, petition->run.id))
+    if (ownership_is_held(home, submission->run.id))
         return true;
     return ownership_is_held(home, OWNERSHIP_OF_SERVICE) &&
-           dags_is_served(petition->state, petition->request.dag) &&
-           runs_get(petition->state, petition->run.id, &petition->run) &&
-           on_call_suits_service(&petition->run, petition->request.verb);
+           dags_is_served(submission->state, submission->request.dag) &&
+           runs_get(submission->state, submission->run.id, &submission->run) &&
+           request_suits_service(&submission->run, submission->request.verb);
 }
 
 /* False until there is one. */
-static bool print_answer(Petition *petition, State *state, ExitStatus *status)
+static bool print_answer(Submission *submission, State *state, ExitStatus *status)
 {
     bool refused = false;
     const char *answer =
-        requests_answer_to(state, &petition->call->arena, petition->request.id, &refused);
+        requests_answer_to(state, &submission->call->arena, submission->request.id, &refused);
 
     *status = EXIT_DONE;
     if (answer && refused)
@@ -224,70 +224,71 @@ static bool print_answer(Petition *petition, State *state, ExitStatus *status)
 }
 
 /* False if another engine came first. */
-static bool answer_here(Petition *petition, ExitStatus *status)
+static bool answer_here(Submission *submission, ExitStatus *status)
 {
     SCOPED(foreground_release) Foreground foreground = {0};
     Error err;
     RunOpening opening =
-        foreground_open(petition->call, petition->dag, &petition->start, &foreground, &err);
+        foreground_open(submission->call, submission->dag, &submission->start, &foreground, &err);
 
     if (opening == RUN_OWNED_ELSEWHERE)
         return false;
     if (opening == RUN_NOT_OPENED) {
         foreground_release(&foreground);
-        requests_answer(petition->state, petition->request.id, true, err.message);
+        requests_answer(submission->state, submission->request.id, true, err.message);
         *status = command_fail(EXIT_FAILED, "%s", err.message);
-        state_commit(petition->state, &err);
+        state_commit(submission->state, &err);
         return true;
     }
-    on_call_answer(foreground.engine);
-    print_answer(petition, foreground.engine->state, status);
+    request_handle_pending(foreground.engine);
+    print_answer(submission, foreground.engine->state, status);
     if (*status == EXIT_DONE && !foreground.run->is_active && !foreground.run->record.is_partial &&
         night_count(foreground.run->night, TASK_PENDING) > 0)
         printf("No engine has this run; `nightjar retry %s --date %s` goes on with it.\n",
-               petition->request.dag, petition->start.id);
+               submission->request.dag, submission->start.id);
     fflush(stdout);
 
-    ExitStatus driven = foreground_finish(petition->call, &foreground);
+    ExitStatus driven = foreground_finish(submission->call, &foreground);
 
     if (*status == EXIT_DONE)
         *status = driven;
     return true;
 }
 
-static ExitStatus await_answer(Petition *petition)
+static ExitStatus await_answer(Submission *submission)
 {
-    int64_t give_up_ms = clock_steady_ms() + PATIENCE_MS;
+    int64_t give_up_ms = clock_steady_ms() + ANSWER_TIMEOUT_MS;
     ExitStatus status;
 
-    while (!print_answer(petition, petition->state, &status)) {
-        if (!another_engine_will_answer(petition) && answer_here(petition, &status))
+    while (!print_answer(submission, submission->state, &status)) {
+        if (!another_engine_will_answer(submission) && answer_here(submission, &status))
             return status;
         if (clock_steady_ms() >= give_up_ms)
             return command_fail(EXIT_UNFINISHED,
                                 "the engine does not answer; the request stands, and will be "
                                 "carried out when it or its successor does");
-        clock_sleep_ms(LOOK_EVERY_MS);
+        clock_sleep_ms(POLL_EVERY_MS);
     }
-    if (status == EXIT_DONE && is_verb(petition, "retry"))
+    if (status == EXIT_DONE && is_verb(submission, "retry"))
         printf("The running engine has it; `nightjar status %s --date %s` shows how it goes.\n",
-               petition->request.dag, petition->start.id);
+               submission->request.dag, submission->start.id);
     return status;
 }
 
-ExitStatus petition_submit(Invocation *call, const char *verb)
+ExitStatus request_submit(Invocation *call, const char *verb)
 {
-    SCOPED(petition_release) Petition petition = {.call = call};
+    SCOPED(submission_release) Submission submission = {.call = call};
     Error err;
 
-    if (!petition_read(call, verb, &petition.request, &err))
+    if (!request_from_options(call, verb, &submission.request, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
-    if (!state_open(call->home, STATE_WRITE, &petition.state, &err))
+    if (!state_open(call->home, STATE_WRITE, &submission.state, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
-    if (!select_run(&petition, &err) || !prepare_run(&petition, &err) ||
-        !petition_find_run(petition.state, petition.dag->dag, &petition.start, &petition.run, &err))
+    if (!select_run(&submission, &err) || !prepare_run(&submission, &err) ||
+        !request_find_run(submission.state, submission.dag->dag, &submission.start, &submission.run,
+                          &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
-    if (!record_request(&petition, &err))
+    if (!record_request(&submission, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
-    return await_answer(&petition);
+    return await_answer(&submission);
 }

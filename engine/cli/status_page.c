@@ -124,7 +124,7 @@ static bool serve_until_stopped(Invocation *call, int *ready_fd, Error *err)
     return true;
 }
 
-ExitStatus page_serve(Invocation *call)
+ExitStatus status_page_serve(Invocation *call)
 {
     int nobody_waits = -1;
     Error err;
@@ -135,7 +135,7 @@ ExitStatus page_serve(Invocation *call)
 }
 
 /* A failure to start goes to the parent as the bytes of its Error. */
-static _Noreturn void become_page(Invocation *call, pid_t parent, int ready_fd)
+static _Noreturn void run_page_process(Invocation *call, pid_t parent, int ready_fd)
 {
     Error err = {0};
 
@@ -147,7 +147,7 @@ static _Noreturn void become_page(Invocation *call, pid_t parent, int ready_fd)
     exit(write(ready_fd, &err, sizeof err) > 0 ? EXIT_USAGE : EXIT_FAILED);
 }
 
-bool page_spawn(Invocation *call, pid_t *child, Error *err)
+bool status_page_spawn(Invocation *call, pid_t *child, Error *err)
 {
     pid_t parent = getpid();
     int ends[2];
@@ -162,17 +162,17 @@ bool page_spawn(Invocation *call, pid_t *child, Error *err)
     if (forked < 0)
         return error_from_errno(err, "cannot start the status page");
     if (forked == 0)
-        become_page(call, parent, to_parent);
+        run_page_process(call, parent, to_parent);
 
     *child = forked;
     file_release(&to_parent);
     if (TEMP_FAILURE_RETRY(read(from_child, err, sizeof *err)) != sizeof *err)
         return true;
-    page_stop(child);
+    status_page_stop(child);
     return false;
 }
 
-void page_stop(pid_t *child)
+void status_page_stop(pid_t *child)
 {
     /* If the engine's loop has already reaped it, its id may be another process's by now. */
     if (*child > 0 && waitpid(*child, NULL, WNOHANG) == 0) {

@@ -7,7 +7,7 @@
 
 /* For a command's list of options. */
 // clang-format off
-#define PAGE_OPTIONS                                                                               \
+#define STATUS_PAGE_OPTIONS                                                                               \
     {"listen", "HOST:PORT", "where the page listens (default 127.0.0.1:8700; port 0 picks one)"},  \
     {"password-file", "FILE", "the page's password; required beyond loopback"},                    \
     {"tls-cert", "FILE", "serve the page over HTTPS with this PEM certificate chain"},             \
@@ -17,12 +17,12 @@
 // clang-format on
 
 /* Prints the page's address, and serves it until SIGINT or SIGTERM. */
-ExitStatus page_serve(Invocation *call);
+ExitStatus status_page_serve(Invocation *call);
 
 /* Does the same in a child process, so that no client can delay the caller, and returns once the
  * page is listening or has failed to. It forks, so call it before opening the state database or
  * taking a lock. The child ends when the caller does. */
-bool page_spawn(Invocation *call, pid_t *child, Error *err);
+bool status_page_spawn(Invocation *call, pid_t *child, Error *err);
 
-/* Ends the child and waits for it. Does nothing for 0, so it suits SCOPED(page_stop). */
-void page_stop(pid_t *child);
+/* Ends the child and waits for it. Does nothing for 0, so it suits SCOPED(status_page_stop). */
+void status_page_stop(pid_t *child);

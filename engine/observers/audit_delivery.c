@@ -20,34 +20,34 @@ enum { FIRST_DELAY_MS = 15 * SECOND_MS, LONGEST_DELAY_MS = HOUR_MS };
 /* It goes through the outbox in passes, one run's rows at a time. */
 typedef struct {
     Engine *engine;
-    bool has_news; /* Rows may have come since the pass began. */
+    bool has_new_work; /* Rows may have come since the pass began. */
     bool is_in_pass;
     bool is_delivering;
     int64_t run_id; /* The last that this pass has reached. */
     int64_t last_row_id;
     int64_t delay_ms;
     int64_t again_ms; /* When to try what failed. */
-} Auditor;
+} AuditDelivery;
 
-static void *open_auditor(Engine *engine)
+static void *open_observer(Engine *engine)
 {
-    Auditor *self = memory_new(1, sizeof(Auditor));
+    AuditDelivery *self = memory_new(1, sizeof(AuditDelivery));
 
-    *self = (Auditor){.engine = engine, .delay_ms = FIRST_DELAY_MS, .again_ms = NEVER_MS};
+    *self = (AuditDelivery){.engine = engine, .delay_ms = FIRST_DELAY_MS, .again_ms = NEVER_MS};
     return self;
 }
 
-static void hear_dag(void *context, const Dag *dag)
+static void on_dag_loaded(void *context, const Dag *dag)
 {
-    Auditor *self = context;
+    AuditDelivery *self = context;
 
     (void)dag;
-    self->has_news = true;
+    self->has_new_work = true;
 }
 
-static void hear_task(void *context, Run *run, size_t task)
+static void on_task_changed(void *context, Run *run, size_t task)
 {
-    Auditor *self = context;
+    AuditDelivery *self = context;
     State *state = self->engine->state;
     const DagTask *step = &run->dag->tasks[task];
     const TaskRecord *record = &run->tasks[task];
@@ -64,18 +64,18 @@ static void hear_task(void *context, Run *run, size_t task)
 
         audits_add(state, run->record.id, table, "failed", note,
                    run_table(run, step->table)->load_id);
-        self->has_news = true;
+        self->has_new_work = true;
     } else if (is_publish && record->state == TASK_SKIPPED) {
         audits_add(state, run->record.id, table, "skipped", record->reason, NULL);
-        self->has_news = true;
+        self->has_new_work = true;
     } else if (is_publish && record->state == TASK_RUNNING) {
         audits_withdraw(state, run->record.id, table);
     }
 }
 
-static void hear_delivery(void *context, const AttemptResult *result)
+static void on_delivery_done(void *context, const AttemptResult *result)
 {
-    Auditor *self = context;
+    AuditDelivery *self = context;
 
     self->is_delivering = false;
     if (result->outcome == OUTCOME_SUCCESS) {
@@ -121,8 +121,8 @@ static json_t *arguments_for(const Dag *dag, const RunStart *start, const json_t
     return json_pack("{so si}", "rows", filled, "engine", (int)getpid());
 }
 
-/* The file as it reads now comes first, since a failure is often mended there. */
-static void deliver(Auditor *self, const Dag *current)
+/* The file as it reads now comes first, since a failure is often fixed there. */
+static void deliver(AuditDelivery *self, const Dag *current)
 {
     State *state = self->engine->state;
     SCOPED(document_release) json_t *rows = audits_of_run(state, self->run_id);
@@ -136,14 +136,14 @@ static void deliver(Auditor *self, const Dag *current)
 
     const Dag *dag = frozen ? frozen : current;
     SCOPED(document_release) json_t *arguments = arguments_for(dag, &run.start, rows);
-    Errand errand = {.action = "audit", .dag = dag, .run = &run.start, .arguments = arguments};
+    Action action = {.name = "audit", .dag = dag, .run = &run.start, .arguments = arguments};
 
     self->last_row_id = document_integer(json_array_get(rows, json_array_size(rows) - 1), "id", 0);
     self->is_delivering = true;
-    chore_start(self->engine, &errand, DELIVERY_TIMEOUT_MS, hear_delivery, self);
+    background_start(self->engine, &action, DELIVERY_TIMEOUT_MS, on_delivery_done, self);
 }
 
-static void go_on_with_pass(Auditor *self)
+static void continue_pass(AuditDelivery *self)
 {
     SCOPED(arena_release) Arena arena = {0};
     Engine *engine = self->engine;
@@ -166,38 +166,38 @@ static void go_on_with_pass(Auditor *self)
 
 static bool has_work(void *context)
 {
-    const Auditor *self = context;
+    const AuditDelivery *self = context;
 
-    return self->has_news || self->is_in_pass;
+    return self->has_new_work || self->is_in_pass;
 }
 
 static void act(void *context, int64_t now_ms)
 {
-    Auditor *self = context;
+    AuditDelivery *self = context;
 
     if (now_ms >= self->again_ms) {
         self->again_ms = NEVER_MS;
-        self->has_news = true;
+        self->has_new_work = true;
     }
     while (!self->is_delivering && has_work(self)) {
         if (!self->is_in_pass)
-            self->has_news = false;
-        go_on_with_pass(self);
+            self->has_new_work = false;
+        continue_pass(self);
     }
 }
 
 static int64_t wake_ms(void *context)
 {
-    const Auditor *self = context;
+    const AuditDelivery *self = context;
 
     return !self->is_delivering && has_work(context) ? 0 : self->again_ms;
 }
 
-const Observer auditor = {
-    .open = open_auditor,
+const Observer audit_delivery_observer = {
+    .open = open_observer,
     .close = free,
-    .dag_loaded = hear_dag,
-    .task_changed = hear_task,
+    .dag_loaded = on_dag_loaded,
+    .task_changed = on_task_changed,
     .act = act,
     .wake_ms = wake_ms,
     .is_busy = has_work,

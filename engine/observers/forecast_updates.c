@@ -17,34 +17,34 @@ enum { INTERVALS_TO_THE_END = 200, INTERVAL_PER_COST = 50 };
 typedef struct {
     Engine *engine;
     int64_t due_ms;
-} Forecaster;
+} ForecastUpdates;
 
-static void *open_forecaster(Engine *engine)
+static void *open_observer(Engine *engine)
 {
-    Forecaster *self = memory_new(1, sizeof *self);
+    ForecastUpdates *self = memory_new(1, sizeof *self);
 
-    *self = (Forecaster){engine, NEVER_MS};
+    *self = (ForecastUpdates){engine, NEVER_MS};
     return self;
 }
 
-static void hear_run(void *context, Run *run)
+static void on_run_opened(void *context, Run *run)
 {
-    Forecaster *self = context;
+    ForecastUpdates *self = context;
 
     (void)run;
     self->due_ms = MIN(self->due_ms, clock_now_ms() + SHORTEST_INTERVAL_MS);
 }
 
-static void hear_task(void *context, Run *run, size_t task)
+static void on_task_changed(void *context, Run *run, size_t task)
 {
-    const Forecaster *self = context;
+    const ForecastUpdates *self = context;
 
     (void)task;
     if (self->due_ms == NEVER_MS)
-        hear_run(context, run);
+        on_run_opened(context, run);
 }
 
-static void observe_attempt(const Attempt *attempt, int64_t now_ms, Achieved *task)
+static void observe_attempt(const Attempt *attempt, int64_t now_ms, TaskProgress *task)
 {
     AttemptProgress progress = attempt_progress(attempt);
     int64_t waited_ms = MAX(progress.throttled_ms, attempt->idle_ms);
@@ -55,18 +55,18 @@ static void observe_attempt(const Attempt *attempt, int64_t now_ms, Achieved *ta
         task->share_done = (double)progress.bytes / (double)progress.total_bytes;
 }
 
-static Achieved *observe_run(const Run *run, int64_t now_ms)
+static TaskProgress *observe_run(const Run *run, int64_t now_ms)
 {
     const Dag *dag = run->dag;
-    Achieved *tasks = memory_new(dag->task_count, sizeof *tasks);
+    TaskProgress *tasks = memory_new(dag->task_count, sizeof *tasks);
     const Attempt *attempt;
 
-    forecasts_read_achieved(run->engine->state, run->record.id, dag, tasks);
+    forecasts_read_progress(run->engine->state, run->record.id, dag, tasks);
     for (size_t i = 0; i < dag->task_count; i++) {
         const DagTable *table = dag->tasks[i].table;
         const json_t *counts = table ? run_table(run, table)->counts : NULL;
 
-        tasks[i].state = night_standing(run->night, i)->state;
+        tasks[i].state = night_status(run->night, i)->state;
         tasks[i].source_bytes = document_integer(counts, "source_bytes", 0);
         tasks[i].part_bytes = document_integer(counts, "part_bytes", 0);
     }
@@ -81,23 +81,23 @@ static ForecastNight describe_run(const Run *run, int64_t now_ms)
 {
     const Dag *dag = run->dag;
     int64_t scheduled_ms = run->record.start.scheduled_ms;
-    SCOPED(memory_release) Achieved *tonight = observe_run(run, now_ms);
+    SCOPED(memory_release) TaskProgress *tonight = observe_run(run, now_ms);
     SCOPED(memory_release)
     Workload *usual = history_workloads(run->engine->state, dag, scheduled_ms);
-    Standing *standings = memory_new(dag->task_count, sizeof *standings);
+    TaskStatus *statuses = memory_new(dag->task_count, sizeof *statuses);
 
     for (size_t i = 0; i < dag->task_count; i++) {
-        standings[i] = *night_standing(run->night, i);
-        if (standings[i].state == TASK_PENDING && !run_has_in_scope(run, i))
-            standings[i].state = TASK_SKIPPED;
+        statuses[i] = *night_status(run->night, i);
+        if (statuses[i].state == TASK_PENDING && !run_has_in_scope(run, i))
+            statuses[i].state = TASK_SKIPPED;
     }
-    return (ForecastNight){dag, scheduled_ms, standings, workload_expected_ms(dag, usual),
-                           pace_remaining(dag, usual, tonight)};
+    return (ForecastNight){dag, scheduled_ms, statuses, workload_expected_ms(dag, usual),
+                           progress_remaining_work(dag, usual, tonight)};
 }
 
 static void release_description(ForecastNight *night)
 {
-    free((void *)night->standings);
+    free((void *)night->statuses);
     free((void *)night->expected_ms);
     free((void *)night->remaining);
 }
@@ -115,13 +115,13 @@ static bool is_at_risk(const Run *run, const NightForecast *forecast, bool was, 
         int64_t deadline_ms =
             has_own ? urgency_deadline_ms(dag, table, scheduled_ms) : night_deadline_ms;
 
-        if (finish_ms && pace_is_at_risk(was, now_ms, finish_ms, deadline_ms))
+        if (finish_ms && progress_is_at_risk(was, now_ms, finish_ms, deadline_ms))
             return true;
     }
     return false;
 }
 
-static void publish(Run *run, const NightForecast *forecast, int64_t now_ms)
+static void save_forecast(Run *run, const NightForecast *forecast, int64_t now_ms)
 {
     Engine *engine = run->engine;
     bool was = forecasts_is_at_risk(engine->state, run->record.id);
@@ -160,7 +160,7 @@ static int64_t forecast_runs(Engine *engine, Run **runs, size_t count, int64_t n
         forecast_simulate(&(ForecastSetup){nights, count, now_ms, engine->jobs, NULL});
 
     for (size_t i = 0; i < count; i++) {
-        publish(runs[i], &forecast.nights[i], now_ms);
+        save_forecast(runs[i], &forecast.nights[i], now_ms);
         release_description(&nights[i]);
         earliest_ms = MIN(earliest_ms, forecast.nights[i].finish_ms);
     }
@@ -169,7 +169,7 @@ static int64_t forecast_runs(Engine *engine, Run **runs, size_t count, int64_t n
 
 static void act(void *context, int64_t now_ms)
 {
-    Forecaster *self = context;
+    ForecastUpdates *self = context;
 
     if (now_ms < self->due_ms)
         return;
@@ -192,16 +192,16 @@ static void act(void *context, int64_t now_ms)
 
 static int64_t wake_ms(void *context)
 {
-    const Forecaster *self = context;
+    const ForecastUpdates *self = context;
 
     return self->due_ms;
 }
 
-const Observer forecaster = {
-    .open = open_forecaster,
+const Observer forecast_updates_observer = {
+    .open = open_observer,
     .close = free,
-    .run_opened = hear_run,
-    .task_changed = hear_task,
+    .run_opened = on_run_opened,
+    .task_changed = on_task_changed,
     .act = act,
     .wake_ms = wake_ms,
 };

@@ -3,4 +3,4 @@
 
 #include "engine/run/core/observer.h"
 
-extern const Observer forecaster;
+extern const Observer forecast_updates_observer;

@@ -6,5 +6,7 @@
 #include "engine/retention/cleanup.h"
 
 const Observer *const standard_observers[] = {
-    &auditor, &forecaster, &herald, &timekeeper, &lookout, &courier, &heartbeat, &housekeeper, NULL,
+    &audit_delivery_observer,  &forecast_updates_observer, &run_alerts_observer,
+    &deadline_alerts_observer, &resent_watch_observer,     &alert_delivery_observer,
+    &heartbeat_observer,       &cleanup_observer,          NULL,
 };

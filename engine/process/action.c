@@ -12,13 +12,13 @@
 #include "engine/process/child.h"
 #include "engine/state/home.h"
 
-AttemptSpec errand_spec(Arena *arena, const char *home, const Errand *errand)
+AttemptSpec action_spec(Arena *arena, const char *home, const Action *action)
 {
-    const Dag *dag = errand->dag;
-    RunStart run = errand->run ? *errand->run : cron_latest(NULL, dag->timezone, clock_now_ms());
+    const Dag *dag = action->dag;
+    RunStart run = action->run ? *action->run : cron_latest(NULL, dag->timezone, clock_now_ms());
 
     return (AttemptSpec){
-        .action = errand->action,
+        .action = action->name,
         .dag = dag->name,
         .dag_folder = dag->folder,
         .timezone = dag->timezone,
@@ -28,23 +28,23 @@ AttemptSpec errand_spec(Arena *arena, const char *home, const Errand *errand)
         .spool = home_spool(arena, home, dag->name),
         .baselines = home_baselines(arena, home, dag->name),
         .connections = document_get(dag->settings, "connections"),
-        .table = errand->table ? dag_table_settings(errand->table, &run) : NULL,
-        .load_id = errand->load_id,
-        .arguments = errand->arguments,
+        .table = action->table ? dag_table_settings(action->table, &run) : NULL,
+        .load_id = action->load_id,
+        .arguments = action->arguments,
     };
 }
 
-bool errand_prepare(Arena *arena, const char *home, const char *parent, const Errand *errand,
+bool action_prepare(Arena *arena, const char *home, const char *parent, const Action *action,
                     const char **folder, Error *err)
 {
-    char *path = arena_printf(arena, "%s/nightjar-%s-XXXXXX", parent, errand->action);
+    char *path = arena_printf(arena, "%s/nightjar-%s-XXXXXX", parent, action->name);
 
     if (!folder_create(parent, err))
         return false;
     if (!mkdtemp(path))
         return error_from_errno(err, "creating a folder in %s", parent);
 
-    AttemptSpec spec = errand_spec(arena, home, errand);
+    AttemptSpec spec = action_spec(arena, home, action);
     bool is_written = attempt_spec_write(path, &spec, err);
 
     json_decref(spec.table);
@@ -54,7 +54,7 @@ bool errand_prepare(Arena *arena, const char *home, const char *parent, const Er
     return is_written;
 }
 
-void errand_collect(const char *folder, const char *how_it_ended, AttemptResult *out)
+void action_collect(const char *folder, const char *how_it_ended, AttemptResult *out)
 {
     Error problem;
 
@@ -68,15 +68,15 @@ void errand_collect(const char *folder, const char *how_it_ended, AttemptResult 
         error_set(&out->error, ERROR_TRANSIENT, "%s", problem.message);
 }
 
-static bool perform(Arena *arena, const char *folder, const Errand *errand, AttemptResult *result,
+static bool perform(Arena *arena, const char *folder, const Action *action, AttemptResult *result,
                     Error *err)
 {
-    SCOPED(file_release) int log = errand->shows_log ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
+    SCOPED(file_release) int log = action->shows_log ? -1 : open("/dev/null", O_WRONLY | O_CLOEXEC);
     ChildSetup setup = {
         .command = child_task_command(arena, folder),
-        .variables = errand->dag->secrets,
+        .variables = action->dag->secrets,
         .log_fd = log,
-        .is_attended = true,
+        .is_foreground = true,
     };
     pid_t child;
     int status;
@@ -88,24 +88,24 @@ static bool perform(Arena *arena, const char *folder, const Errand *errand, Atte
         if (errno != EINTR)
             return error_from_errno(err, "waiting for %s", setup.command[0]);
     }
-    errand_collect(folder, child_describe_end(arena, status), result);
+    action_collect(folder, child_describe_end(arena, status), result);
     if (result->outcome != OUTCOME_SUCCESS)
         *err = result->error;
     return result->outcome == OUTCOME_SUCCESS;
 }
 
 /* Its folder is not in the home, which a command such as `gate` may have no right to write. */
-bool errand_run(const char *home, const Errand *errand, AttemptResult *result, Error *err)
+bool action_run(const char *home, const Action *action, AttemptResult *result, Error *err)
 {
     SCOPED(arena_release) Arena arena = {0};
     const char *chosen = getenv("TMPDIR");
     const char *parent = chosen && chosen[0] == '/' ? chosen : P_tmpdir;
     const char *folder = NULL;
 
-    if (!errand_prepare(&arena, home, parent, errand, &folder, err))
+    if (!action_prepare(&arena, home, parent, action, &folder, err))
         return false;
 
-    bool has_succeeded = perform(&arena, folder, errand, result, err);
+    bool has_succeeded = perform(&arena, folder, action, result, err);
 
     path_remove(folder, &(Error){0});
     return has_succeeded;

@@ -53,7 +53,7 @@ static void arrange_files(posix_spawn_file_actions_t *actions, const ChildSetup 
     posix_spawn_file_actions_init(actions);
     if (setup->log_fd >= 0)
         posix_spawn_file_actions_adddup2(actions, setup->log_fd, STDERR_FILENO);
-    if (!setup->is_attended) {
+    if (!setup->is_foreground) {
         posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO);
 
         /* Close-on-exec comes after posix_spawn has returned. If the engine died just then, the
@@ -78,7 +78,7 @@ static void arrange_signals(posix_spawnattr_t *attributes, const ChildSetup *set
     posix_spawnattr_init(attributes);
     posix_spawnattr_setsigmask(attributes, &none);
     posix_spawnattr_setsigdefault(attributes, &all);
-    posix_spawnattr_setflags(attributes, setup->is_attended ? flags : flags | POSIX_SPAWN_SETSID);
+    posix_spawnattr_setflags(attributes, setup->is_foreground ? flags : flags | POSIX_SPAWN_SETSID);
 }
 
 bool child_spawn(const ChildSetup *setup, pid_t *out, Error *err)

@@ -15,9 +15,10 @@ typedef struct {
     const char *const *variables; /* "NAME=value", NULL-terminated, over ours; may be NULL. */
     int log_fd;                   /* Becomes its standard error and CHILD_LOG_FD; -1 for ours. */
 
-    /* Attended, it shares our standard output and hears Ctrl-C. Otherwise it leads a session and a
-     * process group of its own, its output goes to the log too, and it has no other descriptor. */
-    bool is_attended;
+    /* In the foreground, it shares our standard output and gets Ctrl-C. Otherwise it leads a
+     * session and a process group of its own, its output goes to the log too, and it has no other
+     * descriptor. */
+    bool is_foreground;
 } ChildSetup;
 
 /* The child reads nothing, and starts with no signal blocked or ignored. */

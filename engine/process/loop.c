@@ -47,7 +47,7 @@ void loop_forget(Loop *loop, Watch *watch)
     watch->fd = -1;
 }
 
-/* The timer is never read: it stays readable until it is set to another moment. */
+/* The timer is never read: it stays readable until it is set to another time. */
 static void set_timer(Loop *loop, int64_t wake_ms)
 {
     struct itimerspec setting = {0};

@@ -1,4 +1,4 @@
-/* Sleeps until a descriptor is readable or a moment has come. Nothing else wakes it. */
+/* Sleeps until a descriptor is readable or a given time has come. Nothing else wakes it. */
 #pragma once
 
 #include <stdint.h>

@@ -4,4 +4,4 @@
 
 #include "engine/run/core/observer.h"
 
-extern const Observer housekeeper;
+extern const Observer cleanup_observer;

@@ -12,15 +12,15 @@ typedef struct {
     StoredLoad *loads;
     size_t load_count;
     Arena arena;
-} Survey;
+} RetentionScan;
 
-/* Begins a transaction, so that no engine takes up a run between a look and a removal. */
-void survey_open(Survey *survey, Engine *engine, const Dag *dag, int64_t now_ms);
-void survey_release(Survey *survey);
+/* Begins a transaction, so that no engine opens a run between the scan and a removal. */
+void retention_scan_open(RetentionScan *scan, Engine *engine, const Dag *dag, int64_t now_ms);
+void retention_scan_release(RetentionScan *scan);
 
 /* Its landing objects and its staging table are there, and due to go. */
-bool survey_wants_cleaned(Survey *survey, const StoredLoad *load);
+bool retention_scan_is_due(RetentionScan *scan, const StoredLoad *load);
 
 /* Removes the history that is due, and gives a new array of the paths in the home that are. If they
- * are not removed after all, the next survey finds them again. */
-json_t *survey_clear_home(Survey *survey);
+ * are not removed after all, the next scan finds them again. */
+json_t *retention_scan_clear_home(RetentionScan *scan);

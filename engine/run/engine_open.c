@@ -18,24 +18,24 @@
  */
 enum { LOCKS_FREED_MS = 100 };
 
-static void hear_signal(void *context)
+static void on_signal(void *context)
 {
     Engine *engine = context;
-    struct signalfd_siginfo heard;
+    struct signalfd_siginfo info;
 
-    if (read(engine->signals.fd, &heard, sizeof heard) != sizeof heard)
+    if (read(engine->signals.fd, &info, sizeof info) != sizeof info)
         return;
-    if (heard.ssi_signo == SIGHUP && engine->is_service) {
-        engine->was_rung = true;
-    } else if (heard.ssi_signo == SIGTERM && engine->mood == ENGINE_WORKING) {
-        engine->mood = ENGINE_DRAINING;
+    if (info.ssi_signo == SIGHUP && engine->is_service) {
+        engine->must_reread_state = true;
+    } else if (info.ssi_signo == SIGTERM && engine->phase == ENGINE_WORKING) {
+        engine->phase = ENGINE_DRAINING;
     } else {
-        attempts_interrupt(engine, engine->mood == ENGINE_STOPPING);
-        engine->mood = ENGINE_STOPPING;
+        attempts_interrupt(engine, engine->phase == ENGINE_STOPPING);
+        engine->phase = ENGINE_STOPPING;
     }
 }
 
-static bool listen_for_signals(Engine *engine, Error *err)
+static bool watch_signals(Engine *engine, Error *err)
 {
     struct sigaction hangup;
     sigset_t wanted;
@@ -53,24 +53,24 @@ static bool listen_for_signals(Engine *engine, Error *err)
     return loop_watch(&engine->loop, &engine->signals, err);
 }
 
-static void hear_doorbell(void *context)
+static void on_state_change(void *context)
 {
     Engine *engine = context;
     struct inotify_event event; /* Events about a watched file carry no name. */
 
-    while (read(engine->doorbell.fd, &event, sizeof event) == sizeof event) {
+    while (read(engine->state_changes.fd, &event, sizeof event) == sizeof event) {
         if (event.mask & IN_CLOSE_WRITE)
-            engine->ring_again_ms = clock_now_ms() + LOCKS_FREED_MS;
+            engine->reread_again_ms = clock_now_ms() + LOCKS_FREED_MS;
         else
-            engine->was_rung = true;
+            engine->must_reread_state = true;
     }
 }
 
-static bool listen_for_doorbell(Engine *engine, Error *err)
+static bool watch_state_changes(Engine *engine, Error *err)
 {
-    engine->doorbell.fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-    return loop_watch(&engine->loop, &engine->doorbell, err) &&
-           ownership_listen(engine->home, engine->doorbell.fd, err);
+    engine->state_changes.fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    return loop_watch(&engine->loop, &engine->state_changes, err) &&
+           ownership_watch_changes(engine->home, engine->state_changes.fd, err);
 }
 
 static Engine *new_engine(const EngineSetup *setup)
@@ -86,15 +86,15 @@ static Engine *new_engine(const EngineSetup *setup)
         .scheduler = scheduler_new(setup->jobs, seed),
         .executors = {.loop = &engine->loop},
         .lock_fd = -1,
-        .signals = {-1, hear_signal, engine},
-        .doorbell = {-1, hear_doorbell, engine},
-        .was_rung = true, /* For the requests that are already waiting. */
-        .ring_again_ms = NEVER_MS,
+        .signals = {-1, on_signal, engine},
+        .state_changes = {-1, on_state_change, engine},
+        .must_reread_state = true, /* For the requests that are already waiting. */
+        .reread_again_ms = NEVER_MS,
         .sync_ms = NEVER_MS,
     };
     TAILQ_INIT(&engine->runs);
     TAILQ_INIT(&engine->attempts);
-    TAILQ_INIT(&engine->chores);
+    TAILQ_INIT(&engine->background_actions);
     return engine;
 }
 
@@ -102,9 +102,9 @@ bool engine_open(const EngineSetup *setup, Engine **out, Error *err)
 {
     SCOPED(engine_release) Engine *engine = new_engine(setup);
 
-    if (!loop_open(&engine->loop, err) || !listen_for_signals(engine, err) ||
+    if (!loop_open(&engine->loop, err) || !watch_signals(engine, err) ||
         !state_open(setup->home, STATE_WRITE, &engine->state, err) ||
-        !ownership_open(setup->home, &engine->lock_fd, err) || !listen_for_doorbell(engine, err))
+        !ownership_open(setup->home, &engine->lock_fd, err) || !watch_state_changes(engine, err))
         return false;
     if (setup->is_service && !ownership_take(engine->lock_fd, OWNERSHIP_OF_SERVICE))
         return error_set(err, ERROR_CONFIG, "another `nightjar serve` is using %s", setup->home);
@@ -126,7 +126,7 @@ void engine_release(Engine **released)
     if (!engine)
         return;
     attempts_discard(engine);
-    chores_discard(engine);
+    background_discard(engine);
     executors_release(&engine->executors);
     while (!TAILQ_EMPTY(&engine->runs))
         run_close(TAILQ_FIRST(&engine->runs));
@@ -136,7 +136,7 @@ void engine_release(Engine **released)
     scheduler_release(&engine->scheduler);
     state_release(&engine->state);
     loop_forget(&engine->loop, &engine->signals);
-    loop_forget(&engine->loop, &engine->doorbell);
+    loop_forget(&engine->loop, &engine->state_changes);
     loop_release(&engine->loop);
     file_release(&engine->lock_fd);
     free(engine->dags);

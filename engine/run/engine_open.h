@@ -10,7 +10,7 @@ typedef struct {
     const Observer *const *observers; /* Ends with NULL. */
 } EngineSetup;
 
-/* From here on the process hears SIGINT, SIGTERM and SIGHUP only through the loop. */
+/* From here on the process receives SIGINT, SIGTERM and SIGHUP only through the loop. */
 bool engine_open(const EngineSetup *setup, Engine **out, Error *err);
 
 /* Kills what it started and is still running. */

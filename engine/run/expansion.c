@@ -25,7 +25,7 @@ static void widen_scope(Run *run, const Dag *expanded)
     }
 }
 
-static void hand_down_waivers(Run *run, const Dag *before, const json_t *accepted)
+static void copy_waivers_to_new_tables(Run *run, const Dag *before, const json_t *accepted)
 {
     for (size_t i = 0; i < run->dag->table_count; i++) {
         if (!is_new(before, &run->dag->tables[i]))
@@ -56,7 +56,7 @@ bool expansion_apply(Run *run, const DagTable *pattern, json_t *tables, Error *e
     runs_set_listings(run->engine->state, run->record.id, listings);
     widen_scope(run, graph->dag);
     run_change_graph(run, graph);
-    hand_down_waivers(run, before->dag, accepted);
+    copy_waivers_to_new_tables(run, before->dag, accepted);
     return true;
 }
 

@@ -6,7 +6,7 @@
 
 bool expansion_is_task(const DagTask *task);
 
-/* Replaces the run's graph, unless it fails. `tables` is what the `expand` errand gave. */
+/* Replaces the run's graph, unless it fails. `tables` is what the `expand` action gave. */
 bool expansion_apply(Run *run, const DagTable *pattern, json_t *tables, Error *err);
 
 /* `dag` with the patterns expanded that a run has listed so far. Release `*out`. */

@@ -13,20 +13,20 @@
 /* The most history that a power cut can cost. Steps are safe to repeat, so it costs only time. */
 enum { SYNC_WITHIN_MS = 100 };
 
-static void answer_doorbell(Engine *engine, int64_t now_ms)
+static void reread_state(Engine *engine, int64_t now_ms)
 {
     Run *run;
 
-    if (now_ms >= engine->ring_again_ms)
-        engine->ring_again_ms = NEVER_MS;
-    else if (!engine->was_rung)
+    if (now_ms >= engine->reread_again_ms)
+        engine->reread_again_ms = NEVER_MS;
+    else if (!engine->must_reread_state)
         return;
-    engine->was_rung = false;
+    engine->must_reread_state = false;
     engine->order_is_stale = true;
     TAILQ_FOREACH (run, &engine->runs, siblings)
-        run_follow_pause(run);
-    on_call_answer(engine);
-    ENGINE_NOTIFY(engine, rung);
+        run_refresh_pause(run);
+    request_handle_pending(engine);
+    ENGINE_NOTIFY(engine, state_changed);
 }
 
 static void report_runs(Engine *engine)
@@ -42,11 +42,11 @@ static void decide(Engine *engine, int64_t now_ms)
     Night *night;
     size_t task;
 
-    answer_doorbell(engine, now_ms);
+    reread_state(engine, now_ms);
     report_runs(engine);
     ENGINE_NOTIFY(engine, act, now_ms);
     order_review(engine);
-    while (engine->mood == ENGINE_WORKING &&
+    while (engine->phase == ENGINE_WORKING &&
            scheduler_next(engine->scheduler, now_ms, &night, &task))
         attempt_begin(night_owner(night), task, now_ms);
     report_runs(engine);
@@ -66,16 +66,16 @@ static bool commit(Engine *engine, int64_t now_ms, Error *err)
     return true;
 }
 
-static void let_go_of_finished_runs(Engine *engine)
+static void close_finished_runs(Engine *engine)
 {
     for (Run *run = TAILQ_FIRST(&engine->runs), *next; run; run = next) {
         next = TAILQ_NEXT(run, siblings);
         if (engine->is_service && run_state_is_final(run->record.state))
             run_close(run);
     }
-    if (engine->must_ring)
-        ownership_ring(engine->home);
-    engine->must_ring = false;
+    if (engine->must_announce_change)
+        ownership_announce_change(engine->home);
+    engine->must_announce_change = false;
 }
 
 static int64_t earlier(int64_t a_ms, int64_t b_ms)
@@ -96,19 +96,19 @@ static int64_t observers_wake_ms(const Engine *engine)
     return wake_ms;
 }
 
-/* Starts what was decided and looks after what runs. Returns when the next turn is due. */
-static int64_t carry_out(Engine *engine, int64_t now_ms)
+/* Starts what was decided and supervises what runs. Returns when the next iteration is due. */
+static int64_t start_and_supervise(Engine *engine, int64_t now_ms)
 {
     int64_t wake_ms = leases_renew(engine, now_ms);
 
     attempts_launch(engine);
     wake_ms = earlier(wake_ms, attempts_supervise(engine, now_ms));
-    wake_ms = earlier(wake_ms, chores_supervise(engine, now_ms));
+    wake_ms = earlier(wake_ms, background_supervise(engine, now_ms));
     wake_ms = earlier(wake_ms, executors_watch(&engine->executors, now_ms));
     wake_ms = earlier(wake_ms, observers_wake_ms(engine));
-    if (engine->mood == ENGINE_WORKING)
+    if (engine->phase == ENGINE_WORKING)
         wake_ms = earlier(wake_ms, scheduler_wake_ms(engine->scheduler));
-    return earlier(wake_ms, engine->ring_again_ms);
+    return earlier(wake_ms, engine->reread_again_ms);
 }
 
 static bool observers_are_busy(const Engine *engine)
@@ -128,14 +128,14 @@ static bool has_work(const Engine *engine)
 
     if (attempts_need_engine(engine))
         return true;
-    if (engine->mood == ENGINE_STOPPING)
+    if (engine->phase == ENGINE_STOPPING)
         return false;
-    if (!TAILQ_EMPTY(&engine->chores) || observers_are_busy(engine))
+    if (!TAILQ_EMPTY(&engine->background_actions) || observers_are_busy(engine))
         return true;
-    if (engine->mood == ENGINE_DRAINING)
+    if (engine->phase == ENGINE_DRAINING)
         return false;
     TAILQ_FOREACH (run, &engine->runs, siblings) {
-        if (run_can_go_on(run))
+        if (run_can_continue(run))
             return true;
     }
     return engine->is_service;
@@ -151,25 +151,25 @@ static bool finish(Engine *engine, Error *err)
     return state_commit(engine->state, err) && state_sync(engine->state, err);
 }
 
-bool engine_drive(Engine *engine, Error *err)
+bool main_loop_run(Engine *engine, Error *err)
 {
     for (;;) {
         int64_t now_ms = clock_now_ms();
 
         decide(engine, now_ms);
-        engine->must_hurry = engine->order_is_stale;
+        engine->must_not_sleep = engine->order_is_stale;
         if (!commit(engine, now_ms, err))
             return false;
-        let_go_of_finished_runs(engine);
+        close_finished_runs(engine);
 
-        int64_t wake_ms = carry_out(engine, now_ms);
+        int64_t wake_ms = start_and_supervise(engine, now_ms);
 
-        if (!engine->must_hurry && !has_work(engine))
+        if (!engine->must_not_sleep && !has_work(engine))
             return finish(engine, err);
 
         /* Nobody else can write while a transaction is open, so none is left open for a sleep. */
-        if (!engine->must_hurry && !commit(engine, now_ms, err))
+        if (!engine->must_not_sleep && !commit(engine, now_ms, err))
             return false;
-        loop_wait(&engine->loop, engine->must_hurry ? now_ms : MIN(wake_ms, engine->sync_ms));
+        loop_wait(&engine->loop, engine->must_not_sleep ? now_ms : MIN(wake_ms, engine->sync_ms));
     }
 }

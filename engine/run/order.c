@@ -94,8 +94,8 @@ static const char *earlier_night_reason(Arena *arena, Run *run, const DagTable *
     Engine *engine = run->engine;
     UnfinishedNight night;
 
-    if (!precedent_unfinished(engine->state, arena, run->dag, table, run->record.start.scheduled_ms,
-                              &night))
+    if (!earlier_nights_find_unfinished(engine->state, arena, run->dag, table,
+                                        run->record.start.scheduled_ms, &night))
         return NULL;
 
     bool is_ours = run_find(engine, night.run_id) != NULL;

@@ -8,40 +8,40 @@
 #include "engine/schedule/calendar.h"
 #include "engine/state/history.h"
 
-static void explain_closed_link(const Run *run, TaskRecord *record, const Standing *standing)
+static void explain_closed_link(const Run *run, TaskRecord *record, const TaskStatus *status)
 {
-    const char *link = standing->closed_link->name;
+    const char *link = status->closed_link->name;
 
-    if (standing->not_before_ms == NEVER_MS)
+    if (status->not_before_ms == NEVER_MS)
         record->reason = memory_printf("the link %s is paused", link);
     else
         record->reason =
             memory_printf("the link %s is paused until %s", link,
-                          zone_time_of_day(run->dag->timezone, standing->not_before_ms).text);
+                          zone_time_of_day(run->dag->timezone, status->not_before_ms).text);
 }
 
-static void hear_standing(void *owner, size_t task, const Standing *standing)
+static void on_status_changed(void *owner, size_t task, const TaskStatus *status)
 {
     Run *run = owner;
     TaskRecord *record = &run->tasks[task];
 
-    record->state = standing->state;
-    record->failures = standing->failures;
-    record->not_before_ms = standing->not_before_ms;
-    record->finished_ms = task_state_is_final(standing->state) ? clock_now_ms() : 0;
-    record->awaits_source &= standing->state == TASK_PENDING || standing->state == TASK_RUNNING;
+    record->state = status->state;
+    record->failures = status->failures;
+    record->not_before_ms = status->not_before_ms;
+    record->finished_ms = task_state_is_final(status->state) ? clock_now_ms() : 0;
+    record->awaits_source &= status->state == TASK_PENDING || status->state == TASK_RUNNING;
     if (!record->awaits_source)
         record_set_text(&record->reason, NULL);
-    if (standing->closed_link)
-        explain_closed_link(run, record, standing);
-    run_touch(run, task);
+    if (status->closed_link)
+        explain_closed_link(run, record, status);
+    run_mark_changed(run, task);
 }
 
 static void open_night(Run *run)
 {
     const Dag *dag = run->dag;
     int64_t scheduled_ms = run->record.start.scheduled_ms;
-    SCOPED(memory_release) Standing *standings = memory_new(dag->task_count, sizeof(Standing));
+    SCOPED(memory_release) TaskStatus *statuses = memory_new(dag->task_count, sizeof(TaskStatus));
     SCOPED(memory_release)
     Workload *work = history_workloads(run->engine->state, dag, scheduled_ms);
     SCOPED(memory_release) int64_t *expected_ms = workload_expected_ms(dag, work);
@@ -49,10 +49,10 @@ static void open_night(Run *run)
     for (size_t i = 0; i < dag->task_count; i++) {
         const TaskRecord *task = &run->tasks[i];
 
-        standings[i] = (Standing){task->state, task->failures, task->not_before_ms, NULL};
+        statuses[i] = (TaskStatus){task->state, task->failures, task->not_before_ms, NULL};
     }
 
-    NightSetup setup = {dag, scheduled_ms, standings, expected_ms, hear_standing, run};
+    NightSetup setup = {dag, scheduled_ms, statuses, expected_ms, on_status_changed, run};
 
     run->night = night_open(run->engine->scheduler, &setup);
 }
@@ -71,7 +71,7 @@ void run_load_graph(Run *run, SharedDag *graph)
     run->is_announced = false;
     run->engine->order_is_stale = true;
     open_night(run);
-    run_place_holds(run);
+    run_update_holds(run);
 
     /* What they were waiting for is looked at afresh. */
     for (size_t task = 0; task < dag->task_count; task++) {
@@ -110,6 +110,6 @@ void run_change_graph(Run *run, SharedDag *graph)
     run_unload_graph(run);
     runs_set_graph(run->engine->state, &run->record, graph->dag);
     run_load_graph(run, graph);
-    attempts_follow_graph(run);
+    attempts_update_positions(run);
     run_skip_tables_not_due(run, before->dag);
 }

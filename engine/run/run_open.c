@@ -12,8 +12,8 @@
 #include "engine/state/home.h"
 #include "engine/state/ownership.h"
 
-static bool recall_graph(State *state, const RunRecord *record, SharedDag *current, SharedDag **out,
-                         Error *err)
+static bool load_stored_graph(State *state, const RunRecord *record, SharedDag *current,
+                              SharedDag **out, Error *err)
 {
     Dag *thawed = NULL;
 
@@ -52,7 +52,7 @@ static Run *add_run(Engine *engine, const RunRecord *record, SharedDag *graph, c
 }
 
 /* One that was only prepared, by a `skip` ahead of its time, has yet to start with any graph. */
-static void begin_afresh_if_unstarted(Run *run, SharedDag *current)
+static void restart_if_unstarted(Run *run, SharedDag *current)
 {
     if (run->record.state != RUN_STOPPED || has_started(run) || expansion_has_happened(run))
         return;
@@ -79,7 +79,7 @@ RunOpening run_open(Engine *engine, SharedDag *current, const RunStart *start, R
         runs_create(engine->state, dag, start, &record);
         runs_set_graph(engine->state, &record, dag);
         graph = shared_dag_use(current);
-    } else if (!recall_graph(engine->state, &record, current, &graph, err)) {
+    } else if (!load_stored_graph(engine->state, &record, current, &graph, err)) {
         return RUN_NOT_OPENED;
     }
     if (!ownership_take(engine->lock_fd, record.id)) {
@@ -93,7 +93,7 @@ RunOpening run_open(Engine *engine, SharedDag *current, const RunStart *start, R
     if (is_new) {
         run_skip_tables_not_due(*out, NULL);
     } else {
-        begin_afresh_if_unstarted(*out, current);
+        restart_if_unstarted(*out, current);
         attempts_recover(*out);
     }
     return RUN_OPENED;
@@ -107,7 +107,7 @@ void run_close(Run *run)
         ENGINE_NOTIFY(engine, run_closing, run);
     }
     TAILQ_REMOVE(&engine->runs, run, siblings);
-    ownership_give_up(engine->lock_fd, run->record.id);
+    ownership_release(engine->lock_fd, run->record.id);
     run_unload_graph(run);
     json_decref(run->scope.only);
     free(run->folder);

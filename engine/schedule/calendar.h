@@ -3,6 +3,6 @@
 
 #include "engine/dag/dag.h"
 
-/* NULL if the table is due on the night of `date`; otherwise why not, as a phrase that lives for
- * ever: "not due on Saturdays", "not due on a holiday". */
+/* NULL if the table is due on the night of `date`; otherwise why not, as a static string: "not due
+ * on Saturdays", "not due on a holiday". */
 const char *calendar_why_not_due(const Dag *dag, const DagTable *table, Date date);

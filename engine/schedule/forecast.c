@@ -54,20 +54,20 @@ static void start(Simulation *simulation, Night *night, size_t task)
 static void open_night(Simulation *simulation, const ForecastNight *given, NightForecast *forecast)
 {
     const Dag *dag = given->dag;
-    NightSetup setup = {dag,     given->scheduled_ms, given->standings, given->expected_ms, NULL,
+    NightSetup setup = {dag,     given->scheduled_ms, given->statuses, given->expected_ms, NULL,
                         forecast};
     Night *night = night_open(simulation->scheduler, &setup);
 
     forecast->tasks =
         arena_new(&simulation->forecast->arena, dag->task_count, sizeof *forecast->tasks);
     for (size_t task = 0; task < dag->task_count; task++) {
-        Standing standing = *night_standing(night, task);
+        TaskStatus status = *night_status(night, task);
 
-        if (!task_state_is_final(standing.state))
+        if (!task_state_is_final(status.state))
             forecast->tasks[task] = (TaskForecast){NEVER_MS, NEVER_MS};
-        if (standing.state == TASK_RUNNING)
+        if (status.state == TASK_RUNNING)
             start(simulation, night, task);
-        if (standing.state == TASK_WAITING && standing.not_before_ms == NEVER_MS)
+        if (status.state == TASK_WAITING && status.not_before_ms == NEVER_MS)
             night_requeue(night, task);
     }
 }
@@ -183,7 +183,7 @@ static void advance_to(Simulation *simulation, int64_t event_ms)
     simulation->now_ms = event_ms;
 }
 
-static void play(Simulation *simulation)
+static void simulate(Simulation *simulation)
 {
     int64_t horizon_ms = simulation->now_ms + (int64_t)HORIZON_DAYS * DAY_MS;
     Night *night;
@@ -213,7 +213,7 @@ Forecast forecast_simulate(const ForecastSetup *setup)
         open_night(&simulation, &setup->nights[i], &forecast.nights[i]);
     if (setup->limits)
         night_open(scheduler, &(NightSetup){.dag = setup->limits});
-    play(&simulation);
+    simulate(&simulation);
     free(simulation.running);
 
     for (size_t i = 0; i < setup->night_count; i++) {

@@ -1,5 +1,5 @@
 /* When nights will end: the real scheduler and the real sharing of links, in simulated time. It
- * assumes that nothing fails from here on, and that an awaited file is there at the next look. */
+ * assumes that nothing fails from here on, and that an awaited file is there at the next poll. */
 #pragma once
 
 #include "engine/schedule/scheduler.h"
@@ -9,7 +9,7 @@
 typedef struct {
     const Dag *dag;
     int64_t scheduled_ms;
-    const Standing *standings;  /* NULL if nothing has started. */
+    const TaskStatus *statuses; /* NULL if nothing has started. */
     const int64_t *expected_ms; /* What the scheduler orders by. */
     const Workload *remaining;
 } ForecastNight;

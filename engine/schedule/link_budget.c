@@ -88,7 +88,7 @@ void link_share(int64_t bytes_per_second, LinkClaim *claims, size_t count)
         sorted[i] = &claims[i];
     qsort(sorted, count, sizeof *sorted, by_priority_then_demand);
 
-    /* The modest go first, so that what they leave of an even share passes to their peers. */
+    /* Small demands go first, so that what they leave of an even share passes to their peers. */
     for (size_t i = 0; i < count; i++) {
         while (peers_end < count && sorted[peers_end]->priority >= sorted[i]->priority)
             peers_end++;

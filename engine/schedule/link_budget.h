@@ -1,4 +1,4 @@
-/* What a link may carry at a moment, and how that is shared among the tasks that use it. */
+/* What a link may carry at a given time, and how that is shared among the tasks that use it. */
 #pragma once
 
 #include "engine/dag/dag.h"

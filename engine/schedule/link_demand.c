@@ -2,10 +2,10 @@
 
 #include "engine/schedule/link_budget.h"
 
-/* It is hungry if it waited for this much of the time, and used this much of its grant. */
+/* It is saturated if it waited for this much of the time, and used this much of its grant. */
 enum { WAITED_PERCENT = 10, USED_PERCENT = 80 };
 
-/* Growth doubles with each hungry report, until there is no telling how much it could use. */
+/* Growth doubles with each saturated report, until there is no telling how much it could use. */
 enum { FIRST_GROWTH_PERCENT = 2, MOST_GROWTH_STEPS = 6 };
 
 enum { HEADROOM_PERCENT = 1 };
@@ -15,32 +15,33 @@ static int64_t percent_of(int64_t amount, int64_t percent)
     return amount * percent / 100;
 }
 
-static void grow(Demand *demand, int64_t grant)
+static void grow(LinkDemand *demand, int64_t grant)
 {
     bool was_silent = demand->bytes_per_second == 0;
 
-    if (was_silent || demand->hungry_reports >= MOST_GROWTH_STEPS)
+    if (was_silent || demand->saturated_reports >= MOST_GROWTH_STEPS)
         demand->bytes_per_second = UNLIMITED_DEMAND;
     if (demand->bytes_per_second == UNLIMITED_DEMAND)
         return;
     demand->bytes_per_second = MAX(demand->bytes_per_second, grant);
     demand->bytes_per_second +=
-        percent_of(demand->bytes_per_second, FIRST_GROWTH_PERCENT << demand->hungry_reports++);
+        percent_of(demand->bytes_per_second, FIRST_GROWTH_PERCENT << demand->saturated_reports++);
 }
 
 /* Only half way at a time, since traffic comes in bursts. */
-static void shrink(Demand *demand, int64_t used)
+static void shrink(LinkDemand *demand, int64_t used)
 {
     int64_t enough = percent_of(used, 100 + HEADROOM_PERCENT);
 
-    demand->hungry_reports = 0;
+    demand->saturated_reports = 0;
     if (used == 0 || demand->bytes_per_second == UNLIMITED_DEMAND)
         demand->bytes_per_second = enough;
     else
         demand->bytes_per_second = (demand->bytes_per_second + enough) / 2;
 }
 
-void demand_learn(Demand *demand, const AttemptProgress *report, int64_t reported_ms, int64_t grant)
+void link_demand_update(LinkDemand *demand, const AttemptProgress *report, int64_t reported_ms,
+                        int64_t grant)
 {
     int64_t elapsed_ms = MAX(reported_ms - demand->reported_ms, 1);
     int64_t waited_ms = report->throttled_ms - demand->report.throttled_ms;

@@ -6,12 +6,12 @@
 
 typedef struct {
     int64_t bytes_per_second; /* Or UNLIMITED_DEMAND. */
-    int hungry_reports;       /* In a row, in which it used all that it had. */
+    int saturated_reports;    /* In a row, in which it used all that it had. */
     int64_t grant;            /* At the last report. */
     int64_t reported_ms;
     AttemptProgress report;
-} Demand;
+} LinkDemand;
 
 /* Takes in a report made at `reported_ms`, under a lease that is now `grant`. */
-void demand_learn(Demand *demand, const AttemptProgress *report, int64_t reported_ms,
-                  int64_t grant);
+void link_demand_update(LinkDemand *demand, const AttemptProgress *report, int64_t reported_ms,
+                        int64_t grant);

@@ -9,9 +9,9 @@ void *night_owner(const Night *night)
     return night->owner;
 }
 
-const Standing *night_standing(const Night *night, size_t task)
+const TaskStatus *night_status(const Night *night, size_t task)
 {
-    return &night->books[task].standing;
+    return &night->nodes[task].status;
 }
 
 size_t night_count(const Night *night, TaskState state)
@@ -53,21 +53,21 @@ static int64_t backoff_ms(const DagTask *task, int failures, Random *jitter)
 void night_fail(Night *night, size_t task, int64_t now_ms)
 {
     const DagTask *failed = &night->dag->tasks[task];
-    Standing standing = night_status_in(night, task, TASK_FAILED);
+    TaskStatus status = night_status_in(night, task, TASK_FAILED);
 
-    if (++standing.failures <= failed->retries) {
-        standing.state = TASK_RETRYING;
-        standing.not_before_ms = now_ms + backoff_ms(failed, standing.failures, night->jitter);
+    if (++status.failures <= failed->retries) {
+        status.state = TASK_RETRYING;
+        status.not_before_ms = now_ms + backoff_ms(failed, status.failures, night->jitter);
     }
-    night_change(night, task, standing);
+    night_change(night, task, status);
 }
 
 void night_wait(Night *night, size_t task, int64_t until_ms)
 {
-    Standing standing = night_status_in(night, task, TASK_WAITING);
+    TaskStatus status = night_status_in(night, task, TASK_WAITING);
 
-    standing.not_before_ms = until_ms;
-    night_change(night, task, standing);
+    status.not_before_ms = until_ms;
+    night_change(night, task, status);
 }
 
 void night_requeue(Night *night, size_t task)
@@ -77,11 +77,11 @@ void night_requeue(Night *night, size_t task)
 
 void night_reset(Night *night, size_t task)
 {
-    night_change(night, task, (Standing){.state = TASK_PENDING});
+    night_change(night, task, (TaskStatus){.state = TASK_PENDING});
 }
 
 void night_hold(Night *night, size_t task, bool held)
 {
-    night->books[task].held = held;
+    night->nodes[task].held = held;
     night_reconsider_from(night, task);
 }

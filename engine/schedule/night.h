@@ -5,7 +5,7 @@
 #include "engine/schedule/night_setup.h"
 
 void *night_owner(const Night *night);
-const Standing *night_standing(const Night *night, size_t task);
+const TaskStatus *night_status(const Night *night, size_t task);
 size_t night_count(const Night *night, TaskState state);
 
 /* Every task is in a final state. */

@@ -14,29 +14,29 @@ static bool is_timed(TaskState state)
     return state == TASK_WAITING || state == TASK_RETRYING;
 }
 
-static bool wants_to_start(const TaskBook *book)
+static bool wants_to_start(const TaskNode *node)
 {
-    return book->standing.state == TASK_PENDING || book->due;
+    return node->status.state == TASK_PENDING || node->due;
 }
 
-static bool is_ready(const TaskBook *book)
+static bool is_ready(const TaskNode *node)
 {
-    return wants_to_start(book) && book->unmet == 0 && !book->held;
+    return wants_to_start(node) && node->unmet == 0 && !node->held;
 }
 
 static bool timer_is_live(const Night *night, HeapEntry timer)
 {
-    const Standing *standing = &night->books[timer.task].standing;
+    const TaskStatus *status = &night->nodes[timer.task].status;
 
-    return is_timed(standing->state) && standing->not_before_ms == timer.key;
+    return is_timed(status->state) && status->not_before_ms == timer.key;
 }
 
-static Lane *lane_of(Night *night, size_t task)
+static PoolQueue *queue_of(Night *night, size_t task)
 {
     const Dag *dag = night->dag;
     const DagPool *pool = dag->tasks[task].pool;
 
-    return &night->lanes[pool ? (size_t)(pool - dag->pools) : dag->pool_count];
+    return &night->queues[pool ? (size_t)(pool - dag->pools) : dag->pool_count];
 }
 
 static Traffic traffic_of(const Night *night, size_t task)
@@ -46,7 +46,7 @@ static Traffic traffic_of(const Night *night, size_t task)
 
 static void take_slots(Night *night, size_t task)
 {
-    lane_of(night, task)->running++;
+    queue_of(night, task)->running++;
     if (traffic_of(night, task) == OFF_LINKS)
         return;
     night->running_on_links =
@@ -57,57 +57,57 @@ static void take_slots(Night *night, size_t task)
 
 static void give_back_slots(Night *night, size_t task)
 {
-    lane_of(night, task)->running--;
+    queue_of(night, task)->running--;
     for (size_t i = 0; i < night->running_on_links_count; i++) {
         if (night->running_on_links[i] == task)
             night->running_on_links[i] = night->running_on_links[--night->running_on_links_count];
     }
 }
 
-/* Changes one task's standing, and the tallies that depend on it, but no other task's. */
-static void record(Night *night, size_t task, Standing standing)
+/* Changes one task's status, and the counts that depend on it, but no other task's. */
+static void record(Night *night, size_t task, TaskStatus status)
 {
-    TaskBook *book = &night->books[task];
-    TaskState before = book->standing.state;
+    TaskNode *node = &night->nodes[task];
+    TaskState before = node->status.state;
     TaskList followers = night->dag->tasks[task].followers;
-    int passing = task_state_passes(standing.state) - task_state_passes(before);
-    int blocking = blocks_followers(standing.state) - blocks_followers(before);
+    int passing = task_state_passes(status.state) - task_state_passes(before);
+    int blocking = blocks_followers(status.state) - blocks_followers(before);
 
-    book->standing = standing;
-    book->due = false;
+    node->status = status;
+    node->due = false;
     night->counts[before]--;
-    night->counts[standing.state]++;
+    night->counts[status.state]++;
     if (before == TASK_RUNNING)
         give_back_slots(night, task);
-    if (standing.state == TASK_RUNNING)
+    if (status.state == TASK_RUNNING)
         take_slots(night, task);
-    if (is_timed(standing.state) && standing.not_before_ms != NEVER_MS)
-        heap_push(&night->timers, standing.not_before_ms, task);
+    if (is_timed(status.state) && status.not_before_ms != NEVER_MS)
+        heap_push(&night->timers, status.not_before_ms, task);
     for (size_t i = 0; i < followers.count; i++) {
-        night->books[followers.items[i]].unmet -= passing;
-        night->books[followers.items[i]].blockers += blocking;
+        night->nodes[followers.items[i]].unmet -= passing;
+        night->nodes[followers.items[i]].blockers += blocking;
     }
     if (night->listener)
-        night->listener(night->owner, task, &book->standing);
+        night->listener(night->owner, task, &node->status);
 }
 
-Standing night_status_in(const Night *night, size_t task, TaskState state)
+TaskStatus night_status_in(const Night *night, size_t task, TaskState state)
 {
-    return (Standing){.state = state, .failures = night->books[task].standing.failures};
+    return (TaskStatus){.state = state, .failures = night->nodes[task].status.failures};
 }
 
-/* Blocks, unblocks or queues a task as its tallies say; true if its followers' tallies changed. */
+/* Blocks, unblocks or queues a task as its counts say; true if its followers' counts changed. */
 static bool reconsider(Night *night, size_t task)
 {
-    TaskBook *book = &night->books[task];
-    bool was_blocked = book->standing.state == TASK_BLOCKED;
-    bool is_blocked = book->blockers > 0 && (was_blocked || wants_to_start(book));
+    TaskNode *node = &night->nodes[task];
+    bool was_blocked = node->status.state == TASK_BLOCKED;
+    bool is_blocked = node->blockers > 0 && (was_blocked || wants_to_start(node));
 
     if (is_blocked != was_blocked)
         record(night, task, night_status_in(night, task, is_blocked ? TASK_BLOCKED : TASK_PENDING));
-    if (is_ready(book) && !book->queued) {
-        book->queued = true;
-        heap_push(&lane_of(night, task)->ready[traffic_of(night, task)],
+    if (is_ready(node) && !node->queued) {
+        node->queued = true;
+        heap_push(&queue_of(night, task)->ready[traffic_of(night, task)],
                   night->urgencies[task].rank, task);
     }
     return is_blocked != was_blocked;
@@ -130,9 +130,9 @@ void night_reconsider_from(Night *night, size_t first)
     }
 }
 
-void night_change(Night *night, size_t task, Standing standing)
+void night_change(Night *night, size_t task, TaskStatus status)
 {
-    record(night, task, standing);
+    record(night, task, status);
     night_reconsider_from(night, task);
 }
 
@@ -145,15 +145,15 @@ Night *night_new(const NightSetup *setup, Random *jitter)
         .dag = dag,
         .owner = setup->owner,
         .jitter = jitter,
-        .books = memory_new(dag->task_count, sizeof *night->books),
+        .nodes = memory_new(dag->task_count, sizeof *night->nodes),
         .urgencies = urgency_of_tasks(dag, setup->scheduled_ms, setup->expected_ms),
-        .lanes = memory_new(dag->pool_count + 1, sizeof *night->lanes),
+        .queues = memory_new(dag->pool_count + 1, sizeof *night->queues),
         .counts[TASK_PENDING] = dag->task_count,
     };
     for (size_t task = 0; task < dag->task_count; task++)
-        night->books[task].unmet = (uint32_t)dag->tasks[task].after.count;
-    for (size_t task = 0; setup->standings && task < dag->task_count; task++)
-        record(night, task, setup->standings[task]);
+        night->nodes[task].unmet = (uint32_t)dag->tasks[task].after.count;
+    for (size_t task = 0; setup->statuses && task < dag->task_count; task++)
+        record(night, task, setup->statuses[task]);
     night->listener = setup->listener;
     for (size_t i = 0; i < dag->task_count; i++)
         reconsider(night, dag->order[i]);
@@ -163,14 +163,14 @@ Night *night_new(const NightSetup *setup, Random *jitter)
 void night_free(Night *night)
 {
     for (size_t i = 0; i <= night->dag->pool_count; i++) {
-        heap_release(&night->lanes[i].ready[OFF_LINKS]);
-        heap_release(&night->lanes[i].ready[ON_LINKS]);
+        heap_release(&night->queues[i].ready[OFF_LINKS]);
+        heap_release(&night->queues[i].ready[ON_LINKS]);
     }
     heap_release(&night->timers);
     free(night->running_on_links);
-    free(night->lanes);
+    free(night->queues);
     free(night->urgencies);
-    free(night->books);
+    free(night->nodes);
     free(night);
 }
 
@@ -184,7 +184,7 @@ void night_wake_due_tasks(Night *night, int64_t now_ms)
             return;
         heap_pop(&night->timers);
         if (live) {
-            night->books[timer.task].due = true;
+            night->nodes[timer.task].due = true;
             night_reconsider_from(night, timer.task);
         }
     }
@@ -194,9 +194,9 @@ bool night_first_ready(Night *night, Heap *ready, size_t *task)
 {
     while (ready->count > 0) {
         *task = ready->entries[0].task;
-        if (is_ready(&night->books[*task]))
+        if (is_ready(&night->nodes[*task]))
             return true;
-        night->books[heap_pop(ready).task].queued = false;
+        night->nodes[heap_pop(ready).task].queued = false;
     }
     return false;
 }
@@ -204,7 +204,7 @@ bool night_first_ready(Night *night, Heap *ready, size_t *task)
 static bool holds_ready_task(const Night *night, const Heap *ready)
 {
     for (size_t i = 0; i < ready->count; i++) {
-        if (is_ready(&night->books[ready->entries[i].task]))
+        if (is_ready(&night->nodes[ready->entries[i].task]))
             return true;
     }
     return false;
@@ -213,7 +213,7 @@ static bool holds_ready_task(const Night *night, const Heap *ready)
 bool night_has_task_to_start(const Night *night)
 {
     for (size_t i = 0; i <= night->dag->pool_count; i++) {
-        const Heap *ready = night->lanes[i].ready;
+        const Heap *ready = night->queues[i].ready;
 
         if (holds_ready_task(night, &ready[OFF_LINKS]) || holds_ready_task(night, &ready[ON_LINKS]))
             return true;
@@ -221,7 +221,7 @@ bool night_has_task_to_start(const Night *night)
     for (size_t i = 0; i < night->timers.count; i++) {
         HeapEntry timer = night->timers.entries[i];
 
-        if (timer_is_live(night, timer) && !night->books[timer.task].held)
+        if (timer_is_live(night, timer) && !night->nodes[timer.task].held)
             return true;
     }
     return false;

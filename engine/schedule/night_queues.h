@@ -9,33 +9,33 @@
 #include "engine/schedule/urgency.h"
 
 typedef struct {
-    Standing standing;
+    TaskStatus status;
     uint32_t unmet;    /* Tasks before it that have not passed. */
     uint32_t blockers; /* Those of them that will not, unless a person steps in. */
     bool due;          /* Its wait or its back-off is over. */
     bool held;
     bool queued;
-} TaskBook;
+} TaskNode;
 
 typedef enum { OFF_LINKS, ON_LINKS, TRAFFIC_COUNT } Traffic;
 
 /* The tasks that share a pool, or that have none. */
 typedef struct {
-    Heap ready[TRAFFIC_COUNT]; /* By rank. An entry that is no longer ready is passed over. */
+    Heap ready[TRAFFIC_COUNT]; /* By rank. An entry that is no longer ready is skipped. */
     size_t running;
-} Lane;
+} PoolQueue;
 
 struct Night {
     struct Scheduler *scheduler;
     Night *next;
     const Dag *dag;
-    StandingListener *listener;
+    TaskStatusListener *listener;
     void *owner;
     Random *jitter;
-    TaskBook *books;
+    TaskNode *nodes;
     Urgency *urgencies;
-    Lane *lanes; /* One for each of the DAG's pools, then one for no pool. */
-    Heap timers; /* By not_before_ms; stale entries are passed over here too. */
+    PoolQueue *queues; /* One for each of the DAG's pools, then one for no pool. */
+    Heap timers;       /* By not_before_ms; stale entries are skipped here too. */
     uint32_t *running_on_links;
     size_t running_on_links_count;
     size_t running_on_links_capacity;
@@ -50,10 +50,10 @@ void night_wake_due_tasks(Night *night, int64_t now_ms);
 /* The most urgent ready task in one of a lane's queues; false if it has none. */
 bool night_first_ready(Night *night, Heap *ready, size_t *task);
 
-void night_change(Night *night, size_t task, Standing standing);
+void night_change(Night *night, size_t task, TaskStatus status);
 
 /* Its present status in another state, with its failures kept. */
-Standing night_status_in(const Night *night, size_t task, TaskState state);
+TaskStatus night_status_in(const Night *night, size_t task, TaskState state);
 
 /* Queues, blocks or unblocks the task and those that follow it, after a change to its node. */
 void night_reconsider_from(Night *night, size_t first);

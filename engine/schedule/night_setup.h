@@ -12,20 +12,22 @@ typedef struct {
     int failures;               /* Those that counted against its retries. */
     int64_t not_before_ms;      /* While waiting or retrying. */
     const DagLink *closed_link; /* The paused link that it is waiting for, if any. */
-} Standing;
+} TaskStatus;
 
-/* Hears of every change to a task's standing after night_open. It must not call the scheduler. */
-typedef void StandingListener(void *owner, size_t task, const Standing *standing);
+/* Is called for every change to a task's status after night_open. It must not call the
+ * scheduler. */
+typedef void TaskStatusListener(void *owner, size_t task, const TaskStatus *status);
 
 typedef struct {
     const Dag *dag; /* Must outlive the night. */
     int64_t scheduled_ms;
 
     /* One per task, or NULL if all are pending. A running task takes its slots at once, as an
-     * adopted one must. `blocked` is worked out afresh, and the listener hears the difference. */
-    const Standing *standings;
+     * adopted one must. `blocked` is worked out afresh, and the listener is told of any
+     * difference. */
+    const TaskStatus *statuses;
 
-    const int64_t *expected_ms; /* One duration per task, or NULL if all are alike. */
-    StandingListener *listener; /* May be NULL. */
+    const int64_t *expected_ms;   /* One duration per task, or NULL if all are alike. */
+    TaskStatusListener *listener; /* May be NULL. */
     void *owner;
 } NightSetup;

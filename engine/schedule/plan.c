@@ -10,7 +10,7 @@
 enum { NEGLIGIBLE_PERCENT = 2 };
 
 /* Far more than any night can use, and still safe to multiply. */
-static const int64_t boundless_rate = INT64_C(1) << 50;
+static const int64_t unlimited_rate = INT64_C(1) << 50;
 
 typedef struct {
     size_t jobs;
@@ -18,27 +18,27 @@ typedef struct {
     DagLink *links;
 } Limits;
 
-static Standing *first_standings(const PlanSetup *setup)
+static TaskStatus *first_statuses(const PlanSetup *setup)
 {
     const Dag *dag = setup->dag;
-    Standing *standings = memory_new(dag->task_count, sizeof *standings);
+    TaskStatus *statuses = memory_new(dag->task_count, sizeof *statuses);
 
     for (size_t i = 0; i < dag->task_count; i++) {
         const DagTable *table = dag->tasks[i].table;
 
         if (table && calendar_why_not_due(dag, table, setup->run.date))
-            standings[i].state = TASK_SKIPPED;
+            statuses[i].state = TASK_SKIPPED;
     }
-    return standings;
+    return statuses;
 }
 
 static Forecast simulate(const PlanSetup *setup, Limits limits)
 {
     const Dag *dag = setup->dag;
-    SCOPED(memory_release) Standing *standings = first_standings(setup);
+    SCOPED(memory_release) TaskStatus *statuses = first_statuses(setup);
     SCOPED(memory_release) int64_t *expected_ms = workload_expected_ms(dag, setup->workloads);
-    ForecastNight night = {dag, setup->run.scheduled_ms, standings, expected_ms, setup->workloads};
-    Dag overruling = {
+    ForecastNight night = {dag, setup->run.scheduled_ms, statuses, expected_ms, setup->workloads};
+    Dag overrides = {
         .timezone = dag->timezone,
         .deadline_minutes = NO_TIME_OF_DAY,
         .pools = limits.pools,
@@ -47,8 +47,7 @@ static Forecast simulate(const PlanSetup *setup, Limits limits)
         .link_count = dag->link_count,
     };
 
-    return forecast_simulate(
-        &(ForecastSetup){&night, 1, setup->start_ms, limits.jobs, &overruling});
+    return forecast_simulate(&(ForecastSetup){&night, 1, setup->start_ms, limits.jobs, &overrides});
 }
 
 static Limits copy_limits(Arena *arena, const PlanSetup *setup)
@@ -96,7 +95,7 @@ static Bottleneck find_bottleneck(const PlanSetup *setup, const Plan *plan)
 
     for (size_t i = 0; i < dag->link_count; i++) {
         limits = copy_limits(&arena, setup);
-        limits.links[i] = (DagLink){.name = dag->links[i].name, .bytes_per_second = boundless_rate};
+        limits.links[i] = (DagLink){.name = dag->links[i].name, .bytes_per_second = unlimited_rate};
         try_without(setup, limits, (Bottleneck){BOTTLENECK_LINK, dag->links[i].name, 0}, &worst);
     }
     for (size_t i = 0; i < dag->pool_count; i++) {

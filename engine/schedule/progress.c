@@ -7,12 +7,11 @@
 
 enum { FREE_TASKS = STEP_COUNT, USUAL_COMPRESSION = 5, CLEARANCE_DIVISOR = 20 };
 
-/* History counts as much as this share of tonight's work, so one odd table moves the pace little.
- */
+/* History counts as much as this share of tonight's work, so one odd table has little effect. */
 static const double weight_of_history = 0.1;
 
 /* Less progress than this says more about starting up than about speed. */
-static const double telling_share = 0.05;
+static const double least_reliable_share = 0.05;
 
 /* A task that has outrun its expectation is taken to need this much of its time again. */
 static const double overrun_share = 0.2;
@@ -22,27 +21,27 @@ typedef struct {
     double all_expected_ms;
     double expected_ms; /* These two are of the tasks that have succeeded. */
     double actual_ms;
-} Tally;
+} Total;
 
 typedef struct {
-    Tally tallies[STEP_COUNT + 1][BASIS_COUNT];
-} Pace;
+    Total by_step[STEP_COUNT + 1][BASIS_COUNT];
+} Totals;
 
-static Tally *tally_of(Pace *pace, const DagTask *task, Basis basis)
+static Total *total_of(Totals *totals, const DagTask *task, Basis basis)
 {
-    return &pace->tallies[task->table ? (int)task->step : FREE_TASKS][basis];
+    return &totals->by_step[task->table ? (int)task->step : FREE_TASKS][basis];
 }
 
-static double slowness(const Tally *tally, Basis basis)
+static double slowness(const Total *total, Basis basis)
 {
-    double prior_ms = basis == BASIS_MEASURED ? tally->all_expected_ms * weight_of_history : 0;
+    double prior_ms = basis == BASIS_MEASURED ? total->all_expected_ms * weight_of_history : 0;
 
-    if (tally->expected_ms + prior_ms <= 0)
+    if (total->expected_ms + prior_ms <= 0)
         return 1;
-    return (tally->actual_ms + prior_ms) / (tally->expected_ms + prior_ms);
+    return (total->actual_ms + prior_ms) / (total->expected_ms + prior_ms);
 }
 
-static Workload at_tonights_size(const DagTask *task, Workload usual, const Achieved *tonight)
+static Workload at_tonights_size(const DagTask *task, Workload usual, const TaskProgress *tonight)
 {
     if (!task->table || task->step == STEP_EXTRACT || tonight->part_bytes == 0)
         return usual;
@@ -63,12 +62,12 @@ static Workload at_tonights_size(const DagTask *task, Workload usual, const Achi
 
 static int64_t amount_left(int64_t expected, int64_t done, double share_done)
 {
-    if (share_done >= telling_share && share_done < 1)
+    if (share_done >= least_reliable_share && share_done < 1)
         return llround((double)done * (1 - share_done) / share_done);
     return MAX(expected - done, 0);
 }
 
-static Workload left_of_running(Workload whole, const Achieved *tonight)
+static Workload left_of_running(Workload whole, const TaskProgress *tonight)
 {
     Workload left = whole;
 
@@ -79,33 +78,34 @@ static Workload left_of_running(Workload whole, const Achieved *tonight)
     return left;
 }
 
-Workload *pace_remaining(const Dag *dag, const Workload *usual, const Achieved *tonight)
+Workload *progress_remaining_work(const Dag *dag, const Workload *usual,
+                                  const TaskProgress *tonight)
 {
     Workload *left = memory_new(dag->task_count, sizeof *left);
-    Pace pace = {0};
+    Totals totals = {0};
 
     for (size_t i = 0; i < dag->task_count; i++) {
         left[i] = at_tonights_size(&dag->tasks[i], usual[i], &tonight[i]);
 
-        Tally *tally = tally_of(&pace, &dag->tasks[i], left[i].basis);
+        Total *total = total_of(&totals, &dag->tasks[i], left[i].basis);
 
-        tally->all_expected_ms += (double)left[i].busy_ms;
+        total->all_expected_ms += (double)left[i].busy_ms;
         if (tonight[i].state == TASK_SUCCESS) {
-            tally->expected_ms += (double)left[i].busy_ms;
-            tally->actual_ms += (double)tonight[i].busy_ms;
+            total->expected_ms += (double)left[i].busy_ms;
+            total->actual_ms += (double)tonight[i].busy_ms;
         }
     }
     for (size_t i = 0; i < dag->task_count; i++) {
-        const Tally *tally = tally_of(&pace, &dag->tasks[i], left[i].basis);
+        const Total *total = total_of(&totals, &dag->tasks[i], left[i].basis);
 
-        left[i].busy_ms = llround((double)left[i].busy_ms * slowness(tally, left[i].basis));
+        left[i].busy_ms = llround((double)left[i].busy_ms * slowness(total, left[i].basis));
         if (tonight[i].state == TASK_RUNNING)
             left[i] = left_of_running(left[i], &tonight[i]);
     }
     return left;
 }
 
-bool pace_is_at_risk(bool was_at_risk, int64_t now_ms, int64_t finish_ms, int64_t deadline_ms)
+bool progress_is_at_risk(bool was_at_risk, int64_t now_ms, int64_t finish_ms, int64_t deadline_ms)
 {
     if (deadline_ms == NEVER_MS)
         return false;

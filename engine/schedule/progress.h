@@ -12,12 +12,13 @@ typedef struct {
     double share_done;    /* Of a running attempt, or 0 if it cannot tell. */
     int64_t source_bytes; /* These two are its table's, and 0 until that has been extracted. */
     int64_t part_bytes;
-} Achieved;
+} TaskProgress;
 
 /* What is left of each task, for the caller to free. Steps are scaled to the size of tonight's
  * extract, and to the speed at which the same step of other tables has gone. */
-Workload *pace_remaining(const Dag *dag, const Workload *usual, const Achieved *tonight);
+Workload *progress_remaining_work(const Dag *dag, const Workload *usual,
+                                  const TaskProgress *tonight);
 
 /* A night is at risk once its forecast passes the deadline, and then stays so until the forecast is
  * clear of it by a twentieth of the time left. That keeps a close night from flapping. */
-bool pace_is_at_risk(bool was_at_risk, int64_t now_ms, int64_t finish_ms, int64_t deadline_ms);
+bool progress_is_at_risk(bool was_at_risk, int64_t now_ms, int64_t finish_ms, int64_t deadline_ms);

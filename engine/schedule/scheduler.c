@@ -145,7 +145,7 @@ static bool pool_has_room(const Scheduler *scheduler, const char *name)
             if (!text_equal(night->dag->pools[i].name, name))
                 continue;
             newest = newest ? newest : &night->dag->pools[i];
-            used += night->lanes[i].running;
+            used += night->queues[i].running;
         }
     }
     return newest && used < (size_t)newest->size;
@@ -166,7 +166,7 @@ static bool goes_before(Choice candidate, Choice best)
     return urgency_compare(urgency_of(candidate), urgency_of(best)) <= 0;
 }
 
-/* The queue's most urgent task whose links are open; those passed over wait for their window. */
+/* The queue's most urgent task whose links are open; those skipped wait for their window. */
 static bool first_startable(Scheduler *scheduler, Night *night, Heap *ready, size_t *task)
 {
     while (night_first_ready(night, ready, task)) {
@@ -175,9 +175,9 @@ static bool first_startable(Scheduler *scheduler, Night *night, Heap *ready, siz
         if (!link)
             return true;
 
-        Standing waiting = {
+        TaskStatus waiting = {
             .state = TASK_WAITING,
-            .failures = night_standing(night, *task)->failures,
+            .failures = night_status(night, *task)->failures,
             .not_before_ms = scheduler_link_rate(scheduler, link->name, scheduler->now_ms).until_ms,
             .closed_link = link,
         };
@@ -197,7 +197,7 @@ static Choice most_urgent(Scheduler *scheduler, Traffic traffic)
         for (size_t i = 0; i <= dag->pool_count; i++) {
             Choice candidate = {.night = night};
 
-            if (first_startable(scheduler, night, &night->lanes[i].ready[traffic],
+            if (first_startable(scheduler, night, &night->queues[i].ready[traffic],
                                 &candidate.task) &&
                 goes_before(candidate, best) &&
                 (i == dag->pool_count || pool_has_room(scheduler, dag->pools[i].name)))

@@ -30,7 +30,7 @@ int64_t scheduler_wake_ms(const Scheduler *scheduler);
 /* Every open night is over. */
 bool scheduler_is_idle(const Scheduler *scheduler);
 
-/* The budget of a link of an open night. Cheap enough to ask on every turn of a loop. */
+/* The budget of a link of an open night. Cheap enough to ask on every iteration of a loop. */
 LinkRate scheduler_link_rate(Scheduler *scheduler, const char *link, int64_t now_ms);
 
 /* Pools and links are shared by name among nights; the latest night to open sets their limits. */

@@ -32,7 +32,7 @@ static int64_t bytes_handled(const DagTask *step, TableSizes sizes)
 }
 
 /* Rows reach the warehouse's side once: by transfer if there is a landing store, else by stage. */
-static bool carries_rows(const DagTask *step)
+static bool sends_rows(const DagTask *step)
 {
     Step sender = document_get(step->table->settings, "transfer.to") ? STEP_TRANSFER : STEP_STAGE;
 
@@ -41,13 +41,13 @@ static bool carries_rows(const DagTask *step)
 
 Workload workload_from_sizes(const DagTask *step, TableSizes sizes)
 {
-    bool is_idle = step->step == STEP_TRANSFER && !carries_rows(step);
+    bool is_idle = step->step == STEP_TRANSFER && !sends_rows(step);
     int64_t bytes = is_idle ? 0 : bytes_handled(step, sizes);
 
     return (Workload){
         .basis = BASIS_ESTIMATED,
         .busy_ms = MAX(WORKLOAD_STARTING_MS, ms_to_move(bytes, workload_assumed_speed(step->step))),
-        .link_bytes = step->links[0] && carries_rows(step) ? bytes : 0,
+        .link_bytes = step->links[0] && sends_rows(step) ? bytes : 0,
         .part_bytes = sizes.part_bytes,
     };
 }

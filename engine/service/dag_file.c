@@ -8,8 +8,8 @@
 #include "base/text.h"
 #include "engine/dag/load.h"
 
-/* A reading can lead to new sources, whose signature then calls for one more. */
-enum { MOST_READINGS = 3 };
+/* A load can lead to new sources, whose signature then calls for one more. */
+enum { MOST_LOADS = 3 };
 
 static uint64_t mix(uint64_t signature, uint64_t value)
 {
@@ -25,7 +25,7 @@ static uint64_t add_file(uint64_t signature, const char *path)
     return mix(mix(signature, (uint64_t)file.st_ctim.tv_sec), (uint64_t)file.st_ctim.tv_nsec);
 }
 
-/* The file goes by its own path, which may be a link that now leads elsewhere. */
+/* The file is checked by its own path, which may be a link that now leads elsewhere. */
 static uint64_t signature_of(const DagFile *file)
 {
     uint64_t signature = add_file(0, file->path);
@@ -35,7 +35,7 @@ static uint64_t signature_of(const DagFile *file)
     return signature;
 }
 
-static void forget_reading(DagFile *file)
+static void unload(DagFile *file)
 {
     shared_dag_release(&file->loaded);
     free(file->problems);
@@ -48,7 +48,7 @@ static void read_file(DagFile *file)
     SCOPED(dag_load_release) DagLoad load = {0};
     SCOPED(buffer_release) Buffer problems = {0};
 
-    forget_reading(file);
+    unload(file);
     if (dag_load(file->path, &load)) {
         file->loaded = shared_dag_new(&load.dag);
     } else {
@@ -64,7 +64,7 @@ static void read_file(DagFile *file)
 
 void dag_file_refresh(DagFile *file)
 {
-    for (int i = 0; i < MOST_READINGS; i++) {
+    for (int i = 0; i < MOST_LOADS; i++) {
         uint64_t signature = signature_of(file);
 
         if (file->sources && signature == file->signature)
@@ -85,6 +85,6 @@ bool dag_file_includes(const DagFile *file, const DagFile *other)
 
 void dag_file_release(DagFile *file)
 {
-    forget_reading(file);
+    unload(file);
     free(file->path);
 }

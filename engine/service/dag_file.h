@@ -1,4 +1,4 @@
-/* One file in a service's folder, and the latest reading of it. */
+/* One file in a service's folder, and the result of loading it last. */
 #pragma once
 
 #include "engine/run/core/shared_dag.h"
@@ -8,7 +8,7 @@ typedef struct {
     SharedDag *loaded; /* NULL while it is broken. */
     char *problems;    /* NULL unless it is. */
 
-    /* Absolute: the file itself, then all else that the reading depended on. */
+    /* Absolute: the file itself, then all else that the load depended on. */
     const char **sources;
     size_t source_count;
     uint64_t signature; /* Of their sizes, times and inodes, just before they were read. */

@@ -17,8 +17,8 @@
 #include "engine/state/runs.h"
 #include "engine/state/tasks.h"
 
-/* An editor's save is several events, with moments between them when the file is gone or empty. */
-enum { SETTLE_MS = 150 };
+/* An editor's save is several events, with gaps between them when the file is gone or empty. */
+enum { DEBOUNCE_MS = 150 };
 
 enum {
     CHANGES =
@@ -40,14 +40,14 @@ typedef struct {
     Watch changes;
     int64_t scan_ms;
     TAILQ_HEAD(, Entry) entries;
-} Catalog;
+} DagFolder;
 
 static const char *name_of(const SharedDag *dag)
 {
     return dag ? dag->dag->name : NULL;
 }
 
-static void record_error(Catalog *self, Entry *entry, const char *error)
+static void record_error(DagFolder *self, Entry *entry, const char *error)
 {
     if (text_equal(entry->recorded_error, error))
         return;
@@ -58,7 +58,7 @@ static void record_error(Catalog *self, Entry *entry, const char *error)
                   entry->served ? "is broken; its last good version goes on" : "is broken", error);
 }
 
-static void withdraw(Catalog *self, Entry *entry)
+static void withdraw(DagFolder *self, Entry *entry)
 {
     if (!entry->served)
         return;
@@ -68,7 +68,7 @@ static void withdraw(Catalog *self, Entry *entry)
     shared_dag_release(&entry->served);
 }
 
-static void serve(Catalog *self, Entry *entry, SharedDag *dag)
+static void serve(DagFolder *self, Entry *entry, SharedDag *dag)
 {
     if (!text_equal(name_of(entry->served), name_of(dag)))
         withdraw(self, entry);
@@ -81,7 +81,7 @@ static void serve(Catalog *self, Entry *entry, SharedDag *dag)
 }
 
 /* Of two files that arrive with one name, only one that was in service before may keep it. */
-static const Entry *rival_for(Catalog *self, const Entry *entry, const char *name)
+static const Entry *other_file_named(DagFolder *self, const Entry *entry, const char *name)
 {
     bool was_served = dags_last_good(self->engine->state, entry->file.sources[0]) != 0;
     const Entry *other;
@@ -97,7 +97,7 @@ static const Entry *rival_for(Catalog *self, const Entry *entry, const char *nam
 }
 
 /* For a file that was already broken when the service started. */
-static void serve_last_good(Catalog *self, Entry *entry)
+static void serve_last_good(DagFolder *self, Entry *entry)
 {
     int64_t graph_id = dags_last_good(self->engine->state, entry->file.sources[0]);
     Dag *thawed = NULL;
@@ -107,11 +107,11 @@ static void serve_last_good(Catalog *self, Entry *entry)
 
     SCOPED(shared_dag_release) SharedDag *last_good = shared_dag_new(&thawed);
 
-    if (!rival_for(self, entry, name_of(last_good)))
+    if (!other_file_named(self, entry, name_of(last_good)))
         serve(self, entry, last_good);
 }
 
-static void settle(Catalog *self, Entry *entry)
+static void update_entry(DagFolder *self, Entry *entry)
 {
     SharedDag *loaded = entry->file.loaded;
 
@@ -120,18 +120,18 @@ static void settle(Catalog *self, Entry *entry)
         return;
     }
 
-    const Entry *rival = rival_for(self, entry, name_of(loaded));
+    const Entry *other_file = other_file_named(self, entry, name_of(loaded));
     SCOPED(memory_release) char *error = NULL;
 
-    if (rival)
+    if (other_file)
         error = memory_printf("%s:1:1: the name '%s' is also that of %s; give one another `name`",
-                              entry->file.path, name_of(loaded), rival->file.path);
+                              entry->file.path, name_of(loaded), other_file->file.path);
     else
         serve(self, entry, loaded);
     record_error(self, entry, error);
 }
 
-static void note_present(Catalog *self, const char *name)
+static void note_present(DagFolder *self, const char *name)
 {
     SCOPED(memory_release) char *path = memory_printf("%s/%s", self->folder, name);
     Entry *entry;
@@ -149,7 +149,7 @@ static void note_present(Catalog *self, const char *name)
     dag_file_refresh(&entry->file);
 }
 
-static bool list_folder(Catalog *self, Error *err)
+static bool list_folder(DagFolder *self, Error *err)
 {
     SCOPED(memory_release) struct dirent **names = NULL;
     Entry *entry;
@@ -170,7 +170,7 @@ static bool list_folder(Catalog *self, Error *err)
     return true;
 }
 
-static void remove_entry(Catalog *self, Entry *entry)
+static void remove_entry(DagFolder *self, Entry *entry)
 {
     TAILQ_REMOVE(&self->entries, entry, siblings);
     shared_dag_release(&entry->served);
@@ -179,8 +179,8 @@ static void remove_entry(Catalog *self, Entry *entry)
     free(entry);
 }
 
-/* While a DAG is broken, its reading may not get as far as what it includes. */
-static bool is_included(const Catalog *self, const Entry *entry)
+/* While a DAG is broken, its load may not get as far as what it includes. */
+static bool is_included(const DagFolder *self, const Entry *entry)
 {
     const Entry *other;
 
@@ -196,7 +196,7 @@ static bool is_included(const Catalog *self, const Entry *entry)
     return false;
 }
 
-static void drop_what_is_no_dag(Catalog *self)
+static void drop_what_is_no_dag(DagFolder *self)
 {
     for (Entry *entry = TAILQ_FIRST(&self->entries), *next; entry; entry = next) {
         next = TAILQ_NEXT(entry, siblings);
@@ -210,7 +210,7 @@ static void drop_what_is_no_dag(Catalog *self)
     }
 }
 
-static void watch_sources(Catalog *self, const DagFile *file)
+static void watch_sources(DagFolder *self, const DagFile *file)
 {
     SCOPED(arena_release) Arena arena = {0};
 
@@ -218,7 +218,7 @@ static void watch_sources(Catalog *self, const DagFile *file)
         inotify_add_watch(self->changes.fd, path_folder(&arena, file->sources[i]), CHANGES);
 }
 
-static bool scan(Catalog *self, Error *err)
+static bool scan(DagFolder *self, Error *err)
 {
     enum { PASSES = 2 }; /* The first may free a name that an earlier file is waiting for. */
     Entry *entry;
@@ -234,7 +234,7 @@ static bool scan(Catalog *self, Error *err)
     for (int pass = 0; pass < PASSES; pass++) {
         TAILQ_FOREACH (entry, &self->entries, siblings) {
             if (!entry->is_included)
-                settle(self, entry);
+                update_entry(self, entry);
         }
     }
     TAILQ_FOREACH (entry, &self->entries, siblings)
@@ -247,16 +247,16 @@ static bool scan(Catalog *self, Error *err)
 
 static void scan_soon(void *context)
 {
-    Catalog *self = context;
+    DagFolder *self = context;
 
     if (self->scan_ms == NEVER_MS)
-        self->scan_ms = clock_now_ms() + SETTLE_MS;
+        self->scan_ms = clock_now_ms() + DEBOUNCE_MS;
 }
 
 /* Which file it was does not matter: a scan reads only those whose signature has changed. */
-static void hear_change(void *context)
+static void on_folder_change(void *context)
 {
-    Catalog *self = context;
+    DagFolder *self = context;
     char events[sizeof(struct inotify_event) + NAME_MAX + 1];
 
     while (read(self->changes.fd, events, sizeof events) > 0)
@@ -265,7 +265,7 @@ static void hear_change(void *context)
 
 static void act(void *context, int64_t now_ms)
 {
-    Catalog *self = context;
+    DagFolder *self = context;
     Error problem;
 
     if (now_ms >= self->scan_ms && !scan(self, &problem))
@@ -274,14 +274,14 @@ static void act(void *context, int64_t now_ms)
 
 static int64_t wake_ms(void *context)
 {
-    const Catalog *self = context;
+    const DagFolder *self = context;
 
     return self->scan_ms;
 }
 
-static void close_catalog(void *context)
+static void close_observer(void *context)
 {
-    Catalog *self = context;
+    DagFolder *self = context;
 
     for (Entry *entry; (entry = TAILQ_FIRST(&self->entries));)
         remove_entry(self, entry);
@@ -290,15 +290,15 @@ static void close_catalog(void *context)
     free(self);
 }
 
-bool catalog_attach(Engine *engine, const char *folder, Error *err)
+bool dag_folder_attach(Engine *engine, const char *folder, Error *err)
 {
     static const Observer hooks = {
-        .close = close_catalog, .rung = scan_soon, .act = act, .wake_ms = wake_ms};
-    Catalog *self = memory_new(1, sizeof(Catalog));
+        .close = close_observer, .state_changed = scan_soon, .act = act, .wake_ms = wake_ms};
+    DagFolder *self = memory_new(1, sizeof(DagFolder));
 
     self->engine = engine;
     self->folder = memory_printf("%s", folder);
-    self->changes = (Watch){inotify_init1(IN_CLOEXEC | IN_NONBLOCK), hear_change, self};
+    self->changes = (Watch){inotify_init1(IN_CLOEXEC | IN_NONBLOCK), on_folder_change, self};
     TAILQ_INIT(&self->entries);
     engine_observe(engine, &hooks, self);
     dags_withdraw(engine->state, NULL);

@@ -5,4 +5,4 @@
 #include "engine/run/core/engine.h"
 
 /* Reads the folder, which is absolute, and watches it for as long as the engine lasts. */
-bool catalog_attach(Engine *engine, const char *folder, Error *err);
+bool dag_folder_attach(Engine *engine, const char *folder, Error *err);

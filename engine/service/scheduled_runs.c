@@ -20,30 +20,30 @@ typedef struct Entry {
     int64_t considered_ms; /* As in state.db. */
     RunStart next;         /* The first start after that; at NEVER_MS without a schedule. */
     bool is_paused;
-    bool is_new;      /* Its unfinished runs have yet to be taken up. */
-    bool is_held_up;  /* `next` is due, but cannot start yet. */
-    bool awaits_ring; /* Another engine has `next`. */
+    bool is_new;              /* Its unfinished runs have yet to be resumed. */
+    bool is_delayed;          /* `next` is due, but cannot start yet. */
+    bool awaits_other_engine; /* Another engine has `next`. */
     LIST_ENTRY(Entry) siblings;
 } Entry;
 
 typedef struct {
     Engine *engine;
-    bool was_rung;
+    bool must_reread_state;
     LIST_HEAD(, Entry) entries;
-} Timetable;
+} ScheduledRuns;
 
 static bool catchup_is(const Dag *dag, const char *policy)
 {
     return text_equal(document_text(dag->settings, "catchup", "latest"), policy);
 }
 
-static void move_on(Timetable *self, Entry *entry, const Dag *dag, int64_t considered_ms)
+static void advance(ScheduledRuns *self, Entry *entry, const Dag *dag, int64_t considered_ms)
 {
     entry->considered_ms = considered_ms;
     entry->next = dag->schedule ? cron_next(dag->schedule, dag->timezone, considered_ms)
                                 : (RunStart){.scheduled_ms = NEVER_MS};
-    dags_set_timetable(self->engine->state, dag->name, dag->schedule ? considered_ms : 0,
-                       entry->next.scheduled_ms);
+    dags_set_next_start(self->engine->state, dag->name, dag->schedule ? considered_ms : 0,
+                        entry->next.scheduled_ms);
 }
 
 /* A DAG that has never run has missed nothing, but joins the open night if it can still be in time.
@@ -63,7 +63,7 @@ static int64_t first_considered_ms(State *state, const Dag *dag, int64_t now_ms)
                                                                                     : now_ms;
 }
 
-static Entry *find_entry(Timetable *self, const char *name)
+static Entry *find_entry(ScheduledRuns *self, const char *name)
 {
     Entry *entry;
 
@@ -83,9 +83,9 @@ static void remove_entry(Entry *entry)
 }
 
 /* An edited schedule applies from now on: the starts that it would have had were not missed. */
-static void hear_dag(void *context, const Dag *dag)
+static void on_dag_loaded(void *context, const Dag *dag)
 {
-    Timetable *self = context;
+    ScheduledRuns *self = context;
     State *state = self->engine->state;
     Entry *entry = find_entry(self, dag->name);
     int64_t now_ms = clock_now_ms();
@@ -105,7 +105,7 @@ static void hear_dag(void *context, const Dag *dag)
     }
     free(entry->schedule);
     entry->schedule = schedule;
-    move_on(self, entry, dag, entry->considered_ms);
+    advance(self, entry, dag, entry->considered_ms);
 }
 
 static RunOpening take_run(Engine *engine, SharedDag *dag, const RunStart *start, Run **run)
@@ -122,7 +122,7 @@ static RunOpening take_run(Engine *engine, SharedDag *dag, const RunStart *start
 
 /* A run that somebody stops while the service is up stays stopped; one whose engine dies does not.
  */
-static void take_up_unfinished(Engine *engine, SharedDag *dag, bool stopped_ones_too)
+static void resume_unfinished(Engine *engine, SharedDag *dag, bool stopped_ones_too)
 {
     RunRecord record = {.start.scheduled_ms = INT64_MIN};
     Run *run;
@@ -146,7 +146,7 @@ static bool has_room(const Engine *engine, const Dag *dag)
             continue;
         if (run->is_queued)
             return false;
-        under_way += run_can_go_on(run);
+        under_way += run_can_continue(run);
     }
     return under_way < MOST_RUNS_AT_ONCE;
 }
@@ -189,7 +189,7 @@ static bool start_night(Engine *engine, SharedDag *dag, const RunStart *start, b
     return opening != RUN_OWNED_ELSEWHERE;
 }
 
-static void handle_due_start(Timetable *self, Entry *entry, SharedDag *current, int64_t now_ms)
+static void handle_due_start(ScheduledRuns *self, Entry *entry, SharedDag *current, int64_t now_ms)
 {
     const Dag *dag = current->dag;
     RunStart open = cron_latest(dag->schedule, dag->timezone, now_ms);
@@ -198,42 +198,42 @@ static void handle_due_start(Timetable *self, Entry *entry, SharedDag *current, 
     if (is_superseded && !(catchup_is(dag, "latest") && has_feeds(dag))) {
         log_warning("%s: the starts from %s until %s were missed, and are passed over", dag->name,
                     entry->next.id, open.id);
-        move_on(self, entry, dag, open.scheduled_ms - 1);
+        advance(self, entry, dag, open.scheduled_ms - 1);
     } else if (start_night(self->engine, current, &entry->next, is_superseded)) {
-        move_on(self, entry, dag, entry->next.scheduled_ms);
+        advance(self, entry, dag, entry->next.scheduled_ms);
     } else {
-        entry->awaits_ring = true;
+        entry->awaits_other_engine = true;
     }
 }
 
-static void catch_up_with_others(Timetable *self, Entry *entry, SharedDag *current, int64_t now_ms)
+static void reread_state(ScheduledRuns *self, Entry *entry, SharedDag *current, int64_t now_ms)
 {
     bool was_paused = entry->is_paused;
 
     entry->is_paused = dags_is_paused(self->engine->state, entry->name);
-    entry->awaits_ring = false;
+    entry->awaits_other_engine = false;
     if (was_paused && !entry->is_paused && catchup_is(current->dag, "none"))
-        move_on(self, entry, current->dag, now_ms);
-    take_up_unfinished(self->engine, current, entry->is_new);
+        advance(self, entry, current->dag, now_ms);
+    resume_unfinished(self->engine, current, entry->is_new);
     entry->is_new = false;
 }
 
-static void attend(Timetable *self, Entry *entry, SharedDag *current, int64_t now_ms)
+static void start_if_due(ScheduledRuns *self, Entry *entry, SharedDag *current, int64_t now_ms)
 {
-    if (self->was_rung || entry->is_new)
-        catch_up_with_others(self, entry, current, now_ms);
-    entry->is_held_up = false;
+    if (self->must_reread_state || entry->is_new)
+        reread_state(self, entry, current, now_ms);
+    entry->is_delayed = false;
     if (now_ms < entry->next.scheduled_ms)
         return;
-    entry->is_held_up =
-        entry->is_paused || entry->awaits_ring || !has_room(self->engine, current->dag);
-    if (!entry->is_held_up)
+    entry->is_delayed =
+        entry->is_paused || entry->awaits_other_engine || !has_room(self->engine, current->dag);
+    if (!entry->is_delayed)
         handle_due_start(self, entry, current, now_ms);
 }
 
 static void act(void *context, int64_t now_ms)
 {
-    Timetable *self = context;
+    ScheduledRuns *self = context;
 
     for (Entry *entry = LIST_FIRST(&self->entries), *next; entry; entry = next) {
         SharedDag *current = engine_find_dag(self->engine, entry->name);
@@ -241,35 +241,35 @@ static void act(void *context, int64_t now_ms)
         next = LIST_NEXT(entry, siblings);
         if (!current)
             remove_entry(entry);
-        else if (self->engine->mood == ENGINE_WORKING)
-            attend(self, entry, current, now_ms);
+        else if (self->engine->phase == ENGINE_WORKING)
+            start_if_due(self, entry, current, now_ms);
     }
-    self->was_rung = false;
+    self->must_reread_state = false;
 }
 
 static int64_t wake_ms(void *context)
 {
-    const Timetable *self = context;
+    const ScheduledRuns *self = context;
     int64_t first_ms = NEVER_MS;
     const Entry *entry;
 
     LIST_FOREACH (entry, &self->entries, siblings) {
-        if (!entry->is_held_up)
+        if (!entry->is_delayed)
             first_ms = MIN(first_ms, entry->is_new ? 0 : entry->next.scheduled_ms);
     }
-    return self->engine->mood == ENGINE_WORKING ? first_ms : NEVER_MS;
+    return self->engine->phase == ENGINE_WORKING ? first_ms : NEVER_MS;
 }
 
-static void hear_ring(void *context)
+static void on_state_changed(void *context)
 {
-    Timetable *self = context;
+    ScheduledRuns *self = context;
 
-    self->was_rung = true;
+    self->must_reread_state = true;
 }
 
-static void close_timetable(void *context)
+static void close_observer(void *context)
 {
-    Timetable *self = context;
+    ScheduledRuns *self = context;
 
     for (Entry *entry = LIST_FIRST(&self->entries), *next; entry; entry = next) {
         next = LIST_NEXT(entry, siblings);
@@ -278,16 +278,16 @@ static void close_timetable(void *context)
     free(self);
 }
 
-void timetable_attach(Engine *engine)
+void scheduled_runs_attach(Engine *engine)
 {
     static const Observer hooks = {
-        .close = close_timetable,
-        .dag_loaded = hear_dag,
-        .rung = hear_ring,
+        .close = close_observer,
+        .dag_loaded = on_dag_loaded,
+        .state_changed = on_state_changed,
         .act = act,
         .wake_ms = wake_ms,
     };
-    Timetable *self = memory_new(1, sizeof(Timetable));
+    ScheduledRuns *self = memory_new(1, sizeof(ScheduledRuns));
 
     self->engine = engine;
     engine_observe(engine, &hooks, self);

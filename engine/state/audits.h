@@ -6,7 +6,8 @@
 void audits_add(State *state, int64_t run_id, const char *table, const char *status,
                 const char *note, const char *load_id);
 
-/* Drops a table's rows, which must not arrive after its publication and so have the last word. */
+/* Drops a table's rows, which must not arrive after its publication and so become its latest
+ * status. */
 void audits_withdraw(State *state, int64_t run_id, const char *table);
 
 /* The first run after `after` that has rows waiting, and its DAG's name; 0 if there is none. */

@@ -63,7 +63,7 @@ int64_t dags_considered_ms(State *state, const char *name)
                               SQL_VALUES(sql_text(name)));
 }
 
-void dags_set_timetable(State *state, const char *name, int64_t considered_ms, int64_t next_ms)
+void dags_set_next_start(State *state, const char *name, int64_t considered_ms, int64_t next_ms)
 {
     state_write(state, "UPDATE dag SET considered_ms = ?, next_start_ms = ? WHERE name = ?",
                 SQL_VALUES(sql_optional(considered_ms), sql_optional(next_ms), sql_text(name)));

@@ -22,9 +22,9 @@ bool dags_set_paused(State *state, const char *name, bool paused);
 /* The graph that a service last loaded from `file`, or 0. */
 int64_t dags_last_good(State *state, const char *file);
 
-/* Scheduled starts up to this instant have been started or passed over; 0 before the first. */
+/* Scheduled starts up to this instant have been started or skipped; 0 before the first. */
 int64_t dags_considered_ms(State *state, const char *name);
-void dags_set_timetable(State *state, const char *name, int64_t considered_ms, int64_t next_ms);
+void dags_set_next_start(State *state, const char *name, int64_t considered_ms, int64_t next_ms);
 
 /* A NULL `error` clears the file's record, and with it a NULL `file` clears all. */
 void dags_set_broken(State *state, const char *file, const char *name, const char *error);

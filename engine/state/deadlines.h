@@ -10,6 +10,6 @@ int64_t deadlines_next_ms(State *state, int64_t run_id, int64_t after_ms);
  * step, in a new array: {id, table, state, cause, owner, runbook, forecast_ms}. */
 json_t *deadlines_unfinished(State *state, int64_t run_id, int64_t deadline_ms);
 
-/* Records that a service has looked at the DAG's deadlines up to `now_ms`, and returns how far one
- * had before. The first look has missed nothing. */
+/* Records that a service has checked the DAG's deadlines up to `now_ms`, and returns how far one
+ * had before. The first check has missed nothing. */
 int64_t deadlines_advance(State *state, const char *dag, int64_t now_ms);

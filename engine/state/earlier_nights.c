@@ -1,7 +1,7 @@
 #include "engine/state/earlier_nights.h"
 
-bool precedent_unfinished(State *state, Arena *arena, const Dag *dag, const DagTable *table,
-                          int64_t before_ms, UnfinishedNight *out)
+bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
+                                    const DagTable *table, int64_t before_ms, UnfinishedNight *out)
 {
     enum { ID, NAME, STATE };
     const char *sql = "SELECT run.id, run.name, task.state"

@@ -12,5 +12,5 @@ typedef struct {
 } UnfinishedNight;
 
 /* Of the nights before `before_ms` that did not skip the table, the latest, unless it published. */
-bool precedent_unfinished(State *state, Arena *arena, const Dag *dag, const DagTable *table,
-                          int64_t before_ms, UnfinishedNight *out);
+bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
+                                    const DagTable *table, int64_t before_ms, UnfinishedNight *out);

@@ -1,6 +1,6 @@
 #include "engine/state/forecasts.h"
 
-void forecasts_read_achieved(State *state, int64_t run_id, const Dag *dag, Achieved *tasks)
+void forecasts_read_progress(State *state, int64_t run_id, const Dag *dag, TaskProgress *tasks)
 {
     enum { TASK, BUSY_MS, LINK_BYTES };
     SCOPED(rows_release)

@@ -6,7 +6,7 @@
 #include "engine/state/state.h"
 
 /* Fills in busy_ms and link_bytes of each task that has succeeded. */
-void forecasts_read_achieved(State *state, int64_t run_id, const Dag *dag, Achieved *tasks);
+void forecasts_read_progress(State *state, int64_t run_id, const Dag *dag, TaskProgress *tasks);
 
 bool forecasts_is_at_risk(State *state, int64_t run_id);
 void forecasts_save(State *state, int64_t run_id, const Dag *dag, const NightForecast *forecast,

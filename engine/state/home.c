@@ -29,7 +29,7 @@ char *home_attempt_log(Arena *arena, const char *run_folder, const char *task, i
     return arena_printf(arena, "%s/%s.%d.log", run_folder, task, attempt);
 }
 
-char *home_errands(Arena *arena, const char *home)
+char *home_actions(Arena *arena, const char *home)
 {
     return arena_printf(arena, "%s/errands", home);
 }

@@ -4,7 +4,7 @@
  *   engine.lock               who is alive: see ownership.h
  *   runs/DAG/RUN/TASK.N.log   an attempt's log
  *   runs/DAG/RUN/TASK.N/      its spec, lease, progress and result; a command has no folder
- *   errands/                  the same, for work outside any run, while it lasts
+ *   errands/                  the same, for each action outside any run, while it lasts
  *   spool/DAG/TABLE/LOAD_ID/
  *   baselines/DAG/TABLE/
  *
@@ -16,6 +16,6 @@
 char *home_run_folder(Arena *arena, const char *home, const char *dag, const char *run);
 char *home_attempt_folder(Arena *arena, const char *run_folder, const char *task, int attempt);
 char *home_attempt_log(Arena *arena, const char *run_folder, const char *task, int attempt);
-char *home_errands(Arena *arena, const char *home);
+char *home_actions(Arena *arena, const char *home);
 char *home_spool(Arena *arena, const char *home, const char *dag);
 char *home_baselines(Arena *arena, const char *home, const char *dag);

@@ -5,30 +5,30 @@
 
 #define UNDELIVERED "alert INDEXED BY alert_undelivered"
 
-void outbox_add(State *state, const Letter *letter, int64_t run_id, const json_t *message)
+void outbox_add(State *state, const OutboxEntry *entry, int64_t run_id, const json_t *message)
 {
     state_write(state,
                 "UPDATE " UNDELIVERED " SET next_try_ms = 0"
                 " WHERE delivered_ms IS NULL AND dag = ? AND destination = ?",
-                SQL_VALUES(sql_text(letter->dag), sql_text(letter->destination)));
+                SQL_VALUES(sql_text(entry->dag), sql_text(entry->destination)));
     state_write(state,
                 "INSERT INTO alert (dag, run_id, event, position, destination, message, raised_ms,"
                 "                   next_try_ms)"
                 " VALUES (?, ?, ?, ?, ?, ?, ?, 0)",
-                SQL_VALUES(sql_text(letter->dag), sql_optional(run_id),
+                SQL_VALUES(sql_text(entry->dag), sql_optional(run_id),
                            sql_text(document_text(message, "event", NULL)),
-                           sql_integer((int64_t)letter->position), sql_text(letter->destination),
+                           sql_integer((int64_t)entry->position), sql_text(entry->destination),
                            sql_json(message), sql_integer(clock_now_ms())));
 }
 
-void outbox_hasten(State *state, const char *dag)
+void outbox_make_due(State *state, const char *dag)
 {
     state_write(state,
                 "UPDATE " UNDELIVERED " SET next_try_ms = 0 WHERE delivered_ms IS NULL AND dag = ?",
                 SQL_VALUES(sql_text(dag)));
 }
 
-size_t outbox_due(State *state, Arena *arena, int64_t now_ms, Letter **out)
+size_t outbox_due(State *state, Arena *arena, int64_t now_ms, OutboxEntry **out)
 {
     enum { ID, DAG, DESTINATION, POSITION, TRIES };
     const char *sql = "SELECT min(id), dag, destination, position, tries"
@@ -39,7 +39,7 @@ size_t outbox_due(State *state, Arena *arena, int64_t now_ms, Letter **out)
 
     while (rows_next(&rows)) {
         *out = arena_extend(arena, *out, count, sizeof **out);
-        (*out)[count++] = (Letter){
+        (*out)[count++] = (OutboxEntry){
             .id = rows_integer(&rows, ID),
             .dag = arena_copy(arena, rows_text(&rows, DAG)),
             .destination = arena_copy(arena, rows_text(&rows, DESTINATION)),
@@ -89,13 +89,13 @@ void outbox_drop(State *state, int64_t id)
     state_write(state, "DELETE FROM alert WHERE id = ?", SQL_VALUES(sql_integer(id)));
 }
 
-void outbox_postpone(State *state, const Letter *letter, const Error *failure, int64_t until_ms)
+void outbox_postpone(State *state, const OutboxEntry *entry, const Error *failure, int64_t until_ms)
 {
     state_write(state,
                 "UPDATE " UNDELIVERED " SET next_try_ms = ?1, error = ?2, tries = tries + (id = ?3)"
                 " WHERE delivered_ms IS NULL"
                 "   AND (id = ?3 OR ?4 AND dag = ?5 AND destination = ?6)",
                 SQL_VALUES(sql_integer(until_ms), sql_text(failure->message),
-                           sql_integer(letter->id), sql_integer(error_is_retryable(failure->kind)),
-                           sql_text(letter->dag), sql_text(letter->destination)));
+                           sql_integer(entry->id), sql_integer(error_is_retryable(failure->kind)),
+                           sql_text(entry->dag), sql_text(entry->destination)));
 }

@@ -41,22 +41,23 @@ bool ownership_take(int fd, int64_t what)
     return fcntl(fd, F_OFD_SETLK, &lock) == 0;
 }
 
-void ownership_give_up(int fd, int64_t what)
+void ownership_release(int fd, int64_t what)
 {
     struct flock lock = byte_lock(F_UNLCK, what);
 
     fcntl(fd, F_OFD_SETLK, &lock);
 }
 
-void ownership_ring(const char *home)
+void ownership_announce_change(const char *home)
 {
     SCOPED(memory_release) char *path = lock_path(home);
 
     utimensat(AT_FDCWD, path, NULL, 0);
 }
 
-/* An engine that dies closes the file, and so rings too: its runs are then free to be taken. */
-bool ownership_listen(const char *home, int inotify_fd, Error *err)
+/* An engine that dies closes the file, which counts as a change too: its runs are then free to be
+ * taken. */
+bool ownership_watch_changes(const char *home, int inotify_fd, Error *err)
 {
     SCOPED(memory_release) char *path = lock_path(home);
 

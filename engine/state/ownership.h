@@ -17,10 +17,10 @@ bool ownership_open(const char *home, int *fd, Error *err);
 
 /* False if another engine holds it. */
 bool ownership_take(int fd, int64_t what);
-void ownership_give_up(int fd, int64_t what);
+void ownership_release(int fd, int64_t what);
 
-/* Wakes every engine of this home, to look at what a command has written to state.db. */
-void ownership_ring(const char *home);
+/* Wakes every engine of this home, to read what a command has written to state.db. */
+void ownership_announce_change(const char *home);
 
-/* Makes an inotify descriptor readable whenever somebody rings. */
-bool ownership_listen(const char *home, int inotify_fd, Error *err);
+/* Makes an inotify descriptor readable whenever somebody announces a change. */
+bool ownership_watch_changes(const char *home, int inotify_fd, Error *err);

@@ -4,7 +4,7 @@
 #include "engine/state/ownership.h"
 
 /* Of the `task` named, in `run`. */
-#define OVERTAKEN(task)                                                                            \
+#define SUPERSEDED(task)                                                                           \
     "EXISTS (SELECT 1 FROM run later CROSS JOIN task again ON again.run_id = later.id"             \
     "         WHERE later.dag = run.dag AND later.scheduled_ms > run.scheduled_ms"                 \
     "           AND again.name = " task " AND again.state = 'success')"
@@ -18,25 +18,25 @@
     " AND NOT EXISTS (SELECT 1 FROM audit_outbox WHERE audit_outbox.run_id = run.id)"              \
     " AND NOT EXISTS (SELECT 1 FROM task own"                                                      \
     "                  WHERE own.run_id = run.id AND coalesce(own.step, 'publish') = 'publish'"    \
-    "                    AND own.state != 'skipped' AND NOT " OVERTAKEN("own.name") "))"
+    "                    AND own.state != 'skipped' AND NOT " SUPERSEDED("own.name") "))"
 
-/* The numbers are those of LoadFate. A slice of a nightly table can be published whatever came
+/* The numbers are those of LoadStatus. A slice of a nightly table can be published whatever came
  * after it. */
 static const char loads_sql[] =
     "SELECT run_id, table_name, load_id, cleaned_ms >= since_ms, run_state = 'running',"
     "       CASE WHEN NOT is_current OR has_expired THEN 3"
     "            WHEN state = 'success' THEN 1"
     "            WHEN state = 'skipped' THEN 2"
-    "            WHEN is_overtaken AND mode != 'nightly' AND run_state != 'running' THEN 2"
+    "            WHEN is_superseded AND mode != 'nightly' AND run_state != 'running' THEN 2"
     "            ELSE 0 END,"
-    "       since_ms, has_rejects OR NOT is_overtaken"
+    "       since_ms, has_rejects OR NOT is_superseded"
     "  FROM (SELECT load.*, task.state, mode, run.state AS run_state,"
     "               CASE task.state WHEN 'success' THEN task.finished_ms ELSE extracted_ms END"
     "                 AS since_ms,"
     "               run.scheduled_ms, run_table.load_id IS load.load_id AS is_current,"
     "               json_extract(counts, '$.rejected_rows') > 0 AS has_rejects,"
-    "               " OVERTAKEN(
-        "task.name") " AS is_overtaken, " EXPIRED " AS has_expired"
+    "               " SUPERSEDED(
+        "task.name") " AS is_superseded, " EXPIRED " AS has_expired"
                      "          FROM run CROSS JOIN load ON load.run_id = run.id"
                      "          LEFT JOIN run_table ON run_table.run_id = run.id AND run_table.name = load.table_name"
                      "          LEFT JOIN task ON task.run_id = run.id AND task.name = load.table_name || '.publish'"
@@ -46,23 +46,23 @@ static const char loads_sql[] =
 size_t retention_loads(State *state, Arena *arena, const char *dag, int64_t cutoff_ms,
                        StoredLoad **out)
 {
-    enum { RUN, TABLE, ID, CLEANED, UNDER_WAY, FATE, SINCE, CONSULTED };
+    enum { RUN, TABLE, ID, CLEANED, UNDER_WAY, STATUS, SINCE, STILL_READ };
     SCOPED(rows_release)
     Rows rows = state_read(state, loads_sql, SQL_VALUES(sql_text(dag), sql_integer(cutoff_ms)));
     size_t count = 0;
 
     while (rows_next(&rows)) {
-        LoadFate fate = (LoadFate)rows_integer(&rows, FATE);
+        LoadStatus status = (LoadStatus)rows_integer(&rows, STATUS);
 
         *out = arena_extend(arena, *out, count, sizeof **out);
         (*out)[count++] = (StoredLoad){
             .run_id = rows_integer(&rows, RUN),
             .table = arena_copy(arena, rows_text(&rows, TABLE)),
             .id = arena_copy(arena, rows_text(&rows, ID)),
-            .fate = fate,
+            .status = status,
             .since_ms = rows_integer(&rows, SINCE),
             .is_cleaned = rows_integer(&rows, CLEANED),
-            .is_consulted = fate != LOAD_REPLACED && rows_integer(&rows, CONSULTED),
+            .is_still_read = status != LOAD_REPLACED && rows_integer(&rows, STILL_READ),
             .is_under_way = rows_integer(&rows, UNDER_WAY),
         };
     }
@@ -85,16 +85,16 @@ void retention_forget_load(State *state, const StoredLoad *load)
 }
 
 /* A load's id begins with its date's digits, and a note's name holds its run's. */
-ExtractStanding retention_maker_of(State *state, const char *dag, const char *table,
-                                   const char *entry)
+ExtractStatus retention_extract_status(State *state, const char *dag, const char *table,
+                                       const char *entry)
 {
-    const char *sql = "SELECT max(CASE WHEN run.state != 'running' AND " OVERTAKEN(
+    const char *sql = "SELECT max(CASE WHEN run.state != 'running' AND " SUPERSEDED(
         "?2 || '.publish'") "                THEN 1 ELSE 2 END)"
                             "  FROM run CROSS JOIN task ON task.run_id = run.id AND task.name = ?2 || '.extract'"
                             " WHERE run.dag = ?1 AND task.state != 'success'"
                             "   AND (instr(?3, replace(run.date, '-', '')) = 1 OR instr(?3, run.name) > 0)";
 
-    return (ExtractStanding)state_read_integer(
+    return (ExtractStatus)state_read_integer(
         state, sql, SQL_VALUES(sql_text(dag), sql_text(table), sql_text(entry)));
 }
 

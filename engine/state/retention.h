@@ -1,8 +1,8 @@
 /* What retention needs to know of a DAG's history, and the removal of that history.
  *
- * A task is overtaken once it has succeeded in a later night. A run has expired when it ended
- * before `cutoff_ms`, a later one has finished, and all that it did not skip is overtaken: so the
- * latest word on each table stays, however old, and with it the order of the nights. */
+ * A task is superseded once it has succeeded in a later night. A run has expired when it ended
+ * before `cutoff_ms`, a later one has finished, and all that it did not skip is superseded: so the
+ * latest record of each table stays, however old, and with it the order of the nights. */
 #pragma once
 
 #include "engine/state/state.h"
@@ -10,19 +10,19 @@
 typedef enum {
     LOAD_OPEN, /* A retry could still publish it. */
     LOAD_PUBLISHED,
-    LOAD_ABANDONED, /* Skipped, or overtaken before it was published. */
+    LOAD_ABANDONED, /* Skipped, or superseded before it was published. */
     LOAD_REPLACED,  /* Its night was extracted again, or has expired. */
-} LoadFate;
+} LoadStatus;
 
 typedef struct {
     int64_t run_id;
     const char *table;
     const char *id;
-    LoadFate fate;
-    int64_t since_ms;  /* Its publication, or else its extract. */
-    bool is_cleaned;   /* Of its landing objects and staging table. */
-    bool is_consulted; /* `rejects`, or the look for re-sent files, reads its folder. */
-    bool is_under_way; /* Its run is. */
+    LoadStatus status;
+    int64_t since_ms;   /* Its publication, or else its extract. */
+    bool is_cleaned;    /* Of its landing objects and staging table. */
+    bool is_still_read; /* `rejects`, or the check for re-sent files, reads its folder. */
+    bool is_under_way;  /* Its run is. */
 } StoredLoad;
 
 /* The newest run's come first. Returns their number. */
@@ -32,12 +32,12 @@ size_t retention_loads(State *state, Arena *arena, const char *dag, int64_t cuto
 void retention_set_cleaned(State *state, int64_t run_id, const char *table, const char *load_id);
 void retention_forget_load(State *state, const StoredLoad *load);
 
-typedef enum { EXTRACT_OVER, EXTRACT_OVERTAKEN, EXTRACT_OPEN } ExtractStanding;
+typedef enum { EXTRACT_OVER, EXTRACT_SUPERSEDED, EXTRACT_OPEN } ExtractStatus;
 
-/* Of the extracts that could have made an entry in a table's spool, going by the night in its name,
- * the one that is least over. */
-ExtractStanding retention_maker_of(State *state, const char *dag, const char *table,
-                                   const char *entry);
+/* Of the extracts that could have made an entry in a table's spool, judging by the night in its
+ * name, the one that is furthest from being over. */
+ExtractStatus retention_extract_status(State *state, const char *dag, const char *table,
+                                       const char *entry);
 
 /* When the run ended or was left: NEVER_MS while it runs or an attempt may have outlived its
  * engine, and 0 if there is no such run. */

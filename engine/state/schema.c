@@ -6,7 +6,7 @@
  * by that run first, so reading one night costs the same however long the history is. */
 
 static const char first_version[] =
-    /* The last good reading of each DAG that was ever run or served. */
+    /* The last good version of each DAG that was ever run or served. */
     "CREATE TABLE dag ("
     "  name          TEXT PRIMARY KEY,"
     "  file          TEXT NOT NULL,"
@@ -15,8 +15,8 @@ static const char first_version[] =
     "  served        INTEGER NOT NULL DEFAULT 0," /* By the latest service, which may be dead. */
     "  paused        INTEGER NOT NULL DEFAULT 0,"
     "  next_start_ms INTEGER,"
-    "  considered_ms INTEGER," /* Scheduled starts up to here have been started or passed over. */
-    "  deadlines_ms  INTEGER," /* Deadlines up to here have been looked at. */
+    "  considered_ms INTEGER," /* Scheduled starts up to here have been started or skipped. */
+    "  deadlines_ms  INTEGER," /* Deadlines up to here have been checked. */
     "  graph_id      INTEGER"  /* The service's last good version. */
     ") WITHOUT ROWID;"
 
@@ -31,7 +31,7 @@ static const char first_version[] =
     /* Frozen DAGs, without secrets. Runs of an unchanged file share one. */
     "CREATE TABLE graph ("
     "  id     INTEGER PRIMARY KEY,"
-    "  size   INTEGER NOT NULL," /* Of `frozen`, to pass over most without reading them. */
+    "  size   INTEGER NOT NULL," /* Of `frozen`, to rule out most without reading them. */
     "  frozen TEXT NOT NULL"
     ");"
 

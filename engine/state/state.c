@@ -11,7 +11,7 @@
 #include "base/units.h"
 #include "engine/state/schema.h"
 
-enum { BUSY_PATIENCE_MS = 30 * SECOND_MS, BUSY_PAUSE_MS = 2 };
+enum { BUSY_TIMEOUT_MS = 30 * SECOND_MS, BUSY_PAUSE_MS = 2 };
 enum { RESERVED_BYTES = 8 * MIB };
 
 typedef struct {
@@ -243,7 +243,7 @@ static int wait_while_busy(void *unused, int times)
 {
     (void)unused;
     clock_sleep_ms(BUSY_PAUSE_MS);
-    return times < BUSY_PATIENCE_MS / BUSY_PAUSE_MS;
+    return times < BUSY_TIMEOUT_MS / BUSY_PAUSE_MS;
 }
 
 static int64_t stored_version(State *state)

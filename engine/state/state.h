@@ -44,7 +44,7 @@ SqlValue sql_json(const json_t *json);  /* NULL is NULL. */
  * cannot write until state_commit, so commit before waiting for anything. */
 int64_t state_write(State *state, const char *sql, const SqlValue *values, size_t count);
 
-/* Begins a transaction now, so that the reads that follow see one moment. */
+/* Begins a transaction now, so that the reads that follow see one snapshot. */
 void state_begin(State *state);
 
 /* What is committed survives the death of any process. A failure rolls everything back. */

@@ -10,7 +10,7 @@
 
 enum { SMALLEST_WORTH_COMPRESSING = 1024 };
 
-static const char *const standing_headers[][2] = {
+static const char *const common_headers[][2] = {
     {"Content-Security-Policy",
      "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
      "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -126,8 +126,8 @@ enum MHD_Result exchange_send(Exchange *exchange)
 
     if (!response)
         return MHD_NO;
-    for (size_t i = 0; i < COUNT_OF(standing_headers); i++)
-        add_header(response, standing_headers[i][0], standing_headers[i][1]);
+    for (size_t i = 0; i < COUNT_OF(common_headers); i++)
+        add_header(response, common_headers[i][0], common_headers[i][1]);
     add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, exchange->content_type);
     add_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, is_compressed ? "deflate" : NULL);
     add_header(response, MHD_HTTP_HEADER_ETAG, tag);

@@ -17,8 +17,8 @@ static bool continues_character(char byte)
     return (byte & 0xC0) == 0x80;
 }
 
-/* How much to pass over so as to start with a whole line, or at least a whole character. */
-static size_t ragged_start(const char *bytes, size_t size)
+/* How much to skip so as to start with a whole line, or at least a whole character. */
+static size_t partial_start_size(const char *bytes, size_t size)
 {
     const char *line_end = memchr(bytes, '\n', size);
     size_t skipped = 0;
@@ -42,7 +42,7 @@ static size_t whole_characters(const char *bytes, size_t size)
     return size;
 }
 
-static LogWindow fit(LogWindow wanted, int64_t size)
+static LogWindow clamp_window(LogWindow wanted, int64_t size)
 {
     int64_t to = wanted.to == LOG_UNSET ? size : MIN(wanted.to, size);
 
@@ -63,14 +63,14 @@ bool log_window_read(const char *path, LogWindow wanted, json_t **out, Error *er
     if (fd < 0 || fstat(fd, &file) != 0 || !S_ISREG(file.st_mode))
         return error_set(err, ERROR_MISSING, "this attempt has no log, or it has been removed");
 
-    LogWindow window = fit(wanted, file.st_size);
+    LogWindow window = clamp_window(wanted, file.st_size);
     SCOPED(memory_release) char *bytes = memory_new(LOG_WINDOW_BYTES, 1);
     ssize_t size = pread(fd, bytes, (size_t)(window.to - window.from), window.from);
     if (size < 0)
         return error_set(err, ERROR_TRANSIENT, "cannot read the log: %s", strerror(errno));
 
     size_t end = whole_characters(bytes, (size_t)size);
-    size_t start = wanted.from == LOG_UNSET && window.from > 0 ? ragged_start(bytes, end) : 0;
+    size_t start = wanted.from == LOG_UNSET && window.from > 0 ? partial_start_size(bytes, end) : 0;
     text_mend_utf8(bytes + start, end - start);
     *out = json_pack("{sI sI sI ss%}", "size", (json_int_t)file.st_size, "from",
                      window.from + (json_int_t)start, "to", window.from + (json_int_t)end, "text",

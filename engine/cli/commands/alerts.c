@@ -15,9 +15,9 @@ static bool try_one(const Invocation *call, const Dag *dag, const char *name, js
     SCOPED(attempt_result_release) AttemptResult result = {0};
     SCOPED(document_release)
     json_t *arguments = json_pack("{sO sO*}", "destination", destination, "message", message);
-    Errand errand = {.action = "alert", .dag = dag, .arguments = arguments};
+    Action action = {.name = "alert", .dag = dag, .arguments = arguments};
     Error err;
-    bool has_arrived = errand_run(call->home, &errand, &result, &err);
+    bool has_arrived = action_run(call->home, &action, &result, &err);
     const char *fault =
         has_arrived ? json_string_value(json_array_get(result.warnings, 0)) : err.message;
 
@@ -35,7 +35,7 @@ static ExitStatus try_all(const Invocation *call, const Selection *selection)
     SCOPED(document_release)
     json_t *monitor = json_pack("{sO}", "to", document_get(dag->settings, "heartbeat"));
     SCOPED(document_release)
-    json_t *message = message_new(&(Occasion){call->home, dag, selection->run}, "test",
+    json_t *message = message_new(&(AlertNight){call->home, dag, selection->run}, "test",
                                   "this is a test of its alerts; nothing is wrong", NULL);
     bool have_arrived = true;
     size_t position;

@@ -74,7 +74,7 @@ static ExitStatus backfill(Invocation *call)
     Span span = {0};
     Error err;
 
-    if (!read_span(call, &span, &err) || !petition_read(call, "accept", &waiver, &err) ||
+    if (!read_span(call, &span, &err) || !request_from_options(call, "accept", &waiver, &err) ||
         !selection_open(call, call->operands[0], &selection, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
 

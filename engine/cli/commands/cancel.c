@@ -3,7 +3,7 @@
 
 static ExitStatus cancel(Invocation *call)
 {
-    return petition_submit(call, "cancel");
+    return request_submit(call, "cancel");
 }
 
 const Command command_cancel = {

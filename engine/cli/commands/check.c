@@ -46,11 +46,11 @@ static bool try_connection(const Invocation *call, const Dag *dag, const char *n
     SCOPED(document_release)
     json_t *arguments = json_pack("{sssO}", "connection", name, "roles", roles);
     SCOPED(attempt_result_release) AttemptResult result = {0};
-    Errand errand = {.action = "connect", .dag = dag, .arguments = arguments};
+    Action action = {.name = "connect", .dag = dag, .arguments = arguments};
     Error err;
 
     fflush(stdout);
-    if (!errand_run(call->home, &errand, &result, &err)) {
+    if (!action_run(call->home, &action, &result, &err)) {
         fprintf(stderr, "  %s: failed: %s\n", name, err.message);
         return false;
     }

@@ -16,8 +16,8 @@ static ExitStatus run_discover(Invocation *call)
         return command_fail(EXIT_USAGE, "%s has no connection %s", selection.dag->name, connection);
 
     SCOPED(document_release) json_t *arguments = json_pack("{ss}", "connection", connection);
-    Errand errand = {.action = "discover", .dag = selection.dag, .arguments = arguments};
-    return errand_run(call->home, &errand, &result, &err)
+    Action action = {.name = "discover", .dag = selection.dag, .arguments = arguments};
+    return action_run(call->home, &action, &result, &err)
                ? EXIT_DONE
                : command_fail(EXIT_FAILED, "%s", err.message);
 }

@@ -10,7 +10,7 @@
 #include "engine/process/action.h"
 #include "engine/schedule/calendar.h"
 
-/* Each look may be a paid query, so they thin out. */
+/* Each poll may be a paid query, so the pauses grow. */
 enum { FIRST_PAUSE_MS = 250, LONGEST_PAUSE_MS = 30 * SECOND_MS };
 
 typedef struct {
@@ -76,18 +76,18 @@ static void take_answer(Gate *gate, const json_t *answer)
     close_table(gate, name);
 }
 
-static bool look(Gate *gate, Error *err)
+static bool poll_warehouse(Gate *gate, Error *err)
 {
     SCOPED(document_release) json_t *arguments = json_pack("{sO}", "tables", gate->open);
     SCOPED(attempt_result_release) AttemptResult result = {0};
-    Errand errand = {
-        .action = "gate",
+    Action action = {
+        .name = "gate",
         .dag = gate->selection->dag,
         .run = &gate->selection->run,
         .arguments = arguments,
     };
 
-    if (!errand_run(gate->call->home, &errand, &result, err))
+    if (!action_run(gate->call->home, &action, &result, err))
         return false;
 
     const json_t *answers = document_get(result.output, "tables");
@@ -98,11 +98,11 @@ static bool look(Gate *gate, Error *err)
 }
 
 /* While there is time to wait, a warehouse that cannot be reached is asked again. */
-static ExitStatus watch(Gate *gate, int64_t give_up_ms)
+static ExitStatus wait_for_tables(Gate *gate, int64_t give_up_ms)
 {
     for (int64_t pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(pause_ms * 3 / 2, LONGEST_PAUSE_MS)) {
         Error err;
-        bool answered = look(gate, &err);
+        bool answered = poll_warehouse(gate, &err);
         int64_t left_ms = give_up_ms - clock_steady_ms();
 
         if (!answered && (left_ms <= 0 || !error_is_retryable(err.kind)))
@@ -143,7 +143,7 @@ static ExitStatus run_gate(Invocation *call)
         return command_fail(EXIT_FAILED, "%s", err.message);
     if (!choose_tables(&gate, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
-    return watch(&gate, give_up_ms);
+    return wait_for_tables(&gate, give_up_ms);
 }
 
 const Command command_gate = {

@@ -7,7 +7,7 @@
 #include "engine/state/ownership.h"
 
 /* A DAG that has never run can be paused too, so that it does not start when it is first served. */
-static bool mark(Invocation *call, State *state, bool paused, const char **name, Error *err)
+static bool store_paused(Invocation *call, State *state, bool paused, const char **name, Error *err)
 {
     SCOPED(selection_release) Selection selection = {0};
     const char *run;
@@ -38,13 +38,13 @@ static ExitStatus set_paused(Invocation *call, bool paused)
 
     if (!state_open(call->home, STATE_WRITE, &state, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
-    if (!petition_read(call, call->command->name, &request, &err) ||
-        !mark(call, state, paused, &request.dag, &err))
+    if (!request_from_options(call, call->command->name, &request, &err) ||
+        !store_paused(call, state, paused, &request.dag, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
     requests_answer(state, requests_add(state, &request), false, answer);
     if (!state_commit(state, &err) || !state_sync(state, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
-    ownership_ring(call->home);
+    ownership_announce_change(call->home);
     printf("%s is %s.\n", request.dag, answer);
     return EXIT_DONE;
 }

@@ -19,15 +19,15 @@ static ExitStatus run_rejects(Invocation *call)
 
     SCOPED(document_release)
     json_t *arguments = json_pack("{sb}", "json", option_flag(call, "json"));
-    Errand errand = {
-        .action = "rejects",
+    Action action = {
+        .name = "rejects",
         .dag = selection.dag,
         .run = &selection.run,
         .table = table,
         .load_id = selection_load_id(call, &selection, name),
         .arguments = arguments,
     };
-    return errand_run(call->home, &errand, &result, &err)
+    return action_run(call->home, &action, &result, &err)
                ? EXIT_DONE
                : command_fail(EXIT_FAILED, "%s", err.message);
 }

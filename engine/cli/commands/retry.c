@@ -31,10 +31,10 @@ static bool dry_run(Invocation *call, Error *err)
     SCOPED(state_release) State *state = NULL;
     RunRecord run;
 
-    if (!petition_read(call, "retry", &request, err) ||
+    if (!request_from_options(call, "retry", &request, err) ||
         !selection_open(call, call->operands[0], &selection, err) ||
         !state_open(call->home, STATE_READ, &state, err) ||
-        !petition_find_run(state, selection.dag, &selection.run, &run, err))
+        !request_find_run(state, selection.dag, &selection.run, &run, err))
         return false;
 
     SCOPED(shared_dag_release) SharedDag *edited = shared_dag_new(&selection.dag);
@@ -49,7 +49,7 @@ static ExitStatus retry(Invocation *call)
     Error err;
 
     if (!option_flag(call, "dry-run"))
-        return petition_submit(call, "retry");
+        return request_submit(call, "retry");
     return dry_run(call, &err) ? EXIT_DONE : command_fail(EXIT_USAGE, "%s", err.message);
 }
 

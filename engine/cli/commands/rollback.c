@@ -37,7 +37,8 @@ static void print_report(const json_t *tables)
 }
 
 /* For the status page, which would otherwise go on naming the night that was undone. */
-static bool remember(const Invocation *call, Request *request, const json_t *tables, Error *err)
+static bool record_request(const Invocation *call, Request *request, const json_t *tables,
+                           Error *err)
 {
     SCOPED(state_release) State *state = NULL;
 
@@ -66,7 +67,7 @@ static ExitStatus run_rollback(Invocation *call)
     SCOPED(request_release) Request request = {0};
     Error err;
 
-    if (!petition_read(call, "rollback", &request, &err) ||
+    if (!request_from_options(call, "rollback", &request, &err) ||
         !selection_open(call, call->operands[0], &selection, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
     if (!patterns_expand(call, &selection, &err))
@@ -82,13 +83,13 @@ static ExitStatus run_rollback(Invocation *call)
                                     reason ? ": " : "", reason ? reason : "");
     SCOPED(document_release)
     json_t *arguments = json_pack("{sO so}", "tables", tables, "note", document_new_text(note));
-    Errand errand = {.action = "rollback", .dag = selection.dag, .arguments = arguments};
+    Action action = {.name = "rollback", .dag = selection.dag, .arguments = arguments};
 
-    if (!errand_run(call->home, &errand, &result, &err))
+    if (!action_run(call->home, &action, &result, &err))
         return report_failure(&result, &err);
     print_report(document_get(result.output, "tables"));
     request.dag = selection.dag->name;
-    if (!remember(call, &request, document_get(result.output, "tables"), &err))
+    if (!record_request(call, &request, document_get(result.output, "tables"), &err))
         return command_fail(EXIT_DONE, "it is done, but the status page will not show it: %s",
                             err.message);
     return EXIT_DONE;

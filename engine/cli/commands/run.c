@@ -27,8 +27,8 @@ static ExitStatus run(Invocation *call)
     Scope scope = {.only = only};
     Error err;
 
-    if (!petition_read(call, "accept", &waiver, &err) ||
-        !petition_read_step(call, "until", &scope.has_last_step, &scope.last_step, &err) ||
+    if (!request_from_options(call, "accept", &waiver, &err) ||
+        !request_read_step(call, "until", &scope.has_last_step, &scope.last_step, &err) ||
         !selection_open(call, call->operands[0], &selection, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
 

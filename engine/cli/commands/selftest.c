@@ -32,13 +32,13 @@ static ExitStatus run_selftest(Invocation *call)
     SCOPED(document_release)
     json_t *arguments = json_pack("{ss ss*}", "connection", connection, "landing",
                                   landing ? landing : usual_landing(selection.dag, connection));
-    Errand errand = {
-        .action = "selftest",
+    Action action = {
+        .name = "selftest",
         .dag = selection.dag,
         .arguments = arguments,
         .shows_log = option_flag(call, "verbose"),
     };
-    if (!errand_run(call->home, &errand, &result, &err))
+    if (!action_run(call->home, &action, &result, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
     return EXIT_DONE;
 }

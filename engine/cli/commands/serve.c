@@ -38,14 +38,14 @@ static bool run_service(const char *home, size_t jobs, const char *folder, Error
 
     if (!engine_open(&setup, &engine, err))
         return false;
-    commentary_attach(engine);
-    timetable_attach(engine);
-    return catalog_attach(engine, folder, err) && engine_drive(engine, err);
+    event_printer_attach(engine);
+    scheduled_runs_attach(engine);
+    return dag_folder_attach(engine, folder, err) && main_loop_run(engine, err);
 }
 
 static ExitStatus serve(Invocation *call)
 {
-    SCOPED(page_stop) pid_t page = 0;
+    SCOPED(status_page_stop) pid_t page = 0;
     int64_t jobs = (int64_t)scheduler_default_jobs();
     const char *folder = NULL;
     Error err;
@@ -56,7 +56,7 @@ static ExitStatus serve(Invocation *call)
     /* Asked first, or the complaint would be about the page's port. */
     if (ownership_is_held(call->home, OWNERSHIP_OF_SERVICE))
         return command_fail(EXIT_FAILED, "another `nightjar serve` is using %s", call->home);
-    if (!page_spawn(call, &page, &err))
+    if (!status_page_spawn(call, &page, &err))
         return command_fail(err.kind == ERROR_CONFIG ? EXIT_USAGE : EXIT_FAILED, "%s", err.message);
     if (!run_service(call->home, (size_t)jobs, folder, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
@@ -72,6 +72,6 @@ const Command command_serve = {
     .details = "Every *.yaml and *.yml file is a DAG, unless its name begins with _ or another\n"
                "includes it. Files are read again when they are saved. SIGTERM lets the running\n"
                "tasks finish; a second signal stops them. A restart goes on where it left off.",
-    .options = (const Option[]){JOBS_OPTION, PAGE_OPTIONS, {0}},
+    .options = (const Option[]){JOBS_OPTION, STATUS_PAGE_OPTIONS, {0}},
     .run = serve,
 };

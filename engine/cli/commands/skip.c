@@ -7,7 +7,7 @@ static ExitStatus skip(Invocation *call)
 
     if (!reason || !*reason)
         return command_fail(EXIT_USAGE, "skip needs a --reason, for load_audit");
-    return petition_submit(call, "skip");
+    return request_submit(call, "skip");
 }
 
 const Command command_skip = {

@@ -25,9 +25,9 @@ static ExitStatus run_status(Invocation *call)
         json_dumpf(report, stdout, JSON_INDENT(2));
         putchar('\n');
     } else if (is_of_run) {
-        summary_print_run(call, report);
+        status_print_run(call, report);
     } else {
-        summary_print_overview(report);
+        status_print_overview(report);
     }
     return EXIT_DONE;
 }

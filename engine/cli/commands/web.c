@@ -7,6 +7,6 @@ const Command command_web = {
     .summary = "serve the status page, without scheduling anything",
     .details = "The page is read-only, and shows every run of the home folder, whichever engine\n"
                "runs it. The same address has the JSON API under /api, /metrics and /healthz.",
-    .options = (const Option[]){PAGE_OPTIONS, {0}},
-    .run = page_serve,
+    .options = (const Option[]){STATUS_PAGE_OPTIONS, {0}},
+    .run = status_page_serve,
 };

@@ -17,16 +17,16 @@ typedef struct {
     Engine *engine;
     bool is_live;
     int64_t redraw_ms;
-    EngineMood announced_mood;
-    json_t *waits; /* By task, the reason last given: a file is looked for again and again. */
+    EnginePhase announced_phase;
+    json_t *waits; /* By task, the reason last given: a file is polled for repeatedly. */
     Buffer lines;  /* Yet to be written. */
     int64_t stamp_second;
     const Run *stamp_run;
     Label stamp;
-} Commentary;
+} EventPrinter;
 
 /* Local time is slow to work out, and there may be thousands of lines a second. */
-static const char *stamp(Commentary *self, const Run *run)
+static const char *stamp(EventPrinter *self, const Run *run)
 {
     int64_t now_ms = clock_now_ms();
 
@@ -40,7 +40,8 @@ static const char *stamp(Commentary *self, const Run *run)
     return self->stamp.text;
 }
 
-PRINTF_LIKE(3, 4) static void say(Commentary *self, const Run *run, const char *format, ...)
+PRINTF_LIKE(3, 4)
+static void print_event(EventPrinter *self, const Run *run, const char *format, ...)
 {
     Buffer *lines = &self->lines;
     size_t start = lines->size;
@@ -61,32 +62,32 @@ PRINTF_LIKE(3, 4) static void say(Commentary *self, const Run *run, const char *
     buffer_add_char(lines, '\n');
 }
 
-static void say_success(Commentary *self, const Run *run, const DagTask *task,
-                        const TaskRecord *record)
+static void print_success(EventPrinter *self, const Run *run, const DagTask *task,
+                          const TaskRecord *record)
 {
     Label took = units_duration(record->finished_ms - record->started_ms);
 
     if (task->table && task->step == STEP_PUBLISH) {
         int64_t rows = document_integer(run_table(run, task->table)->counts, "staged_rows", 0);
 
-        say(self, run, "%s succeeded in %s: %s row%s loaded", task->id, took.text,
-            units_count(rows).text, text_plural(rows));
+        print_event(self, run, "%s succeeded in %s: %s row%s loaded", task->id, took.text,
+                    units_count(rows).text, text_plural(rows));
     } else if (!task->table || !self->is_live) {
-        say(self, run, "%s succeeded in %s", task->id, took.text);
+        print_event(self, run, "%s succeeded in %s", task->id, took.text);
     }
 }
 
-static void say_wait(Commentary *self, const Run *run, const char *id, const char *reason)
+static void print_wait(EventPrinter *self, const Run *run, const char *id, const char *reason)
 {
     if (!reason || text_equal(json_string_value(json_object_get(self->waits, id)), reason))
         return;
     json_object_set_new(self->waits, id, document_new_text(reason));
-    say(self, run, "%s is waiting: %s", id, reason);
+    print_event(self, run, "%s is waiting: %s", id, reason);
 }
 
-static void hear_task(void *context, Run *run, size_t position)
+static void on_task_changed(void *context, Run *run, size_t position)
 {
-    Commentary *self = context;
+    EventPrinter *self = context;
     const DagTask *task = &run->dag->tasks[position];
     const TaskRecord *record = &run->tasks[position];
     bool is_last_step = !task->table || task->step == STEP_PUBLISH;
@@ -94,47 +95,48 @@ static void hear_task(void *context, Run *run, size_t position)
     if (task_state_is_final(record->state))
         json_object_del(self->waits, task->id);
     if (record->state == TASK_SUCCESS)
-        say_success(self, run, task, record);
+        print_success(self, run, task, record);
     else if (record->state == TASK_WAITING)
-        say_wait(self, run, task->id, record->reason);
+        print_wait(self, run, task->id, record->reason);
     else if (record->state == TASK_RETRYING)
-        say(self, run, "%s failed, and is retried in %s: %s", task->id,
-            units_duration(MAX(record->not_before_ms - clock_now_ms(), 0)).text, record->error);
+        print_event(self, run, "%s failed, and is retried in %s: %s", task->id,
+                    units_duration(MAX(record->not_before_ms - clock_now_ms(), 0)).text,
+                    record->error);
     else if (record->state == TASK_FAILED)
-        say(self, run, "%s failed: %s", task->id, record->error);
+        print_event(self, run, "%s failed: %s", task->id, record->error);
     else if ((record->state == TASK_SKIPPED || record->state == TASK_CANCELLED) && is_last_step)
-        say(self, run, "%s %s: %s", task->table ? task->table->name : task->id,
-            task_state_name(record->state), record->reason);
+        print_event(self, run, "%s %s: %s", task->table ? task->table->name : task->id,
+                    task_state_name(record->state), record->reason);
 }
 
-static void hear_opening(void *context, Run *run)
+static void on_run_opened(void *context, Run *run)
 {
-    Commentary *self = context;
+    EventPrinter *self = context;
 
     if (self->engine->is_service && !night_is_over(run->night))
-        say(self, run, "is running");
+        print_event(self, run, "is running");
 }
 
-static void hear_end(void *context, Run *run)
+static void on_run_over(void *context, Run *run)
 {
-    Commentary *self = context;
+    EventPrinter *self = context;
 
     if (self->engine->is_service)
-        say(self, run, "ended: %s", run_state_name(run->record.state));
+        print_event(self, run, "ended: %s", run_state_name(run->record.state));
 }
 
-static void announce_mood(Commentary *self)
+static void announce_phase(EventPrinter *self)
 {
-    if (self->announced_mood == self->engine->mood)
+    if (self->announced_phase == self->engine->phase)
         return;
-    self->announced_mood = self->engine->mood;
+    self->announced_phase = self->engine->phase;
     buffer_add_text(&self->lines,
-                    self->announced_mood == ENGINE_DRAINING
+                    self->announced_phase == ENGINE_DRAINING
                         ? "Letting the running tasks finish; signal again to stop them.\n"
                         : "Stopping the running tasks; signal again to kill them.\n");
 }
 
-static void write_out(Commentary *self, bool with_view)
+static void write_out(EventPrinter *self, bool with_view)
 {
     if (self->is_live)
         live_view_erase();
@@ -147,9 +149,9 @@ static void write_out(Commentary *self, bool with_view)
 
 static void act(void *context, int64_t now_ms)
 {
-    Commentary *self = context;
+    EventPrinter *self = context;
 
-    announce_mood(self);
+    announce_phase(self);
     if (self->is_live ? now_ms < self->redraw_ms : self->lines.size == 0)
         return;
     self->redraw_ms = now_ms + REDRAW_MS;
@@ -158,16 +160,16 @@ static void act(void *context, int64_t now_ms)
 
 static int64_t wake_ms(void *context)
 {
-    const Commentary *self = context;
+    const EventPrinter *self = context;
 
     if (self->is_live)
         return self->redraw_ms;
     return self->lines.size > 0 ? 0 : NEVER_MS;
 }
 
-static void close_commentary(void *context)
+static void close_printer(void *context)
 {
-    Commentary *self = context;
+    EventPrinter *self = context;
 
     write_out(self, false);
     buffer_release(&self->lines);
@@ -175,17 +177,17 @@ static void close_commentary(void *context)
     free(self);
 }
 
-void commentary_attach(Engine *engine)
+void event_printer_attach(Engine *engine)
 {
     static const Observer hooks = {
-        .close = close_commentary,
-        .run_opened = hear_opening,
-        .task_changed = hear_task,
-        .run_over = hear_end,
+        .close = close_printer,
+        .run_opened = on_run_opened,
+        .task_changed = on_task_changed,
+        .run_over = on_run_over,
         .act = act,
         .wake_ms = wake_ms,
     };
-    Commentary *self = memory_new(1, sizeof(Commentary));
+    EventPrinter *self = memory_new(1, sizeof(EventPrinter));
 
     self->engine = engine;
     self->is_live =

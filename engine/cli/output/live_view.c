@@ -18,7 +18,7 @@
 enum { BAR_WIDTH = 20, MOST_ATTEMPTS_SHOWN = 12, OTHER_LINES = 4 };
 
 /* Before this, a rate says more about starting up than about the work. */
-enum { SETTLED_MS = 700 };
+enum { WARM_UP_MS = 700 };
 
 static void add_count(Buffer *view, const Run *run, TaskState state)
 {
@@ -67,9 +67,9 @@ static void add_attempt(Buffer *view, const Attempt *attempt, int name_width)
                   units_duration(elapsed_ms).text);
     if (done.rows > 0)
         buffer_printf(view, "  %s row%s", units_count(done.rows).text, text_plural(done.rows));
-    if (attempt->is_starved) {
+    if (attempt->has_no_bandwidth) {
         buffer_add_text(view, "  waiting for its link");
-    } else if (done.bytes > 0 && working_ms >= SETTLED_MS) {
+    } else if (done.bytes > 0 && working_ms >= WARM_UP_MS) {
         double per_ms = (double)done.bytes / (double)working_ms;
 
         buffer_printf(view, "  %s/s", units_size((int64_t)(per_ms * SECOND_MS)).text);

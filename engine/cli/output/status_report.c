@@ -13,12 +13,12 @@
 
 enum { MOST_NAMES_SHOWN = 8, MOST_LINES_SHOWN = 20 };
 
-typedef enum { INK_BOLD = 1, INK_RED = 31, INK_GREEN = 32, INK_YELLOW = 33 } Ink;
+typedef enum { STYLE_BOLD = 1, STYLE_RED = 31, STYLE_GREEN = 32, STYLE_YELLOW = 33 } Style;
 
-static void print_inked(Ink ink, const char *text)
+static void print_styled(Style style, const char *text)
 {
     if (isatty(STDOUT_FILENO) && !getenv("NO_COLOR"))
-        printf("\033[1;%dm%s\033[0m", ink, text);
+        printf("\033[1;%dm%s\033[0m", style, text);
     else
         fputs(text, stdout);
 }
@@ -36,10 +36,10 @@ static void print_indented(const char *text)
     putchar('\n');
 }
 
-static void print_section(Ink ink, const char *title)
+static void print_section(Style style, const char *title)
 {
     putchar('\n');
-    print_inked(ink, title);
+    print_styled(style, title);
 }
 
 static bool member_is(const json_t *document, const char *path, const char *text)
@@ -101,23 +101,23 @@ static void print_verdict(const json_t *run)
     const char *state = document_text(run, "state", "");
 
     if (member_is(run, "verdict", "complete")) {
-        print_inked(INK_GREEN, "complete");
+        print_styled(STYLE_GREEN, "complete");
     } else if (member_is(run, "verdict", "incomplete")) {
-        print_inked(INK_RED, state);
+        print_styled(STYLE_RED, state);
     } else {
         printf("%s, ", state);
         if (member_is(run, "verdict", "on_track"))
-            print_inked(INK_GREEN, "on track");
+            print_styled(STYLE_GREEN, "on track");
         else if (member_is(run, "verdict", "at_risk"))
-            print_inked(INK_YELLOW, "at risk");
+            print_styled(STYLE_YELLOW, "at risk");
         else
-            print_inked(INK_RED, "late");
+            print_styled(STYLE_RED, "late");
     }
 }
 
 static void print_heading(const json_t *run)
 {
-    print_inked(INK_BOLD, document_text(run, "dag", ""));
+    print_styled(STYLE_BOLD, document_text(run, "dag", ""));
     printf(" %s: ", document_text(run, "run", ""));
     print_verdict(run);
     fputs("\n  ", stdout);
@@ -131,13 +131,14 @@ static void print_heading(const json_t *run)
     print_time(run, ", deadline ", "deadline_ms");
     printf(" (%s)\n", document_text(run, "timezone", ""));
     if (member_is(run, "engine", "dead"))
-        print_inked(INK_RED, "  The engine is dead: this run is not going on.\n");
+        print_styled(STYLE_RED, "  The engine is dead: this run is not going on.\n");
 }
 
 static void print_service(const json_t *document)
 {
     if (member_is(document, "service", "dead"))
-        print_inked(INK_RED, "The service is dead: nothing starts until `nightjar serve` does.\n");
+        print_styled(STYLE_RED,
+                     "The service is dead: nothing starts until `nightjar serve` does.\n");
 }
 
 static void print_command(const Invocation *call, const char *command)
@@ -158,15 +159,15 @@ static void print_notices(const Invocation *call, const json_t *run)
 
     print_service(run);
     if (document_flag(run, "paused", false))
-        print_inked(INK_YELLOW, "The DAG is paused: no task starts until `nightjar resume`.\n");
+        print_styled(STYLE_YELLOW, "The DAG is paused: no task starts until `nightjar resume`.\n");
     if (alerts > 0)
         printf("%" PRId64 " alert%s could not be delivered yet.\n", alerts, text_plural(alerts));
     if (document_text(run, "resume", NULL)) {
-        print_section(INK_BOLD, "To go on:\n");
+        print_section(STYLE_BOLD, "To go on:\n");
         print_command(call, document_text(run, "resume", ""));
     }
     if (document_text(run, "file_error", NULL)) {
-        print_section(INK_RED, "The DAG file has errors; its last good version is in use:\n");
+        print_section(STYLE_RED, "The DAG file has errors; its last good version is in use:\n");
         print_indented(document_text(run, "file_error", ""));
     }
 }
@@ -176,7 +177,7 @@ static void print_failure(const Invocation *call, const json_t *failure)
     const json_t *tasks = document_get(failure, "tasks");
     size_t count = json_array_size(tasks);
 
-    print_section(INK_RED, "Failed:");
+    print_section(STYLE_RED, "Failed:");
     for (size_t i = 0; i < MIN(count, MOST_NAMES_SHOWN); i++)
         printf("%s %s", i ? "," : "", json_string_value(json_array_get(tasks, i)));
     if (count > MOST_NAMES_SHOWN)
@@ -224,15 +225,15 @@ static void print_open_task(const json_t *run, const json_t *task)
 /* A task that is only looking for its file again has not stopped waiting. */
 static const char *shown_state(const json_t *task)
 {
-    bool is_looking =
+    bool is_polling =
         member_is(task, "state", "pending") ||
         (member_is(task, "state", "running") && !document_integer(task, "progress.bytes", 0));
 
-    return is_looking && document_text(task, "reason", NULL) ? "waiting"
+    return is_polling && document_text(task, "reason", NULL) ? "waiting"
                                                              : document_text(task, "state", "");
 }
 
-static void print_tasks_in(const json_t *run, const char *state, Ink ink, const char *title)
+static void print_tasks_in(const json_t *run, const char *state, Style style, const char *title)
 {
     size_t count = 0;
     size_t position;
@@ -242,7 +243,7 @@ static void print_tasks_in(const json_t *run, const char *state, Ink ink, const 
         if (!text_equal(shown_state(task), state))
             continue;
         if (count++ == 0)
-            print_section(ink, title);
+            print_section(style, title);
         if (count <= MOST_LINES_SHOWN)
             print_open_task(run, task);
     }
@@ -290,7 +291,7 @@ static void print_tables(const json_t *tables)
     putchar('\n');
 }
 
-void summary_print_run(const Invocation *call, const json_t *run)
+void status_print_run(const Invocation *call, const json_t *run)
 {
     size_t position;
     json_t *failure;
@@ -298,10 +299,10 @@ void summary_print_run(const Invocation *call, const json_t *run)
     if (has_tables(run))
         print_tables(document_get(run, "tables"));
     print_heading(run);
-    print_tasks_in(run, "running", INK_BOLD,
+    print_tasks_in(run, "running", STYLE_BOLD,
                    member_is(run, "engine", "alive") ? "Running:\n" : "Last seen running:\n");
-    print_tasks_in(run, "waiting", INK_YELLOW, "Waiting:\n");
-    print_tasks_in(run, "retrying", INK_YELLOW, "Retrying:\n");
+    print_tasks_in(run, "waiting", STYLE_YELLOW, "Waiting:\n");
+    print_tasks_in(run, "retrying", STYLE_YELLOW, "Retrying:\n");
     json_array_foreach (document_get(run, "failures"), position, failure)
         print_failure(call, failure);
     print_notices(call, run);
@@ -312,17 +313,17 @@ static void print_dag(const json_t *dag)
     if (json_is_object(document_get(dag, "latest"))) {
         print_heading(document_get(dag, "latest"));
     } else {
-        print_inked(INK_BOLD, document_text(dag, "name", ""));
+        print_styled(STYLE_BOLD, document_text(dag, "name", ""));
         puts(": has not run yet");
     }
     if (document_flag(dag, "paused", false))
-        print_inked(INK_YELLOW, "  paused\n");
+        print_styled(STYLE_YELLOW, "  paused\n");
     else if (document_integer(dag, "next_start_ms", 0))
         printf("  next start %s\n",
                time_label(dag, document_integer(dag, "next_start_ms", 0)).text);
 }
 
-void summary_print_overview(const json_t *overview)
+void status_print_overview(const json_t *overview)
 {
     size_t position;
     json_t *item;
@@ -336,7 +337,7 @@ void summary_print_overview(const json_t *overview)
         print_dag(item);
     }
     json_array_foreach (document_get(overview, "broken_files"), position, item) {
-        print_section(INK_RED, "Errors in ");
+        print_section(STYLE_RED, "Errors in ");
         printf("%s:\n", document_text(item, "file", ""));
         print_indented(document_text(item, "error", ""));
     }

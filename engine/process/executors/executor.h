@@ -8,9 +8,9 @@
 typedef struct Executor Executor;
 
 typedef enum {
-    ENDED_WELL,  /* With exit status 0. */
-    ENDED_BADLY, /* With another, by a signal, or with its host. */
-    ENDED_UNSEEN /* It is gone, and nobody saw how. */
+    ENDED_OK,     /* With exit status 0. */
+    ENDED_FAILED, /* With another, by a signal, or with its host. */
+    ENDED_UNSEEN  /* It is gone, and nobody saw how. */
 } Ending;
 
 /* The engine's view of something that an executor runs. It stays in place until it has ended. */
@@ -49,8 +49,8 @@ typedef struct {
     /* Asks the process and all that it started to end; with `force`, kills them. */
     void (*stop)(Executor *executor, Process *process, bool force);
 
-    /* Called at every turn of the loop, after any starts, for what no descriptor announces.
-     * Returns when it next needs a turn, or NEVER_MS. */
+    /* Called at every iteration of the loop, after any starts, for what no descriptor announces.
+     * Returns when it must next be called, or NEVER_MS. */
     int64_t (*watch)(Executor *executor, int64_t now_ms);
 
     /* Forgets the processes that remain, without stopping them. */

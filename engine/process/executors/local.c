@@ -1,4 +1,5 @@
-/* The local executor: each attempt is a child that leads a process group. */
+/* The local executor: each attempt is a child that leads a process group. An orphan is such a
+ * process that an earlier engine started. */
 
 #include <poll.h>
 #include <signal.h>
@@ -24,15 +25,15 @@ typedef struct Child {
     Local *local;
     Process *process;
     pid_t pid;
-    Watch exit;      /* A pidfd; -1 while a survivor cannot be seen. */
-    int stop_signal; /* For a survivor that comes into sight. */
+    Watch exit;      /* A pidfd; -1 while an orphan cannot be seen. */
+    int stop_signal; /* For an orphan that is found later. */
     LIST_ENTRY(Child) siblings;
 } Child;
 
 struct Local {
     Executor base;
     Loop *loop;
-    int64_t next_look_ms;
+    int64_t next_poll_ms;
     LIST_HEAD(, Child) children;
 };
 
@@ -78,9 +79,9 @@ static void child_exited(void *context)
     int status = kill_group_and_reap(child->pid);
 
     if (status == 0)
-        announce_end(child, ENDED_WELL, "exited with status 0");
+        announce_end(child, ENDED_OK, "exited with status 0");
     else
-        announce_end(child, ENDED_BADLY, child_describe_end(&arena, status));
+        announce_end(child, ENDED_FAILED, child_describe_end(&arena, status));
 }
 
 static bool local_start(Executor *executor, Process *process, const Launch *launch, Error *err)
@@ -89,7 +90,7 @@ static bool local_start(Executor *executor, Process *process, const Launch *laun
     SCOPED(file_release) int log = -1;
     pid_t pid;
 
-    if (!survivor_lock_log(process->log, &log, err))
+    if (!log_lock_take(process->log, &log, err))
         return false;
 
     ChildSetup setup = {launch->command, launch->working_folder, launch->variables, log, false};
@@ -119,17 +120,17 @@ static void signal_group(const Child *child, int signal_number)
 }
 
 /* Watches one of the processes that hold the attempt's lock. False once there is none. */
-static bool follow_survivor(Child *child)
+static bool watch_orphan(Child *child)
 {
     Loop *loop = child->local->loop;
 
     loop_forget(loop, &child->exit);
-    if (!survivor_exists(child->process->log))
+    if (!log_lock_is_held(child->process->log))
         return false;
-    child->exit.fd = survivor_find(child->process->log, &child->pid);
+    child->exit.fd = log_lock_find_holder(child->process->log, &child->pid);
     if (!loop_watch(loop, &child->exit, &(Error){0})) {
         loop_forget(loop, &child->exit);
-        child->local->next_look_ms = clock_now_ms() + UNSEEN_HOLDER_MS;
+        child->local->next_poll_ms = clock_now_ms() + UNSEEN_HOLDER_MS;
         return true;
     }
     if (getsid(child->pid) != child->pid)
@@ -139,25 +140,25 @@ static bool follow_survivor(Child *child)
     return true;
 }
 
-static void look_for_survivor(Child *child)
+static void look_for_orphan(Child *child)
 {
-    if (!follow_survivor(child))
+    if (!watch_orphan(child))
         announce_end(child, ENDED_UNSEEN, "ended while it had no engine");
 }
 
-static void survivor_exited(void *context)
+static void orphan_exited(void *context)
 {
     Child *child = context;
 
     child->stop_signal = SIGKILL;
-    look_for_survivor(child);
+    look_for_orphan(child);
 }
 
 static bool local_adopt(Executor *executor, Process *process)
 {
-    Child *child = add_child((Local *)executor, process, survivor_exited);
+    Child *child = add_child((Local *)executor, process, orphan_exited);
 
-    if (follow_survivor(child))
+    if (watch_orphan(child))
         return true;
     remove_child(child);
     return false;
@@ -176,15 +177,15 @@ static int64_t local_watch(Executor *executor, int64_t now_ms)
 {
     Local *local = (Local *)executor;
 
-    if (now_ms < local->next_look_ms)
-        return local->next_look_ms;
-    local->next_look_ms = NEVER_MS;
+    if (now_ms < local->next_poll_ms)
+        return local->next_poll_ms;
+    local->next_poll_ms = NEVER_MS;
     for (Child *child = LIST_FIRST(&local->children), *next; child; child = next) {
         next = LIST_NEXT(child, siblings);
         if (child->exit.fd < 0)
-            look_for_survivor(child);
+            look_for_orphan(child);
     }
-    return local->next_look_ms;
+    return local->next_poll_ms;
 }
 
 static Executor *local_open(Loop *loop)
@@ -192,7 +193,7 @@ static Executor *local_open(Loop *loop)
     Local *local = memory_new(1, sizeof(Local));
 
     local->loop = loop;
-    local->next_look_ms = NEVER_MS;
+    local->next_poll_ms = NEVER_MS;
     return &local->base;
 }
 

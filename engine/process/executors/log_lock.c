@@ -15,7 +15,7 @@
 #include "base/units.h"
 #include "engine/process/child.h"
 
-bool survivor_lock_log(const char *log, int *fd, Error *err)
+bool log_lock_take(const char *log, int *fd, Error *err)
 {
     *fd = open(log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, FILE_MODE);
     if (*fd < 0)
@@ -23,7 +23,7 @@ bool survivor_lock_log(const char *log, int *fd, Error *err)
     return flock(*fd, LOCK_EX | LOCK_NB) == 0 || error_from_errno(err, "locking %s", log);
 }
 
-bool survivor_exists(const char *log)
+bool log_lock_is_held(const char *log)
 {
     SCOPED(file_release) int fd = open(log, O_RDONLY | O_CLOEXEC);
 
@@ -68,7 +68,7 @@ static pid_t find_holder(const struct stat *log)
     return found;
 }
 
-int survivor_find(const char *log, pid_t *pid)
+int log_lock_find_holder(const char *log, pid_t *pid)
 {
     struct stat file;
 

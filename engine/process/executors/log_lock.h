@@ -8,10 +8,10 @@
 #include "base/error.h"
 
 /* Opens the log for appending, and takes its lock. */
-bool survivor_lock_log(const char *log, int *fd, Error *err);
+bool log_lock_take(const char *log, int *fd, Error *err);
 
-bool survivor_exists(const char *log);
+bool log_lock_is_held(const char *log);
 
 /* A pidfd of a process that holds the log's lock, or -1 if none can be seen. Where the attempt's
  * first process is still alive, it is that one. */
-int survivor_find(const char *log, pid_t *pid);
+int log_lock_find_holder(const char *log, pid_t *pid);

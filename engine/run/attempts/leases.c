@@ -34,7 +34,7 @@ static int64_t least_grant(const Lease *lease)
 /* A task that has nothing new to say writes no report, and so wants nothing. */
 static void sample(Attempt *attempt, int64_t now_ms)
 {
-    Demand *demand = &attempt->lease.demand;
+    LinkDemand *demand = &attempt->lease.demand;
     int64_t reported_ms = attempt_last_output_ms(attempt);
 
     if (reported_ms <= demand->reported_ms) {
@@ -45,7 +45,7 @@ static void sample(Attempt *attempt, int64_t now_ms)
 
     AttemptProgress report = attempt_progress(attempt);
 
-    demand_learn(demand, &report, reported_ms, least_grant(&attempt->lease));
+    link_demand_update(demand, &report, reported_ms, least_grant(&attempt->lease));
 }
 
 /* The later steps mostly send statements; if one sends more, its next report says so. */
@@ -54,7 +54,7 @@ static void open_lease(Attempt *attempt, int64_t now_ms)
     const DagTask *task = attempt_task(attempt);
     bool moves_data = task->table && task->step <= STEP_TRANSFER;
 
-    attempt->lease.demand = (Demand){
+    attempt->lease.demand = (LinkDemand){
         .bytes_per_second = moves_data ? UNLIMITED_DEMAND : 0,
         .reported_ms = now_ms,
         .report = attempt_progress(attempt),
@@ -108,7 +108,7 @@ static void share(Engine *engine, const char *link, int64_t budget)
     }
 }
 
-/* Shares each link that is in use once. Returns when the first of their budgets changes. */
+/* Shares each link that is in use once. Reiterations when the first of their budgets changes. */
 static int64_t share_links(Engine *engine, int64_t now_ms)
 {
     SCOPED(document_release) json_t *done = json_object();
@@ -132,7 +132,7 @@ static int64_t share_links(Engine *engine, int64_t now_ms)
     return change_ms;
 }
 
-/* A lease that cannot be written is tried again at the next turn. */
+/* A lease that cannot be written is tried again at the next iteration. */
 static void write_lease(Attempt *attempt)
 {
     const DagLink *const *links = attempt_task(attempt)->links;
@@ -140,7 +140,7 @@ static void write_lease(Attempt *attempt)
     SCOPED(memory_release)
     char *path = memory_printf("%s/" ATTEMPT_LEASE_FILE, attempt->process.folder);
 
-    attempt->is_starved = false;
+    attempt->has_no_bandwidth = false;
     for (size_t i = 0; i < TASK_MAX_LINKS; i++) {
         if (!links[i])
             continue;
@@ -148,7 +148,7 @@ static void write_lease(Attempt *attempt)
         int64_t grant = *grant_on(attempt, links[i]->name);
 
         json_object_set_new(rates, links[i]->name, json_integer(grant));
-        attempt->is_starved |= grant == 0;
+        attempt->has_no_bandwidth |= grant == 0;
     }
     attempt->lease.is_written = document_write(path, rates, WRITE_VISIBLE, &(Error){0});
 }

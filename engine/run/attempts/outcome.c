@@ -41,7 +41,7 @@ void outcome_fail(Attempt *attempt, const Error *problem)
 }
 
 /* Figures are kept from a failure too: they are what explains a failed count. */
-static void keep_figures(Attempt *attempt, const AttemptResult *result)
+static void save_counts(Attempt *attempt, const AttemptResult *result)
 {
     const DagTask *task = attempt_task(attempt);
 
@@ -62,7 +62,7 @@ static void keep_figures(Attempt *attempt, const AttemptResult *result)
     run_save_table(attempt->run, task->table);
 }
 
-static void keep_load(Run *run, const DagTable *table, const char *load_id)
+static void save_load(Run *run, const DagTable *table, const char *load_id)
 {
     TableRecord *record = run_table(run, table);
 
@@ -81,7 +81,7 @@ static void succeed(Attempt *attempt, const AttemptResult *result)
     record_end(attempt, "success", NULL);
     record_set_text(&run->tasks[attempt->task].error, NULL);
     if (task->table && task->step == STEP_EXTRACT)
-        keep_load(run, task->table, document_text(result->output, "load_id", NULL));
+        save_load(run, task->table, document_text(result->output, "load_id", NULL));
     night_settle(run->night, attempt->task, TASK_SUCCESS);
 }
 
@@ -152,13 +152,13 @@ static void redo(Attempt *attempt, const AttemptResult *result)
     run_reset(run, attempt->task);
 }
 
-static void follow_result(Attempt *attempt, AttemptResult *result)
+static void apply_result(Attempt *attempt, AttemptResult *result)
 {
     const DagTask *task = attempt_task(attempt);
 
     if (result->outcome == OUTCOME_SUCCESS && task->table && task->step == STEP_EXTRACT)
         order_warn_of_gap(attempt->run, task->table, result->warnings);
-    keep_figures(attempt, result);
+    save_counts(attempt, result);
     switch (result->outcome) {
     case OUTCOME_SUCCESS:
         if (expansion_is_task(task))
@@ -181,7 +181,7 @@ static void follow_result(Attempt *attempt, AttemptResult *result)
     }
 }
 
-static void follow_stop(Attempt *attempt, StopCause cause)
+static void apply_stop(Attempt *attempt, StopCause cause)
 {
     const DagTask *task = attempt_task(attempt);
     Run *run = attempt->run;
@@ -234,24 +234,24 @@ static const char *last_line_of(Arena *arena, const char *log)
     return line_break ? line_break + 1 : tail;
 }
 
-static void add_last_words(Attempt *attempt, Error *problem)
+static void add_last_log_line(Attempt *attempt, Error *problem)
 {
-    const char *said = last_line_of(&attempt->arena, attempt->process.log);
+    const char *line = last_line_of(&attempt->arena, attempt->process.log);
 
-    if (*said)
+    if (*line)
         error_set(problem, problem->kind, "%s: %s", arena_copy(&attempt->arena, problem->message),
-                  said);
+                  line);
 }
 
-static void judge_command(Ending ending, const char *how, AttemptResult *out)
+static void result_of_command(Ending ending, const char *how, AttemptResult *out)
 {
-    out->outcome = ending == ENDED_WELL ? OUTCOME_SUCCESS : OUTCOME_FAILED;
+    out->outcome = ending == ENDED_OK ? OUTCOME_SUCCESS : OUTCOME_FAILED;
     error_set(&out->error, ERROR_TRANSIENT, "the command %s", how);
 }
 
 /* A step that finished just as it was being stopped has done its work. Not so a command, which may
  * answer the signal with exit status 0; and what a person asked to skip or repeat holds anyway. */
-static bool outran_its_stop(const Attempt *attempt, const AttemptResult *result)
+static bool finished_before_stop(const Attempt *attempt, const AttemptResult *result)
 {
     return attempt->process.folder && result->outcome == OUTCOME_SUCCESS &&
            attempt->stop_cause != STOP_SKIP && attempt->stop_cause != STOP_RETRY;
@@ -269,17 +269,17 @@ void outcome_of_process(Attempt *attempt, Ending ending, const char *how)
     SCOPED(attempt_result_release) AttemptResult result = {0};
 
     if (attempt->process.folder)
-        errand_collect(attempt->process.folder, how, &result);
+        action_collect(attempt->process.folder, how, &result);
     else
-        judge_command(ending, how, &result);
+        result_of_command(ending, how, &result);
 
-    if (attempt->stop_cause != STOP_NONE && !outran_its_stop(attempt, &result)) {
-        follow_stop(attempt, attempt->stop_cause);
+    if (attempt->stop_cause != STOP_NONE && !finished_before_stop(attempt, &result)) {
+        apply_stop(attempt, attempt->stop_cause);
     } else if (ending == ENDED_UNSEEN && !left_result(attempt)) {
-        follow_stop(attempt, STOP_INTERRUPT);
+        apply_stop(attempt, STOP_INTERRUPT);
     } else {
         if (result.outcome == OUTCOME_FAILED && !left_result(attempt))
-            add_last_words(attempt, &result.error);
-        follow_result(attempt, &result);
+            add_last_log_line(attempt, &result.error);
+        apply_result(attempt, &result);
     }
 }

@@ -13,7 +13,7 @@
 
 enum { DISK_RECHECK_MS = 5 * SECOND_MS };
 
-static void hear_end(void *owner, Ending ending, const char *how)
+static void on_process_end(void *owner, Ending ending, const char *how)
 {
     Attempt *attempt = owner;
 
@@ -35,7 +35,7 @@ static Attempt *add_attempt(Run *run, size_t task)
 {
     Attempt *attempt = attempt_add(run, task);
 
-    attempt->process.ended = hear_end;
+    attempt->process.ended = on_process_end;
     attempt->process.owner = attempt;
     return attempt;
 }
@@ -187,7 +187,7 @@ static void adopt(Run *run, size_t task)
     process->executor = executors_get(&engine->executors, executor);
     if (!process->executor->driver->adopt(process->executor, process)) {
         attempt->stop_cause = stop_cause_named(cause);
-        hear_end(attempt, ENDED_UNSEEN, "ended while it had no engine");
+        on_process_end(attempt, ENDED_UNSEEN, "ended while it had no engine");
     } else if (cause) {
         attempt_stop(attempt, stop_cause_named(cause), NULL);
     } else if (process->is_queued) {

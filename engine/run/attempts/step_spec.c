@@ -89,7 +89,7 @@ static json_t *arguments_of(Arena *arena, const Run *run, const DagTask *task)
     return arguments;
 }
 
-static const char *action_of(const DagTask *task)
+static const char *action_name_of(const DagTask *task)
 {
     if (!task->table)
         return "sql";
@@ -101,15 +101,15 @@ bool step_spec_write(const Run *run, size_t task, const char *folder, Error *err
     SCOPED(arena_release) Arena arena = {0};
     const DagTask *described = &run->dag->tasks[task];
     SCOPED(document_release) json_t *arguments = arguments_of(&arena, run, described);
-    Errand work = {
-        .action = action_of(described),
+    Action action = {
+        .name = action_name_of(described),
         .dag = run->dag,
         .run = &run->record.start,
         .table = described->table,
         .load_id = described->table ? run_table(run, described->table)->load_id : NULL,
         .arguments = arguments,
     };
-    AttemptSpec spec = errand_spec(&arena, run->engine->home, &work);
+    AttemptSpec spec = action_spec(&arena, run->engine->home, &action);
 
     spec.task = described->id;
     spec.attempt = run->tasks[task].attempts;

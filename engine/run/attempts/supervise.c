@@ -29,9 +29,9 @@ static void count_idle_time(Attempt *attempt, int64_t now_ms)
 {
     if (attempt->idle_since_ms) {
         attempt->idle_ms += now_ms - attempt->idle_since_ms;
-        attempt->last_sign_ms = now_ms;
+        attempt->last_activity_ms = now_ms;
     }
-    attempt->idle_since_ms = attempt->is_starved || attempt->process.is_queued ? now_ms : 0;
+    attempt->idle_since_ms = attempt->has_no_bandwidth || attempt->process.is_queued ? now_ms : 0;
 }
 
 static int64_t enforce_limits(Attempt *attempt, int64_t now_ms)
@@ -43,12 +43,12 @@ static int64_t enforce_limits(Attempt *attempt, int64_t now_ms)
     if (task->timeout_ms)
         timeout_at_ms = attempt->started_ms + attempt->idle_ms + task->timeout_ms;
     if (task->stall_timeout_ms) {
-        if (now_ms >= attempt->last_sign_ms + task->stall_timeout_ms) {
+        if (now_ms >= attempt->last_activity_ms + task->stall_timeout_ms) {
             int64_t output_ms = attempt_last_output_ms(attempt);
 
-            attempt->last_sign_ms = MAX(attempt->last_sign_ms, output_ms);
+            attempt->last_activity_ms = MAX(attempt->last_activity_ms, output_ms);
         }
-        stall_at_ms = attempt->last_sign_ms + task->stall_timeout_ms;
+        stall_at_ms = attempt->last_activity_ms + task->stall_timeout_ms;
     }
     if (now_ms >= timeout_at_ms)
         attempt_stop(attempt, STOP_TIMEOUT, NULL);
@@ -61,16 +61,16 @@ static int64_t supervise(Attempt *attempt, int64_t now_ms)
 {
     count_idle_time(attempt, now_ms);
     if (attempt->stop_cause != STOP_NONE) {
-        if (attempt->must_be_asked || now_ms >= attempt->kill_ms)
+        if (attempt->must_be_signalled || now_ms >= attempt->kill_ms)
             signal_attempt(attempt, now_ms >= attempt->kill_ms);
-        attempt->must_be_asked = false;
+        attempt->must_be_signalled = false;
         return attempt->kill_ms;
     }
     if (!attempt->idle_since_ms)
         return enforce_limits(attempt, now_ms);
 
     /* A drain would otherwise last until the link's window opens. */
-    if (attempt->run->engine->mood == ENGINE_DRAINING)
+    if (attempt->run->engine->phase == ENGINE_DRAINING)
         attempt_stop(attempt, STOP_INTERRUPT, NULL);
     return NEVER_MS;
 }

@@ -6,10 +6,10 @@
 /* Stops them all; `at_once` kills them. */
 void attempts_interrupt(Engine *engine, bool at_once);
 
-/* Enforces timeouts. Returns when it next has to look, or NEVER_MS. */
+/* Enforces timeouts. Returns when it is next due, or NEVER_MS. */
 int64_t attempts_supervise(Engine *engine, int64_t now_ms);
 
-/* False if all that is left are survivors of runs that the engine only amends. */
+/* False if all that is left are adopted attempts of runs that the engine only amends. */
 bool attempts_need_engine(const Engine *engine);
 
 /* For an engine that is being released. */

@@ -7,7 +7,7 @@
 #include "engine/process/child.h"
 #include "engine/state/home.h"
 
-typedef struct Chore {
+typedef struct BackgroundAction {
     Engine *engine;
     Process process;
     Launch launch;
@@ -15,37 +15,37 @@ typedef struct Chore {
     Error problem; /* Unless it is prepared. */
     bool is_launched;
     int64_t timeout_at_ms;
-    ChoreListener *done;
+    BackgroundListener *done;
     void *context;
     Arena arena;
-    TAILQ_ENTRY(Chore) siblings;
-} Chore;
+    TAILQ_ENTRY(BackgroundAction) siblings;
+} BackgroundAction;
 
-static void remove_chore(Chore *chore)
+static void remove_action(BackgroundAction *background)
 {
-    TAILQ_REMOVE(&chore->engine->chores, chore, siblings);
-    if (chore->is_prepared)
-        path_remove(chore->process.folder, &(Error){0});
-    arena_release(&chore->arena);
-    free(chore);
+    TAILQ_REMOVE(&background->engine->background_actions, background, siblings);
+    if (background->is_prepared)
+        path_remove(background->process.folder, &(Error){0});
+    arena_release(&background->arena);
+    free(background);
 }
 
-static void finish(Chore *chore, const AttemptResult *result)
+static void finish(BackgroundAction *background, const AttemptResult *result)
 {
-    chore->engine->must_hurry = true;
-    chore->done(chore->context, result);
-    remove_chore(chore);
+    background->engine->must_not_sleep = true;
+    background->done(background->context, result);
+    remove_action(background);
 }
 
-static void hear_end(void *owner, Ending ending, const char *how)
+static void on_process_end(void *owner, Ending ending, const char *how)
 {
     SCOPED(attempt_result_release) AttemptResult result = {0};
-    Chore *chore = owner;
+    BackgroundAction *background = owner;
 
     (void)ending;
-    errand_collect(chore->process.folder, chore->timeout_at_ms == NEVER_MS ? "timed out" : how,
-                   &result);
-    finish(chore, &result);
+    action_collect(background->process.folder,
+                   background->timeout_at_ms == NEVER_MS ? "timed out" : how, &result);
+    finish(background, &result);
 }
 
 static const char *const *copy_variables(Arena *arena, const char *const *variables)
@@ -62,76 +62,77 @@ static const char *const *copy_variables(Arena *arena, const char *const *variab
     return copies;
 }
 
-void chore_start(Engine *engine, const Errand *errand, int64_t timeout_ms, ChoreListener *done,
-                 void *context)
+void background_start(Engine *engine, const Action *action, int64_t timeout_ms,
+                      BackgroundListener *done, void *context)
 {
-    Chore *chore = memory_new(1, sizeof(Chore));
-    Arena *arena = &chore->arena;
-    Process *process = &chore->process;
+    BackgroundAction *background = memory_new(1, sizeof(BackgroundAction));
+    Arena *arena = &background->arena;
+    Process *process = &background->process;
 
-    *chore = (Chore){
+    *background = (BackgroundAction){
         .engine = engine,
-        .process = {.ended = hear_end, .owner = chore},
+        .process = {.ended = on_process_end, .owner = background},
         .timeout_at_ms = clock_now_ms() + timeout_ms,
         .done = done,
         .context = context,
     };
-    TAILQ_INSERT_TAIL(&engine->chores, chore, siblings);
-    engine->must_hurry = true;
-    chore->is_prepared = errand_prepare(arena, engine->home, home_errands(arena, engine->home),
-                                        errand, &process->folder, &chore->problem);
-    if (!chore->is_prepared)
+    TAILQ_INSERT_TAIL(&engine->background_actions, background, siblings);
+    engine->must_not_sleep = true;
+    background->is_prepared = action_prepare(arena, engine->home, home_actions(arena, engine->home),
+                                             action, &process->folder, &background->problem);
+    if (!background->is_prepared)
         return;
     process->log = path_resolve(arena, process->folder, "log");
     process->executor = executors_get(&engine->executors, local_executor.name);
-    chore->launch.command = child_task_command(arena, process->folder);
-    chore->launch.variables = copy_variables(arena, errand->dag->secrets);
+    background->launch.command = child_task_command(arena, process->folder);
+    background->launch.variables = copy_variables(arena, action->dag->secrets);
 }
 
-static bool launch(Chore *chore)
+static bool launch(BackgroundAction *background)
 {
-    Process *process = &chore->process;
+    Process *process = &background->process;
 
-    chore->is_launched =
-        chore->is_prepared &&
-        local_executor.start(process->executor, process, &chore->launch, &chore->problem);
-    return chore->is_launched;
+    background->is_launched =
+        background->is_prepared &&
+        local_executor.start(process->executor, process, &background->launch, &background->problem);
+    return background->is_launched;
 }
 
-static void fail(Chore *chore)
+static void fail(BackgroundAction *background)
 {
     SCOPED(attempt_result_release) AttemptResult result = attempt_result_new();
 
     result.outcome = OUTCOME_FAILED;
-    result.error = chore->problem;
-    finish(chore, &result);
+    result.error = background->problem;
+    finish(background, &result);
 }
 
-int64_t chores_supervise(Engine *engine, int64_t now_ms)
+int64_t background_supervise(Engine *engine, int64_t now_ms)
 {
     int64_t wake_ms = NEVER_MS;
 
-    for (Chore *chore = TAILQ_FIRST(&engine->chores), *next; chore; chore = next) {
-        next = TAILQ_NEXT(chore, siblings);
-        if (!chore->is_launched && !launch(chore)) {
-            fail(chore);
+    for (BackgroundAction *background = TAILQ_FIRST(&engine->background_actions), *next; background;
+         background = next) {
+        next = TAILQ_NEXT(background, siblings);
+        if (!background->is_launched && !launch(background)) {
+            fail(background);
             /* Its listener may have asked for another, which needs a commit first. */
             return now_ms;
         }
-        if (now_ms >= chore->timeout_at_ms) {
-            local_executor.stop(chore->process.executor, &chore->process, true);
-            chore->timeout_at_ms = NEVER_MS;
+        if (now_ms >= background->timeout_at_ms) {
+            local_executor.stop(background->process.executor, &background->process, true);
+            background->timeout_at_ms = NEVER_MS;
         }
-        wake_ms = MIN(wake_ms, chore->timeout_at_ms);
+        wake_ms = MIN(wake_ms, background->timeout_at_ms);
     }
     return wake_ms;
 }
 
-void chores_discard(Engine *engine)
+void background_discard(Engine *engine)
 {
-    for (Chore *chore; (chore = TAILQ_FIRST(&engine->chores));) {
-        if (chore->is_launched)
-            local_executor.stop(chore->process.executor, &chore->process, true);
-        remove_chore(chore);
+    for (BackgroundAction *background; (background = TAILQ_FIRST(&engine->background_actions));) {
+        if (background->is_launched)
+            local_executor.stop(background->process.executor, &background->process, true);
+        remove_action(background);
     }
 }

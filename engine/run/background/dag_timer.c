@@ -5,72 +5,73 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-void *rounds_open(Engine *engine)
+void *dag_timers_open(Engine *engine)
 {
-    Rounds *rounds = memory_new(1, sizeof *rounds);
+    DagTimers *timers = memory_new(1, sizeof *timers);
 
-    rounds->engine = engine;
-    return rounds;
+    timers->engine = engine;
+    return timers;
 }
 
-void rounds_close(void *rounds)
+void dag_timers_close(void *timers)
 {
-    for (Round *round = LIST_FIRST(&((Rounds *)rounds)->all), *next; round; round = next) {
-        next = LIST_NEXT(round, siblings);
-        json_decref(round->subjects);
-        free(round->dag);
-        free(round);
+    for (DagTimer *timer = LIST_FIRST(&((DagTimers *)timers)->all), *next; timer; timer = next) {
+        next = LIST_NEXT(timer, siblings);
+        json_decref(timer->loads);
+        free(timer->dag);
+        free(timer);
     }
-    free(rounds);
+    free(timers);
 }
 
-void rounds_call_for(Rounds *rounds, const char *dag, int64_t due_ms)
+void dag_timers_set(DagTimers *timers, const char *dag, int64_t due_ms)
 {
-    Round *round;
+    DagTimer *timer;
 
-    LIST_FOREACH (round, &rounds->all, siblings) {
-        if (text_equal(round->dag, dag)) {
-            round->due_ms = MIN(round->due_ms, due_ms);
+    LIST_FOREACH (timer, &timers->all, siblings) {
+        if (text_equal(timer->dag, dag)) {
+            timer->due_ms = MIN(timer->due_ms, due_ms);
             return;
         }
     }
-    round = memory_new(1, sizeof *round);
-    *round = (Round){.engine = rounds->engine, .dag = memory_printf("%s", dag), .due_ms = due_ms};
-    LIST_INSERT_HEAD(&rounds->all, round, siblings);
+    timer = memory_new(1, sizeof *timer);
+    *timer =
+        (DagTimer){.engine = timers->engine, .dag = memory_printf("%s", dag), .due_ms = due_ms};
+    LIST_INSERT_HEAD(&timers->all, timer, siblings);
 }
 
-void rounds_hear_dag(void *rounds, const Dag *dag)
+void dag_timers_on_dag_loaded(void *timers, const Dag *dag)
 {
-    rounds_call_for(rounds, dag->name, 0);
+    dag_timers_set(timers, dag->name, 0);
 }
 
-static int64_t due_ms_of(const Round *round)
+static int64_t due_ms_of(const DagTimer *timer)
 {
-    return round->is_under_way || round->engine->mood != ENGINE_WORKING ? NEVER_MS : round->due_ms;
+    return timer->is_busy || timer->engine->phase != ENGINE_WORKING ? NEVER_MS : timer->due_ms;
 }
 
-void rounds_make(Rounds *rounds, Visitor *visit, int64_t now_ms)
+void dag_timers_fire(DagTimers *timers, DagTimerHandler *handle, int64_t now_ms)
 {
-    Round *round;
+    DagTimer *timer;
 
-    LIST_FOREACH (round, &rounds->all, siblings) {
-        if (now_ms < due_ms_of(round))
+    LIST_FOREACH (timer, &timers->all, siblings) {
+        if (now_ms < due_ms_of(timer))
             continue;
 
-        const SharedDag *current = engine_find_dag(rounds->engine, round->dag);
+        const SharedDag *current = engine_find_dag(timers->engine, timer->dag);
 
-        round->due_ms = NEVER_MS;
+        timer->due_ms = NEVER_MS;
         if (current)
-            visit(round, current->dag, now_ms);
+            handle(timer, current->dag, now_ms);
     }
 }
 
-int64_t rounds_wake_ms(void *rounds)
+int64_t dag_timers_wake_ms(void *timers)
 {
     int64_t wake_ms = NEVER_MS;
-    const Round *round;
+    const DagTimer *timer;
 
-    LIST_FOREACH (round, &((Rounds *)rounds)->all, siblings)
-        wake_ms = MIN(wake_ms, due_ms_of(round));
+    LIST_FOREACH (timer, &((DagTimers *)timers)->all, siblings)
+        wake_ms = MIN(wake_ms, due_ms_of(timer));
     return wake_ms;
 }

@@ -1,35 +1,38 @@
-/* For an observer that visits each of the engine's DAGs now and then, each in its own time. */
+/* A timer for each of the engine's DAGs, for an observer with periodic work. */
 #pragma once
 
 #include "engine/run/core/engine.h"
 
-typedef struct Round {
+typedef struct DagTimer {
     Engine *engine;
     char *dag;
     int64_t due_ms;
-    bool is_under_way; /* The visitor sets it while a chore has this round as its context. */
-    int64_t note;      /* The visitor's own, */
-    json_t *subjects;  /* as is this, which the round releases. */
-    LIST_ENTRY(Round) siblings;
-} Round;
+    LIST_ENTRY(DagTimer) siblings;
 
-typedef struct Rounds {
+    /* The rest is the handler's to set, about the background action that it starts. */
+    bool is_busy; /* The action is running, with this timer as its context. */
+    bool has_failed;
+    int64_t run_id;
+    json_t *loads; /* The timer releases it. */
+} DagTimer;
+
+typedef struct DagTimers {
     Engine *engine;
-    LIST_HEAD(, Round) all;
-} Rounds;
+    LIST_HEAD(, DagTimer) all;
+} DagTimers;
 
-/* The next visit is at `round->due_ms`, which is NEVER_MS until the visitor sets it. */
-typedef void Visitor(Round *round, const Dag *dag, int64_t now_ms);
+/* It is next called at `timer->due_ms`, which is NEVER_MS until it sets that. */
+typedef void DagTimerHandler(DagTimer *timer, const Dag *dag, int64_t now_ms);
 
-/* Brings the next visit to a DAG forward to `due_ms`. */
-void rounds_call_for(Rounds *rounds, const char *dag, int64_t due_ms);
+/* Brings a DAG's timer forward to `due_ms`. */
+void dag_timers_set(DagTimers *timers, const char *dag, int64_t due_ms);
 
-/* Visits those that are due, unless the engine is ending. */
-void rounds_make(Rounds *rounds, Visitor *visit, int64_t now_ms);
+/* Calls the handler for those that are due, unless the engine is ending. */
+void dag_timers_fire(DagTimers *timers, DagTimerHandler *handle, int64_t now_ms);
 
-/* These serve as an Observer's hooks, whose `self` is then the Rounds. A DAG that is loaded or
+/* These serve as an Observer's hooks, whose `self` is then the DagTimers. A DAG that is loaded or
  * edited is due at once. */
-void *rounds_open(Engine *engine);
-void rounds_close(void *rounds);
-void rounds_hear_dag(void *rounds, const Dag *dag);
-int64_t rounds_wake_ms(void *rounds);
+void *dag_timers_open(Engine *engine);
+void dag_timers_close(void *timers);
+void dag_timers_on_dag_loaded(void *timers, const Dag *dag);
+int64_t dag_timers_wake_ms(void *timers);

@@ -23,7 +23,7 @@ Attempt *attempt_add(Run *run, size_t task)
     attempt->task = task;
     attempt->key = (AttemptKey){run->record.id, arena_copy(arena, described->id), record->attempts};
     attempt->started_ms = record->started_ms;
-    attempt->last_sign_ms = clock_now_ms();
+    attempt->last_activity_ms = clock_now_ms();
     attempt->kill_ms = NEVER_MS;
     attempt->process.log = home_attempt_log(arena, run->folder, described->id, record->attempts);
     if (described->kind != TASK_KIND_COMMAND)
@@ -44,7 +44,7 @@ void attempt_free(Attempt *attempt)
     free(attempt);
 }
 
-void attempts_follow_graph(Run *run)
+void attempts_update_positions(Run *run)
 {
     Attempt *attempt;
 
@@ -101,12 +101,12 @@ void attempt_stop(Attempt *attempt, StopCause cause, const char *reason)
     Run *run = attempt->run;
 
     if (attempt->stop_cause == STOP_NONE)
-        attempt->must_be_asked = true;
+        attempt->must_be_signalled = true;
     attempt->stop_cause = cause;
     attempts_record_stop(run->engine->state, attempt->key, stop_cause_name(cause));
     if (reason)
         record_set_text(&run->tasks[attempt->task].reason, reason);
-    run_touch(run, attempt->task);
+    run_mark_changed(run, attempt->task);
 }
 
 const char *stop_cause_name(StopCause cause)

@@ -18,7 +18,7 @@ typedef enum {
 typedef struct {
     bool is_written;
     int64_t grants[TASK_MAX_LINKS];
-    Demand demand;
+    LinkDemand demand;
 } Lease;
 
 typedef struct Attempt {
@@ -32,13 +32,13 @@ typedef struct Attempt {
     Lease lease;
 
     /* Time in a queue or without a lease counts towards neither its timeout nor a stall. */
-    bool is_starved; /* One of its leases is 0. */
+    bool has_no_bandwidth; /* One of its leases is 0. */
     int64_t idle_ms;
     int64_t idle_since_ms; /* 0 unless it is idle now. */
-    int64_t last_sign_ms;
+    int64_t last_activity_ms;
 
     StopCause stop_cause;
-    bool must_be_asked; /* To stop; it has not been yet. */
+    bool must_be_signalled; /* To stop; it has not been yet. */
     int64_t kill_ms;
 
     Arena arena;
@@ -53,7 +53,7 @@ void attempt_remove(Attempt *attempt);
 void attempt_free(Attempt *attempt);
 
 /* Finds their tasks again after run->dag was replaced. */
-void attempts_follow_graph(Run *run);
+void attempts_update_positions(Run *run);
 
 const DagTask *attempt_task(const Attempt *attempt);
 

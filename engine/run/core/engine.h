@@ -13,7 +13,7 @@ typedef enum {
     ENGINE_WORKING,
     ENGINE_DRAINING, /* After SIGTERM: it starts no task, and ends when those running have. */
     ENGINE_STOPPING, /* After SIGINT or a second signal: it stops them. */
-} EngineMood;
+} EnginePhase;
 
 typedef struct {
     const Observer *hooks;
@@ -24,7 +24,7 @@ struct Engine {
     const char *home;
     size_t jobs;
     bool is_service;
-    EngineMood mood;
+    EnginePhase phase;
     State *state;
     Scheduler *scheduler;
     Loop loop;
@@ -35,17 +35,17 @@ struct Engine {
     size_t dag_count;
     TAILQ_HEAD(, Run) runs;
     TAILQ_HEAD(, Attempt) attempts;
-    TAILQ_HEAD(, Chore) chores;
+    TAILQ_HEAD(, BackgroundAction) background_actions;
     Registration *observers;
     size_t observer_count;
 
     Watch signals;
-    Watch doorbell;
-    bool was_rung;
-    bool must_ring;      /* Other engines may be waiting for what this turn did. */
-    bool order_is_stale; /* What runs wait for must be looked at again: see order.h. */
-    bool must_hurry;     /* Something has happened that calls for another turn at once. */
-    int64_t ring_again_ms;
+    Watch state_changes; /* Announced by other processes: see ownership.h. */
+    bool must_reread_state;
+    bool must_announce_change; /* Other engines may be waiting for what this iteration did. */
+    bool order_is_stale;       /* What runs wait for must be looked at again: see order.h. */
+    bool must_not_sleep;       /* Another iteration is needed at once. */
+    int64_t reread_again_ms;
     int64_t sync_ms;
     int64_t lease_sample_ms;
 };
@@ -63,8 +63,8 @@ SharedDag *engine_find_dag(const Engine *engine, const char *name);
 /* Calls one of the observers' hooks on all that have it. */
 #define ENGINE_NOTIFY(engine, hook, ...)                                                           \
     for (size_t observer_ = 0; observer_ < (engine)->observer_count; observer_++) {                \
-        const Registration *told_ = &(engine)->observers[observer_];                               \
+        const Registration *registration_ = &(engine)->observers[observer_];                       \
                                                                                                    \
-        if (told_->hooks->hook)                                                                    \
-            told_->hooks->hook(told_->self, ##__VA_ARGS__);                                        \
+        if (registration_->hooks->hook)                                                            \
+            registration_->hooks->hook(registration_->self, ##__VA_ARGS__);                        \
     }

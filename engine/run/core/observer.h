@@ -2,9 +2,9 @@
  * has a line in observers/standard.c; a command adds its own with engine_observe.
  *
  * Every member may be NULL, and none may block. What one writes to engine->state is committed in
- * the same transaction as the event that it heard of, before any chore (chore.h) that it asked for
- * starts. Whatever takes time is done by a chore. Only `act`, `rung` and a chore's end may change
- * a run. */
+ * the same transaction as the event that it was called for, before any background action that it
+ * asked for starts. Whatever takes time is done by such an action. Only `act`, `state_changed` and
+ * the end of an action may change a run. */
 #pragma once
 
 #include "engine/dag/dag.h"
@@ -13,7 +13,8 @@ typedef struct Engine Engine;
 typedef struct Run Run;
 
 typedef struct {
-    /* Gives the `self` of all other calls. `close` comes last, and no chore is heard after it. */
+    /* Gives the `self` of all other calls. `close` comes last, and no action's end is reported
+     * after it. */
     void *(*open)(Engine *engine);
     void (*close)(void *self);
 
@@ -21,7 +22,7 @@ typedef struct {
      * and gives NULL once the service has dropped it. */
     void (*dag_loaded)(void *self, const Dag *dag);
 
-    /* This engine has taken a run, which may be over already. It is heard again whenever run->dag
+    /* This engine has taken a run, which may be over already. It is called again whenever run->dag
      * has been replaced, as by a retry; task positions do not carry over. */
     void (*run_opened)(void *self, Run *run);
 
@@ -38,15 +39,16 @@ typedef struct {
     void (*run_closing)(void *self, Run *run);
 
     /* Another process may have changed state.db, or died. */
-    void (*rung)(void *self);
+    void (*state_changed)(void *self);
 
-    /* Called at every turn, which can be thousands of times a second: return quickly unless due. */
+    /* Called at every iteration, which can be thousands of times a second: return quickly unless
+     * due. */
     void (*act)(void *self, int64_t now_ms);
 
-    /* Asked before each sleep: when `act` has work, or NEVER_MS. A past moment means at once. */
+    /* Asked before each sleep: when `act` has work, or NEVER_MS. A past time means at once. */
     int64_t (*wake_ms)(void *self);
 
     /* True keeps an engine that has nothing else left from ending, unless it was interrupted.
-     * Chores do that by themselves. */
+     * Background actions do that by themselves. */
     bool (*is_busy)(void *self);
 } Observer;

@@ -29,9 +29,9 @@ void run_save_table(Run *run, const DagTable *table)
     tables_save(run->engine->state, run->record.id, table->name, run_table(run, table));
 }
 
-void run_touch(Run *run, size_t task)
+void run_mark_changed(Run *run, size_t task)
 {
-    run->engine->must_hurry = true;
+    run->engine->must_not_sleep = true;
     if (run->is_changed[task])
         return;
     run->is_changed[task] = true;
@@ -113,7 +113,7 @@ bool run_has_in_scope(const Run *run, size_t task)
     return described->table || !scope->has_last_step;
 }
 
-void run_place_holds(Run *run)
+void run_update_holds(Run *run)
 {
     bool holds_all = run->is_paused || !run->is_active;
 
@@ -129,10 +129,10 @@ void run_activate(Run *run)
     if (!run_state_is_final(run->record.state))
         runs_save(run->engine->state, &run->record);
     run->engine->order_is_stale = true;
-    run_place_holds(run);
+    run_update_holds(run);
 }
 
-void run_follow_pause(Run *run)
+void run_refresh_pause(Run *run)
 {
     bool is_paused = dags_is_paused(run->engine->state, run->dag->name);
 
@@ -140,10 +140,10 @@ void run_follow_pause(Run *run)
         return;
     run->is_paused = is_paused;
     run->was_paused_midway = is_paused;
-    run_place_holds(run);
+    run_update_holds(run);
 }
 
-bool run_can_go_on(const Run *run)
+bool run_can_continue(const Run *run)
 {
     if (!run->is_active || night_is_over(run->night))
         return false;
@@ -169,7 +169,7 @@ static void report_task(Run *run, size_t task)
     if (described->table && described->step == STEP_PUBLISH &&
         task_state_is_final(run->tasks[task].state)) {
         engine->order_is_stale = true;
-        engine->must_ring = true;
+        engine->must_announce_change = true;
     }
     ENGINE_NOTIFY(engine, task_changed, run, task);
 }
@@ -188,7 +188,7 @@ static void report_state(Run *run)
     if (!run_state_is_final(state))
         return;
     engine->order_is_stale = true;
-    engine->must_ring = true;
+    engine->must_announce_change = true;
     ENGINE_NOTIFY(engine, run_over, run);
 }
 

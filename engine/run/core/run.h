@@ -26,8 +26,7 @@ struct Run {
     TableRecord *tables;
 
     Scope scope;
-    bool is_active; /* Otherwise it was opened only to be looked at or amended, and nothing starts.
-                     */
+    bool is_active; /* Otherwise it is open only to be read or amended, and nothing starts. */
     bool is_paused;
     bool was_paused_midway;
     bool is_queued;           /* Behind an earlier run of its DAG. */
@@ -47,17 +46,17 @@ Run *run_find(const Engine *engine, int64_t run_id);
 void run_activate(Run *run);
 
 /* Reads whether its DAG is paused. */
-void run_follow_pause(Run *run);
+void run_refresh_pause(Run *run);
 
 /* Tells the scheduler which tasks may not start, after a change to the members above. */
-void run_place_holds(Run *run);
+void run_update_holds(Run *run);
 
 /* Stores what has changed and tells the observers: of its tasks alone, or also of its own state. */
 void run_report_tasks(Run *run);
 void run_report(Run *run);
 
 /* Waiting for it is worth while. */
-bool run_can_go_on(const Run *run);
+bool run_can_continue(const Run *run);
 
 bool run_has_in_scope(const Run *run, size_t task);
 
@@ -67,7 +66,7 @@ TableRecord *run_table(const Run *run, const DagTable *table);
 void run_save_table(Run *run, const DagTable *table);
 
 /* After a change to a task's record that the scheduler did not make. */
-void run_touch(Run *run, size_t task);
+void run_mark_changed(Run *run, size_t task);
 
 /* night_wait and night_settle, with a reason for people to read. */
 void run_wait(Run *run, size_t task, int64_t until_ms, const char *reason);

@@ -15,7 +15,7 @@
 typedef bool Verb(Run *run, const Request *request, Buffer *answer, Error *err);
 
 /* "skipped by ana: the vendor is down" */
-static char *signed_note(const char *done, const Request *request)
+static char *note_with_author(const char *done, const Request *request)
 {
     return memory_printf("%s by %s%s%s", done, request->who, request->reason ? ": " : "",
                          request->reason ? request->reason : "");
@@ -33,7 +33,7 @@ static bool is_accepted(const TableRecord *table, const char *check)
     return false;
 }
 
-void on_call_accept(Run *run, const DagTable *table, const Request *request)
+void request_apply_waivers(Run *run, const DagTable *table, const Request *request)
 {
     TableRecord *record = run_table(run, table);
     size_t position;
@@ -84,7 +84,7 @@ static void repeat_planned(Run *run, RetryPlan plan, const Request *request)
     for (size_t i = 0; i < run->dag->table_count; i++) {
         if (retry_plan_chose(plan, &run->dag->tables[i])) {
             run->tables[i].redos = 0;
-            on_call_accept(run, &run->dag->tables[i], request);
+            request_apply_waivers(run, &run->dag->tables[i], request);
         }
     }
     for (size_t i = 0; i < run->dag->task_count; i++) {
@@ -170,7 +170,7 @@ static bool check_skip(const Run *run, Target target, Error *err)
 
 static bool skip(Run *run, const Request *request, Buffer *answer, Error *err)
 {
-    SCOPED(memory_release) char *note = signed_note("skipped", request);
+    SCOPED(memory_release) char *note = note_with_author("skipped", request);
     size_t count = json_array_size(request->targets);
 
     if (!targets_check(run->dag, request->targets, err))
@@ -195,7 +195,7 @@ static bool skip(Run *run, const Request *request, Buffer *answer, Error *err)
 static bool cancel(Run *run, const Request *request, Buffer *answer, Error *err)
 {
     const Dag *dag = run->dag;
-    SCOPED(memory_release) char *note = signed_note("cancelled", request);
+    SCOPED(memory_release) char *note = note_with_author("cancelled", request);
     SCOPED(memory_release) bool *is_named = memory_new(dag->task_count, sizeof(bool));
     size_t target_count = json_array_size(request->targets);
     int64_t cancelled = 0;
@@ -226,7 +226,7 @@ static bool cancel(Run *run, const Request *request, Buffer *answer, Error *err)
     return true;
 }
 
-static bool carry_out(Run *run, const Request *request, Buffer *answer, Error *err)
+static bool dispatch(Run *run, const Request *request, Buffer *answer, Error *err)
 {
     static const char *const names[] = {"retry", "skip", "cancel"};
     static Verb *const verbs[] = {retry, skip, cancel};
@@ -237,7 +237,7 @@ static bool carry_out(Run *run, const Request *request, Buffer *answer, Error *e
     return verbs[found](run, request, answer, err);
 }
 
-bool on_call_suits_service(const RunRecord *run, const char *verb)
+bool request_suits_service(const RunRecord *run, const char *verb)
 {
     return !run->is_partial || text_equal(verb, "retry");
 }
@@ -251,7 +251,7 @@ static RunOpening find_or_open(Engine *engine, const Request *request, Run **run
     if (*run)
         return RUN_OPENED;
     if (!engine->is_service || !current || !runs_get(engine->state, request->run_id, &record) ||
-        !on_call_suits_service(&record, request->verb))
+        !request_suits_service(&record, request->verb))
         return RUN_OWNED_ELSEWHERE;
 
     RunOpening opening = run_open(engine, current, &record.start, run, err);
@@ -261,7 +261,7 @@ static RunOpening find_or_open(Engine *engine, const Request *request, Run **run
     return opening;
 }
 
-static void answer_one(Engine *engine, const Request *request)
+static void handle_one(Engine *engine, const Request *request)
 {
     SCOPED(buffer_release) Buffer answer = {0};
     Run *run = NULL;
@@ -270,13 +270,13 @@ static void answer_one(Engine *engine, const Request *request)
 
     if (opening == RUN_OWNED_ELSEWHERE)
         return;
-    if (opening == RUN_OPENED && carry_out(run, request, &answer, &problem))
+    if (opening == RUN_OPENED && dispatch(run, request, &answer, &problem))
         requests_answer(engine->state, request->id, false, buffer_text(&answer));
     else
         requests_answer(engine->state, request->id, true, problem.message);
 }
 
-void on_call_answer(Engine *engine)
+void request_handle_pending(Engine *engine)
 {
     SCOPED(arena_release) Arena arena = {0};
     Request request = {0};
@@ -288,7 +288,7 @@ void on_call_answer(Engine *engine)
     /* They are read again within a transaction, lest another engine have answered since. */
     state_begin(engine->state);
     for (int64_t id = 0; requests_next(engine->state, &arena, id, &request); id = request.id) {
-        answer_one(engine, &request);
+        handle_one(engine, &request);
         request_release(&request);
     }
 }

@@ -14,7 +14,7 @@ typedef struct {
     const TaskRecord *tasks;
     bool has_from;
     Step from;
-    bool accepts_data; /* A limit is waived, so what broke it need not be read again. */
+    bool accepts_data; /* A check is waived, so what failed it need not be read again. */
     RetryPlan plan;
 } Planning;
 

@@ -4,7 +4,7 @@
 #include "engine/state/requests.h"
 #include "engine/state/tasks.h"
 
-/* For each of the DAG's tasks, why it runs again, as a phrase that lives for ever; or NULL. */
+/* For each of the DAG's tasks, why it runs again, as a static string; or NULL. */
 typedef const char **RetryPlan;
 
 /* `tasks` are the run's records, in the order of `dag`, which is the file as it reads now. The

@@ -6,5 +6,5 @@
 /* The failed tasks, grouped by cause, each group with the command that retries it. */
 json_t *advice_on_failures(const json_t *run);
 
-/* The command that takes up a run that was interrupted, stopped or cancelled; otherwise null. */
+/* The command that resumes a run that was interrupted, stopped or cancelled; otherwise null. */
 json_t *advice_on_resuming(const json_t *run);

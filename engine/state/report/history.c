@@ -16,29 +16,29 @@ static const char tables_sql[] = WITH_TABLE_OUTCOME "SELECT name, state, source_
                                                     " WHERE run_id = ?"
                                                     " ORDER BY position";
 
-static bool find_page_start(Reading *reading, int64_t *before_ms, Error *err)
+static bool find_page_start(ReportReader *reader, int64_t *before_ms, Error *err)
 {
-    const StatusQuery *query = reading->query;
+    const StatusQuery *query = reader->query;
     SqlValue dag = sql_text(query->dag);
 
-    if (!state_read_integer(reading->state, "SELECT 1 FROM dag WHERE name = ?", SQL_VALUES(dag)))
+    if (!state_read_integer(reader->state, "SELECT 1 FROM dag WHERE name = ?", SQL_VALUES(dag)))
         return error_set(err, ERROR_MISSING, "there is no DAG named %s", query->dag);
     if (!query->before)
         return true;
 
     SCOPED(rows_release)
-    Rows rows = state_read(reading->state, start_sql, SQL_VALUES(dag, sql_text(query->before)));
+    Rows rows = state_read(reader->state, start_sql, SQL_VALUES(dag, sql_text(query->before)));
     if (!rows_next(&rows))
         return error_set(err, ERROR_MISSING, "%s has no run %s", query->dag, query->before);
     *before_ms = rows_integer(&rows, 0);
     return true;
 }
 
-static json_t *list_page(Reading *reading, int64_t before_ms)
+static json_t *list_page(ReportReader *reader, int64_t before_ms)
 {
-    const StatusQuery *query = reading->query;
+    const StatusQuery *query = reader->query;
     SCOPED(rows_release)
-    Rows rows = state_read(reading->state, page_sql,
+    Rows rows = state_read(reader->state, page_sql,
                            SQL_VALUES(sql_text(query->dag), sql_integer(before_ms)));
     json_t *runs = json_array();
     json_t *run = NULL;
@@ -47,9 +47,9 @@ static json_t *list_page(Reading *reading, int64_t before_ms)
     for (int64_t listed = 0; has_more && listed < query->limit; listed++) {
         int64_t id = rows_integer(&rows, 0);
 
-        run = brief_of_run(reading, id);
+        run = run_summary(reader, id);
         json_object_set_new(run, "tables",
-                            reading_list(reading, tables_sql, SQL_VALUES(sql_integer(id))));
+                            reader_list(reader, tables_sql, SQL_VALUES(sql_integer(id))));
         json_array_append_new(runs, run);
         has_more = rows_next(&rows);
     }
@@ -58,9 +58,9 @@ static json_t *list_page(Reading *reading, int64_t before_ms)
 
 bool report_history(const StatusQuery *query, json_t **out, Error *err)
 {
-    SCOPED(reading_release) Reading reading = {0};
+    SCOPED(reader_release) ReportReader reader = {0};
     int64_t before_ms = NEVER_MS;
 
-    return reading_open(&reading, query, err) && find_page_start(&reading, &before_ms, err) &&
-           reading_finish(&reading, list_page(&reading, before_ms), out, err);
+    return reader_open(&reader, query, err) && find_page_start(&reader, &before_ms, err) &&
+           reader_finish(&reader, list_page(&reader, before_ms), out, err);
 }

@@ -23,14 +23,14 @@ static const char recent_sql[] = "SELECT name AS run, state"
 static const char broken_files_sql[] =
     "SELECT file, dag, error, since_ms FROM broken_file ORDER BY file";
 
-static void add_runs(Reading *reading, json_t *dag)
+static void add_runs(ReportReader *reader, json_t *dag)
 {
     SqlValue name = sql_text(document_text(dag, "name", ""));
-    int64_t latest_id = state_read_integer(reading->state, latest_sql, SQL_VALUES(name));
-    json_t *latest = brief_of_run(reading, latest_id);
-    json_t *recent = reading_list(reading, recent_sql, SQL_VALUES(name, sql_integer(RECENT_RUNS)));
+    int64_t latest_id = state_read_integer(reader->state, latest_sql, SQL_VALUES(name));
+    json_t *latest = run_summary(reader, latest_id);
+    json_t *recent = reader_list(reader, recent_sql, SQL_VALUES(name, sql_integer(RECENT_RUNS)));
 
-    /* The brief knows whether its engine has died. */
+    /* The summary knows whether its engine has died. */
     json_object_set(json_array_get(recent, 0), "state", document_get(latest, "state"));
     json_object_set_new(dag, "latest", latest ? latest : json_null());
     json_object_set_new(dag, "recent", recent);
@@ -38,23 +38,23 @@ static void add_runs(Reading *reading, json_t *dag)
 
 bool report_overview(const StatusQuery *query, json_t **out, Error *err)
 {
-    SCOPED(reading_release) Reading reading = {0};
+    SCOPED(reader_release) ReportReader reader = {0};
     size_t position;
     json_t *dag;
 
-    if (!reading_open(&reading, query, err)) {
+    if (!reader_open(&reader, query, err)) {
         if (err->kind != ERROR_MISSING)
             return false;
         *out = json_pack("{sn s[] s[]}", "service", "dags", "broken_files");
         return true;
     }
 
-    json_t *dags = reading_list(&reading, dags_sql, SQL_NO_VALUES);
+    json_t *dags = reader_list(&reader, dags_sql, SQL_NO_VALUES);
     json_array_foreach (dags, position, dag)
-        add_runs(&reading, dag);
+        add_runs(&reader, dag);
 
-    json_t *broken_files = reading_list(&reading, broken_files_sql, SQL_NO_VALUES);
-    json_t *overview = json_pack("{so so so}", "service", brief_of_service(&reading), "dags", dags,
-                                 "broken_files", broken_files);
-    return reading_finish(&reading, overview, out, err);
+    json_t *broken_files = reader_list(&reader, broken_files_sql, SQL_NO_VALUES);
+    json_t *overview = json_pack("{so so so}", "service", run_summary_service(&reader), "dags",
+                                 dags, "broken_files", broken_files);
+    return reader_finish(&reader, overview, out, err);
 }

@@ -8,46 +8,46 @@
 #include "engine/state/home.h"
 
 /* To a client, a database that cannot be read is no fault of the question. */
-bool reading_open(Reading *reading, const StatusQuery *query, Error *err)
+bool reader_open(ReportReader *reader, const StatusQuery *query, Error *err)
 {
-    reading->query = query;
-    if (!state_open(query->home, STATE_READ, &reading->state, err)) {
+    reader->query = query;
+    if (!state_open(query->home, STATE_READ, &reader->state, err)) {
         if (err->kind != ERROR_MISSING)
             err->kind = ERROR_TRANSIENT;
         return false;
     }
-    state_begin(reading->state);
+    state_begin(reader->state);
     return true;
 }
 
-static bool find_run(Reading *reading, const char *name)
+static bool find_run(ReportReader *reader, const char *name)
 {
     static const char by_name[] = "SELECT id, name FROM run WHERE dag = ? AND name = ?";
     static const char latest[] =
         "SELECT id, name FROM run WHERE dag = ? ORDER BY scheduled_ms DESC LIMIT 1";
-    SqlValue dag = sql_text(reading->query->dag);
+    SqlValue dag = sql_text(reader->query->dag);
     SCOPED(rows_release)
     Rows rows = text_equal(name, LATEST_RUN)
-                    ? state_read(reading->state, latest, SQL_VALUES(dag))
-                    : state_read(reading->state, by_name, SQL_VALUES(dag, sql_text(name)));
+                    ? state_read(reader->state, latest, SQL_VALUES(dag))
+                    : state_read(reader->state, by_name, SQL_VALUES(dag, sql_text(name)));
 
     if (!rows_next(&rows))
         return false;
-    reading->run_id = rows_integer(&rows, 0);
-    reading->run_name = arena_copy(&reading->arena, rows_text(&rows, 1));
+    reader->run_id = rows_integer(&rows, 0);
+    reader->run_name = arena_copy(&reader->arena, rows_text(&rows, 1));
     return true;
 }
 
-bool reading_open_run(Reading *reading, const StatusQuery *query, Error *err)
+bool reader_open_run(ReportReader *reader, const StatusQuery *query, Error *err)
 {
-    if (!reading_open(reading, query, err))
+    if (!reader_open(reader, query, err))
         return false;
-    if (find_run(reading, query->run))
+    if (find_run(reader, query->run))
         return true;
-    if (find_run(reading, LATEST_RUN))
+    if (find_run(reader, LATEST_RUN))
         return error_set(err, ERROR_MISSING, "%s has no run %s; its latest is %s", query->dag,
-                         query->run, reading->run_name);
-    return state_check(reading->state, err) &&
+                         query->run, reader->run_name);
+    return state_check(reader->state, err) &&
            error_set(err, ERROR_MISSING, "%s has not run yet", query->dag);
 }
 
@@ -77,9 +77,9 @@ static json_t *row_object(const Rows *rows)
     return object;
 }
 
-json_t *reading_list(Reading *reading, const char *sql, const SqlValue *values, size_t count)
+json_t *reader_list(ReportReader *reader, const char *sql, const SqlValue *values, size_t count)
 {
-    SCOPED(rows_release) Rows rows = state_read(reading->state, sql, values, count);
+    SCOPED(rows_release) Rows rows = state_read(reader->state, sql, values, count);
     json_t *list = json_array();
 
     while (rows_next(&rows))
@@ -87,23 +87,23 @@ json_t *reading_list(Reading *reading, const char *sql, const SqlValue *values, 
     return list;
 }
 
-json_t *reading_object(Reading *reading, const char *sql, const SqlValue *values, size_t count)
+json_t *reader_object(ReportReader *reader, const char *sql, const SqlValue *values, size_t count)
 {
-    SCOPED(rows_release) Rows rows = state_read(reading->state, sql, values, count);
+    SCOPED(rows_release) Rows rows = state_read(reader->state, sql, values, count);
 
     return rows_next(&rows) ? row_object(&rows) : NULL;
 }
 
-const char *reading_run_folder(Reading *reading)
+const char *reader_run_folder(ReportReader *reader)
 {
-    const StatusQuery *query = reading->query;
+    const StatusQuery *query = reader->query;
 
-    return home_run_folder(&reading->arena, query->home, query->dag, reading->run_name);
+    return home_run_folder(&reader->arena, query->home, query->dag, reader->run_name);
 }
 
-bool reading_finish(Reading *reading, json_t *document, json_t **out, Error *err)
+bool reader_finish(ReportReader *reader, json_t *document, json_t **out, Error *err)
 {
-    if (!state_check(reading->state, err)) {
+    if (!state_check(reader->state, err)) {
         json_decref(document);
         err->kind = ERROR_TRANSIENT;
         return false;
@@ -112,8 +112,8 @@ bool reading_finish(Reading *reading, json_t *document, json_t **out, Error *err
     return true;
 }
 
-void reading_release(Reading *reading)
+void reader_release(ReportReader *reader)
 {
-    state_release(&reading->state);
-    arena_release(&reading->arena);
+    state_release(&reader->state);
+    arena_release(&reader->arena);
 }

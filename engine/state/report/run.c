@@ -4,7 +4,7 @@
 #include "engine/state/report/report.h"
 #include "engine/state/report/run_summary.h"
 
-static const char surroundings_sql[] =
+static const char context_sql[] =
     "SELECT run.file, dag.next_start_ms,"
     "       (SELECT group_concat(error, char(10)) FROM broken_file"
     "        WHERE broken_file.dag = run.dag) AS file_error,"
@@ -27,20 +27,20 @@ static const char actions_sql[] =
 
 bool report_run(const StatusQuery *query, json_t **out, Error *err)
 {
-    SCOPED(reading_release) Reading reading = {0};
+    SCOPED(reader_release) ReportReader reader = {0};
 
-    if (!reading_open_run(&reading, query, err))
+    if (!reader_open_run(&reader, query, err))
         return false;
 
-    SqlValue id = sql_integer(reading.run_id);
-    json_t *run = brief_of_run(&reading, reading.run_id);
-    json_object_update_new(run, reading_object(&reading, surroundings_sql, SQL_VALUES(id)));
+    SqlValue id = sql_integer(reader.run_id);
+    json_t *run = run_summary(&reader, reader.run_id);
+    json_object_update_new(run, reader_object(&reader, context_sql, SQL_VALUES(id)));
     json_object_set_new(run, "home", document_new_text(query->home));
-    json_object_set_new(run, "service", brief_of_service(&reading));
-    json_object_set_new(run, "tasks", list_tasks(&reading));
-    json_object_set_new(run, "tables", list_tables(&reading));
-    json_object_set_new(run, "actions", reading_list(&reading, actions_sql, SQL_VALUES(id)));
+    json_object_set_new(run, "service", run_summary_service(&reader));
+    json_object_set_new(run, "tasks", list_tasks(&reader));
+    json_object_set_new(run, "tables", list_tables(&reader));
+    json_object_set_new(run, "actions", reader_list(&reader, actions_sql, SQL_VALUES(id)));
     json_object_set_new(run, "failures", advice_on_failures(run));
     json_object_set_new(run, "resume", advice_on_resuming(run));
-    return reading_finish(&reading, run, out, err);
+    return reader_finish(&reader, run, out, err);
 }

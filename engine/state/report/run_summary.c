@@ -27,10 +27,10 @@ static const char task_counts_sql[] =
 static const char table_counts_sql[] =
     WITH_TABLE_OUTCOME "SELECT state, count(*) FROM outcome WHERE run_id = ? GROUP BY state";
 
-static json_t *count_by_state(Reading *reading, const char *sql, int64_t run_id)
+static json_t *count_by_state(ReportReader *reader, const char *sql, int64_t run_id)
 {
     SCOPED(rows_release)
-    Rows rows = state_read(reading->state, sql, SQL_VALUES(sql_integer(run_id)));
+    Rows rows = state_read(reader->state, sql, SQL_VALUES(sql_integer(run_id)));
     json_t *counts = json_object();
 
     for (int state = 0; state < TASK_STATE_COUNT; state++)
@@ -56,11 +56,11 @@ static bool engine_has_died(const char *home, int64_t run_id)
            says_running(fresh, run_id) && !ownership_is_held(home, run_id);
 }
 
-json_t *brief_of_engine(Reading *reading, int64_t run_id)
+json_t *run_summary_engine(ReportReader *reader, int64_t run_id)
 {
-    if (!says_running(reading->state, run_id))
+    if (!says_running(reader->state, run_id))
         return json_null();
-    return json_string(engine_has_died(reading->query->home, run_id) ? "dead" : "alive");
+    return json_string(engine_has_died(reader->query->home, run_id) ? "dead" : "alive");
 }
 
 static bool state_is(const json_t *run, const char *state)
@@ -68,9 +68,9 @@ static bool state_is(const json_t *run, const char *state)
     return text_equal(document_text(run, "state", NULL), state);
 }
 
-static void add_engine(Reading *reading, int64_t run_id, json_t *run)
+static void add_engine(ReportReader *reader, int64_t run_id, json_t *run)
 {
-    json_t *engine = brief_of_engine(reading, run_id);
+    json_t *engine = run_summary_engine(reader, run_id);
 
     if (text_equal(json_string_value(engine), "dead"))
         json_object_set_new(run, "state", json_string("interrupted"));
@@ -110,27 +110,27 @@ static const char *verdict_of(const json_t *run)
     return "incomplete";
 }
 
-json_t *brief_of_run(Reading *reading, int64_t run_id)
+json_t *run_summary(ReportReader *reader, int64_t run_id)
 {
     SqlValue id = sql_integer(run_id);
-    json_t *run = reading_object(reading, heading_sql, SQL_VALUES(id));
+    json_t *run = reader_object(reader, heading_sql, SQL_VALUES(id));
 
     if (!run)
         return NULL;
-    add_engine(reading, run_id, run);
-    json_object_update_new(run, reading_object(reading, totals_sql, SQL_VALUES(id)));
-    json_object_set_new(run, "task_counts", count_by_state(reading, task_counts_sql, run_id));
-    json_object_set_new(run, "table_counts", count_by_state(reading, table_counts_sql, run_id));
+    add_engine(reader, run_id, run);
+    json_object_update_new(run, reader_object(reader, totals_sql, SQL_VALUES(id)));
+    json_object_set_new(run, "task_counts", count_by_state(reader, task_counts_sql, run_id));
+    json_object_set_new(run, "table_counts", count_by_state(reader, table_counts_sql, run_id));
     json_object_set_new(run, "late", json_boolean(is_late(run)));
     json_object_set_new(run, "verdict", json_string(verdict_of(run)));
     return run;
 }
 
-json_t *brief_of_service(Reading *reading)
+json_t *run_summary_service(ReportReader *reader)
 {
-    if (ownership_is_held(reading->query->home, OWNERSHIP_OF_SERVICE))
+    if (ownership_is_held(reader->query->home, OWNERSHIP_OF_SERVICE))
         return json_string("alive");
-    if (state_read_integer(reading->state, "SELECT max(served) FROM dag", SQL_NO_VALUES))
+    if (state_read_integer(reader->state, "SELECT max(served) FROM dag", SQL_NO_VALUES))
         return json_string("dead");
     return json_null();
 }

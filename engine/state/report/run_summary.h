@@ -5,10 +5,10 @@
 #include "engine/state/report/reader.h"
 
 /* NULL if there is no such run. */
-json_t *brief_of_run(Reading *reading, int64_t run_id);
+json_t *run_summary(ReportReader *reader, int64_t run_id);
 
 /* "alive", "dead", or null if the run has ended and so needs none. */
-json_t *brief_of_engine(Reading *reading, int64_t run_id);
+json_t *run_summary_engine(ReportReader *reader, int64_t run_id);
 
 /* "alive", "dead", or null if no service has scheduled this home's DAGs. */
-json_t *brief_of_service(Reading *reading);
+json_t *run_summary_service(ReportReader *reader);

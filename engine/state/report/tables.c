@@ -74,49 +74,49 @@ static void flatten_warnings(json_t *table)
     json_object_set_new(table, "warnings", all);
 }
 
-static void complete_table(Reading *reading, json_t *table)
+static void complete_table(ReportReader *reader, json_t *table)
 {
-    SqlValue dag = sql_text(reading->query->dag);
+    SqlValue dag = sql_text(reader->query->dag);
     SqlValue name = sql_text(document_text(table, "name", ""));
-    SqlValue run = sql_integer(reading->run_id);
+    SqlValue run = sql_integer(reader->run_id);
     SqlValue nights = sql_integer(NIGHTS_THAT_SET_THE_USUAL);
 
     spread_counts(table);
     flatten_warnings(table);
     json_object_update_new(table,
-                           reading_object(reading, usual_sql, SQL_VALUES(dag, name, run, nights)));
-    json_object_update_new(table, reading_object(reading, visible_sql, SQL_VALUES(dag, name)));
+                           reader_object(reader, usual_sql, SQL_VALUES(dag, name, run, nights)));
+    json_object_update_new(table, reader_object(reader, visible_sql, SQL_VALUES(dag, name)));
 }
 
-json_t *list_tables(Reading *reading)
+json_t *list_tables(ReportReader *reader)
 {
-    json_t *tables = reading_list(reading, tables_sql, SQL_VALUES(sql_integer(reading->run_id)));
+    json_t *tables = reader_list(reader, tables_sql, SQL_VALUES(sql_integer(reader->run_id)));
     size_t position;
     json_t *table;
 
     json_array_foreach (tables, position, table)
-        complete_table(reading, table);
+        complete_table(reader, table);
     return tables;
 }
 
 bool report_table(const StatusQuery *query, json_t **out, Error *err)
 {
-    SCOPED(reading_release) Reading reading = {0};
+    SCOPED(reader_release) ReportReader reader = {0};
 
-    if (!reading_open_run(&reading, query, err))
+    if (!reader_open_run(&reader, query, err))
         return false;
 
-    SqlValue run = sql_integer(reading.run_id);
+    SqlValue run = sql_integer(reader.run_id);
     SqlValue name = sql_text(query->name);
-    json_t *table = reading_object(&reading, table_sql, SQL_VALUES(run, name));
+    json_t *table = reader_object(&reader, table_sql, SQL_VALUES(run, name));
     if (!table)
-        return state_check(reading.state, err) &&
-               error_set(err, ERROR_MISSING, "%s %s has no table %s", query->dag, reading.run_name,
+        return state_check(reader.state, err) &&
+               error_set(err, ERROR_MISSING, "%s %s has no table %s", query->dag, reader.run_name,
                          query->name);
-    complete_table(&reading, table);
+    complete_table(&reader, table);
     json_object_set_new(
         table, "nights",
-        reading_list(&reading, nights_sql,
-                     SQL_VALUES(sql_text(query->dag), name, run, sql_integer(query->limit))));
-    return reading_finish(&reading, table, out, err);
+        reader_list(&reader, nights_sql,
+                    SQL_VALUES(sql_text(query->dag), name, run, sql_integer(query->limit))));
+    return reader_finish(&reader, table, out, err);
 }

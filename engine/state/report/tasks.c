@@ -23,14 +23,14 @@ static const char attempts_sql[] =
     " WHERE run_id = ? AND task = ?"
     " ORDER BY number";
 
-static void add_progress(Reading *reading, json_t *task)
+static void add_progress(ReportReader *reader, json_t *task)
 {
     AttemptProgress progress;
 
     if (!text_equal(document_text(task, "state", NULL), "running"))
         return;
 
-    const char *folder = home_attempt_folder(&reading->arena, reading_run_folder(reading),
+    const char *folder = home_attempt_folder(&reader->arena, reader_run_folder(reader),
                                              document_text(task, "id", ""),
                                              (int)document_integer(task, "attempts", 0));
     if (attempt_progress_read(folder, &progress))
@@ -40,63 +40,62 @@ static void add_progress(Reading *reading, json_t *task)
                                       (json_int_t)progress.total_bytes));
 }
 
-json_t *list_tasks(Reading *reading)
+json_t *list_tasks(ReportReader *reader)
 {
-    json_t *tasks = reading_list(reading, tasks_sql, SQL_VALUES(sql_integer(reading->run_id)));
+    json_t *tasks = reader_list(reader, tasks_sql, SQL_VALUES(sql_integer(reader->run_id)));
     size_t position;
     json_t *task;
 
     json_array_foreach (tasks, position, task)
-        add_progress(reading, task);
+        add_progress(reader, task);
     return tasks;
 }
 
-static bool suggest_task(Reading *reading, Error *err)
+static bool suggest_task(ReportReader *reader, Error *err)
 {
-    const StatusQuery *query = reading->query;
+    const StatusQuery *query = reader->query;
     SCOPED(rows_release)
-    Rows rows = state_read(reading->state, "SELECT name FROM task WHERE run_id = ?",
-                           SQL_VALUES(sql_integer(reading->run_id)));
+    Rows rows = state_read(reader->state, "SELECT name FROM task WHERE run_id = ?",
+                           SQL_VALUES(sql_integer(reader->run_id)));
     Nearest nearest = {.word = query->name};
 
     while (rows_next(&rows))
-        nearest_offer(&nearest, arena_copy(&reading->arena, rows_text(&rows, 0)));
+        nearest_offer(&nearest, arena_copy(&reader->arena, rows_text(&rows, 0)));
     return error_set(
-        err, ERROR_MISSING, "%s %s has no task %s%s", query->dag, reading->run_name, query->name,
-        nearest.best ? arena_printf(&reading->arena, "; did you mean %s?", nearest.best) : "");
+        err, ERROR_MISSING, "%s %s has no task %s%s", query->dag, reader->run_name, query->name,
+        nearest.best ? arena_printf(&reader->arena, "; did you mean %s?", nearest.best) : "");
 }
 
-static bool open_task(Reading *reading, const StatusQuery *query, json_t **out, Error *err)
+static bool open_task(ReportReader *reader, const StatusQuery *query, json_t **out, Error *err)
 {
-    if (!reading_open_run(reading, query, err))
+    if (!reader_open_run(reader, query, err))
         return false;
-    *out = reading_object(reading, task_sql,
-                          SQL_VALUES(sql_integer(reading->run_id), sql_text(query->name)));
-    return *out || (state_check(reading->state, err) && suggest_task(reading, err));
+    *out = reader_object(reader, task_sql,
+                         SQL_VALUES(sql_integer(reader->run_id), sql_text(query->name)));
+    return *out || (state_check(reader->state, err) && suggest_task(reader, err));
 }
 
 bool report_task(const StatusQuery *query, json_t **out, Error *err)
 {
-    SCOPED(reading_release) Reading reading = {0};
+    SCOPED(reader_release) ReportReader reader = {0};
     json_t *task = NULL;
 
-    if (!open_task(&reading, query, &task, err))
+    if (!open_task(&reader, query, &task, err))
         return false;
-    add_progress(&reading, task);
-    json_object_set_new(task, "engine", brief_of_engine(&reading, reading.run_id));
-    json_object_set_new(
-        task, "history",
-        reading_list(&reading, attempts_sql,
-                     SQL_VALUES(sql_integer(reading.run_id), sql_text(query->name))));
-    return reading_finish(&reading, task, out, err);
+    add_progress(&reader, task);
+    json_object_set_new(task, "engine", run_summary_engine(&reader, reader.run_id));
+    json_object_set_new(task, "history",
+                        reader_list(&reader, attempts_sql,
+                                    SQL_VALUES(sql_integer(reader.run_id), sql_text(query->name))));
+    return reader_finish(&reader, task, out, err);
 }
 
 bool report_log_path(const StatusQuery *query, Arena *arena, const char **out, Error *err)
 {
-    SCOPED(reading_release) Reading reading = {0};
+    SCOPED(reader_release) ReportReader reader = {0};
     SCOPED(document_release) json_t *task = NULL;
 
-    if (!open_task(&reading, query, &task, err))
+    if (!open_task(&reader, query, &task, err))
         return false;
 
     const char *id = document_text(task, "id", "");
@@ -107,7 +106,7 @@ bool report_log_path(const StatusQuery *query, Arena *arena, const char **out, E
     if (query->attempt > attempts)
         return error_set(err, ERROR_MISSING, "%s has had only %" PRId64 " attempt%s", id, attempts,
                          text_plural(attempts));
-    *out = home_attempt_log(arena, reading_run_folder(&reading), id,
+    *out = home_attempt_log(arena, reader_run_folder(&reader), id,
                             (int)(query->attempt ? query->attempt : attempts));
     return true;
 }

@@ -4,7 +4,7 @@
 #include "engine/state/report/reader.h"
 #include "engine/state/report/report.h"
 
-/* A run that somebody takes up weeks later needs no window drawn for every day between. */
+/* A run that somebody resumes weeks later needs no window drawn for every day between. */
 enum { MOST_DAYS_OF_WINDOWS = 3 };
 
 static const char attempts_sql[] = "SELECT task, number, started_ms, finished_ms, outcome"
@@ -47,11 +47,11 @@ static void add_occurrences(json_t *into, const json_t *span, const char *link,
     }
 }
 
-static json_t *list_windows(Reading *reading)
+static json_t *list_windows(ReportReader *reader)
 {
     SCOPED(document_release)
-    json_t *span = reading_object(
-        reading, span_sql, SQL_VALUES(sql_integer(reading->run_id), sql_integer(clock_now_ms())));
+    json_t *span = reader_object(
+        reader, span_sql, SQL_VALUES(sql_integer(reader->run_id), sql_integer(clock_now_ms())));
     json_t *windows = json_array();
     const char *name;
     size_t position;
@@ -67,14 +67,12 @@ static json_t *list_windows(Reading *reading)
 
 bool report_timeline(const StatusQuery *query, json_t **out, Error *err)
 {
-    SCOPED(reading_release) Reading reading = {0};
+    SCOPED(reader_release) ReportReader reader = {0};
 
-    if (!reading_open_run(&reading, query, err))
+    if (!reader_open_run(&reader, query, err))
         return false;
 
-    json_t *attempts =
-        reading_list(&reading, attempts_sql, SQL_VALUES(sql_integer(reading.run_id)));
-    json_t *timeline =
-        json_pack("{so so}", "attempts", attempts, "windows", list_windows(&reading));
-    return reading_finish(&reading, timeline, out, err);
+    json_t *attempts = reader_list(&reader, attempts_sql, SQL_VALUES(sql_integer(reader.run_id)));
+    json_t *timeline = json_pack("{so so}", "attempts", attempts, "windows", list_windows(&reader));
+    return reader_finish(&reader, timeline, out, err);
 }

@@ -6,21 +6,21 @@
 enum { BUDGET = 1000000, REPORT_MS = 500 };
 
 /* One report of a task that is served first, and could move `able` bytes a second. */
-static int64_t report_once(Demand *demand, int64_t able)
+static int64_t report_once(LinkDemand *demand, int64_t able)
 {
     int64_t grant = MIN(MAX(demand->bytes_per_second, 1), BUDGET);
     AttemptProgress report = demand->report;
 
     report.link_bytes += MIN(able, grant) * REPORT_MS / SECOND_MS;
     report.throttled_ms += able > grant ? REPORT_MS : 0;
-    demand_learn(demand, &report, demand->reported_ms + REPORT_MS, grant);
+    link_demand_update(demand, &report, demand->reported_ms + REPORT_MS, grant);
     return grant;
 }
 
 TEST(a_slow_task_is_left_little_more_than_it_uses)
 {
     enum { ABLE = BUDGET / 3 };
-    Demand demand = {.bytes_per_second = UNLIMITED_DEMAND};
+    LinkDemand demand = {.bytes_per_second = UNLIMITED_DEMAND};
 
     report_once(&demand, ABLE);
     for (int i = 0; i < 50; i++)
@@ -29,7 +29,7 @@ TEST(a_slow_task_is_left_little_more_than_it_uses)
 
 TEST(a_task_that_speeds_up_gets_the_whole_link_within_seconds)
 {
-    Demand demand = {.bytes_per_second = UNLIMITED_DEMAND};
+    LinkDemand demand = {.bytes_per_second = UNLIMITED_DEMAND};
 
     report_once(&demand, BUDGET / 100);
     for (int i = 0; i < 7; i++)
@@ -39,7 +39,7 @@ TEST(a_task_that_speeds_up_gets_the_whole_link_within_seconds)
 
 TEST(a_silent_task_gives_all_back_and_gets_all_again_at_once)
 {
-    Demand demand = {.bytes_per_second = UNLIMITED_DEMAND};
+    LinkDemand demand = {.bytes_per_second = UNLIMITED_DEMAND};
 
     report_once(&demand, 0);
     assert_int_equal(demand.bytes_per_second, 0);

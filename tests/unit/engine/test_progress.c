@@ -8,7 +8,7 @@ enum { TASKS = 10 };
 static const DagTable table;
 
 /* Ten tables' stage steps, each of which usually takes ten seconds for a megabyte. */
-static Workload *remaining(const Achieved *tonight)
+static Workload *remaining(const TaskProgress *tonight)
 {
     DagTask tasks[TASKS];
     Workload usual[TASKS];
@@ -17,15 +17,15 @@ static Workload *remaining(const Achieved *tonight)
         tasks[i] = (DagTask){.table = &table, .step = STEP_STAGE};
         usual[i] = (Workload){BASIS_MEASURED, 10 * SECOND_MS, MIB, MIB};
     }
-    return pace_remaining(&(Dag){.tasks = tasks, .task_count = TASKS}, usual, tonight);
+    return progress_remaining_work(&(Dag){.tasks = tasks, .task_count = TASKS}, usual, tonight);
 }
 
 TEST(a_slow_night_slows_what_is_left)
 {
-    Achieved tonight[TASKS] = {0};
+    TaskProgress tonight[TASKS] = {0};
 
     for (size_t i = 0; i < TASKS - 1; i++)
-        tonight[i] = (Achieved){.state = TASK_SUCCESS, .busy_ms = 20 * SECOND_MS};
+        tonight[i] = (TaskProgress){.state = TASK_SUCCESS, .busy_ms = 20 * SECOND_MS};
 
     SCOPED(memory_release) Workload *left = remaining(tonight);
 
@@ -34,7 +34,7 @@ TEST(a_slow_night_slows_what_is_left)
 
 TEST(a_larger_extract_enlarges_the_later_steps)
 {
-    Achieved tonight[TASKS] = {{.part_bytes = 3 * MIB}};
+    TaskProgress tonight[TASKS] = {{.part_bytes = 3 * MIB}};
     SCOPED(memory_release) Workload *left = remaining(tonight);
 
     assert_in_range(left[0].busy_ms, 29 * SECOND_MS, 30 * SECOND_MS);
@@ -44,7 +44,7 @@ TEST(a_larger_extract_enlarges_the_later_steps)
 
 TEST(a_running_task_is_judged_by_its_progress)
 {
-    Achieved tonight[TASKS] = {
+    TaskProgress tonight[TASKS] = {
         {.state = TASK_RUNNING, .busy_ms = 30 * SECOND_MS, .share_done = 0.25},
         {.state = TASK_RUNNING, .busy_ms = 4 * SECOND_MS},
         {.state = TASK_RUNNING, .busy_ms = 50 * SECOND_MS},
@@ -60,11 +60,11 @@ TEST(a_forecast_that_hovers_at_the_deadline_does_not_flap)
 {
     int64_t deadline_ms = 5 * HOUR_MS;
 
-    assert_false(pace_is_at_risk(false, 0, deadline_ms - MINUTE_MS, deadline_ms));
-    assert_true(pace_is_at_risk(false, 0, deadline_ms + MINUTE_MS, deadline_ms));
-    assert_true(pace_is_at_risk(true, 0, deadline_ms - MINUTE_MS, deadline_ms));
-    assert_false(pace_is_at_risk(true, 0, deadline_ms - 20 * MINUTE_MS, deadline_ms));
-    assert_false(pace_is_at_risk(false, 0, NEVER_MS, NEVER_MS));
+    assert_false(progress_is_at_risk(false, 0, deadline_ms - MINUTE_MS, deadline_ms));
+    assert_true(progress_is_at_risk(false, 0, deadline_ms + MINUTE_MS, deadline_ms));
+    assert_true(progress_is_at_risk(true, 0, deadline_ms - MINUTE_MS, deadline_ms));
+    assert_false(progress_is_at_risk(true, 0, deadline_ms - 20 * MINUTE_MS, deadline_ms));
+    assert_false(progress_is_at_risk(false, 0, NEVER_MS, NEVER_MS));
 }
 
 int main(void)

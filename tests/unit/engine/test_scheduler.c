@@ -88,13 +88,13 @@ static void assert_within_limits(const Trial *trial)
         for (size_t i = 0; i < graph->dag.task_count; i++) {
             const DagTask *task = &graph->tasks[i];
 
-            if (night_standing(trial->nights[n], i)->state != TASK_RUNNING)
+            if (night_status(trial->nights[n], i)->state != TASK_RUNNING)
                 continue;
             running++;
             if (task->pool)
                 assert_true(++in_pool[task->pool - graph->pools] <= task->pool->size);
             for (size_t j = 0; j < task->after.count; j++)
-                assert_int_equal(night_standing(trial->nights[n], task->after.items[j])->state,
+                assert_int_equal(night_status(trial->nights[n], task->after.items[j])->state,
                                  TASK_SUCCESS);
         }
     }
@@ -110,7 +110,7 @@ static bool end_some_tasks(Trial *trial, int64_t now_ms)
         for (size_t i = 0; i < trial->graphs[n].dag.task_count; i++) {
             uint64_t luck = random_below(&trial->random, 10);
 
-            if (night_standing(trial->nights[n], i)->state != TASK_RUNNING)
+            if (night_status(trial->nights[n], i)->state != TASK_RUNNING)
                 continue;
             any_running = true;
             if (luck < 4)
@@ -127,14 +127,13 @@ static bool end_some_tasks(Trial *trial, int64_t now_ms)
 static void assert_blocked_exactly_behind_failures(const Graph *graph, const Night *night)
 {
     for (size_t i = 0; i < graph->dag.task_count; i++) {
-        const Standing *standing = night_standing(night, i);
+        const TaskStatus *status = night_status(night, i);
         bool is_behind_failure = false;
 
         for (size_t j = 0; j < graph->tasks[i].after.count; j++)
-            is_behind_failure |= night_standing(night, graph->after[i][j])->state != TASK_SUCCESS;
-        assert_int_equal(standing->state == TASK_BLOCKED, is_behind_failure);
-        assert_int_equal(standing->state == TASK_FAILED,
-                         standing->failures > graph->tasks[i].retries);
+            is_behind_failure |= night_status(night, graph->after[i][j])->state != TASK_SUCCESS;
+        assert_int_equal(status->state == TASK_BLOCKED, is_behind_failure);
+        assert_int_equal(status->state == TASK_FAILED, status->failures > graph->tasks[i].retries);
     }
 }
 
@@ -165,7 +164,7 @@ TEST(random_nights_keep_every_rule_and_end)
         play_to_the_end(&trial, scheduler);
 
         for (size_t i = 0; i < trial.graphs[0].dag.task_count; i++) {
-            if (night_standing(trial.nights[0], i)->state == TASK_FAILED)
+            if (night_status(trial.nights[0], i)->state == TASK_FAILED)
                 night_reset(trial.nights[0], i);
         }
         assert_int_equal(night_count(trial.nights[0], TASK_BLOCKED), 0);
@@ -213,7 +212,7 @@ TEST(retries_back_off_by_doubling)
     }
     assert_int_equal(next(scheduler, now_ms), 0);
     night_fail(night, 0, now_ms);
-    assert_int_equal(night_standing(night, 0)->state, TASK_FAILED);
+    assert_int_equal(night_status(night, 0)->state, TASK_FAILED);
 }
 
 TEST(other_work_runs_ahead_while_a_link_is_paused)
@@ -231,12 +230,12 @@ TEST(other_work_runs_ahead_while_a_link_is_paused)
     assert_int_equal(next(scheduler, 0), NOTHING);
     assert_int_equal(scheduler_wake_ms(scheduler), HOUR_MS);
     assert_int_equal(next(scheduler, HOUR_MS), 2);
-    assert_ptr_equal(night_standing(night, 1)->closed_link, &graph.link);
+    assert_ptr_equal(night_status(night, 1)->closed_link, &graph.link);
     night_settle(night, 0, TASK_SUCCESS);
     night_settle(night, 2, TASK_SUCCESS);
     assert_int_equal(next(scheduler, 3 * HOUR_MS - 1), NOTHING);
     assert_int_equal(next(scheduler, 3 * HOUR_MS), 1);
-    assert_int_equal(night_standing(night, 1)->failures, 0);
+    assert_int_equal(night_status(night, 1)->failures, 0);
 }
 
 TEST(tasks_on_a_link_leave_a_slot_for_other_work)

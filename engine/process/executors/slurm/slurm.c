@@ -1,8 +1,8 @@
 /* The Slurm executor: each attempt is a batch job with a ticket (see nightjar/ticket.h).
  *
- * The shared folder tells first when a job begins and ends. squeue tells of the ends that a job
- * cannot report itself, such as a lost node. Either way the ticket is revoked before the end is
- * announced, so nothing rests on Slurm's word that a job has stopped. */
+ * The shared folder shows first when a job begins and ends. squeue shows the ends that a job cannot
+ * report itself, such as a lost node. Either way the ticket is revoked before the end is announced,
+ * so nothing depends on Slurm's report that a job has stopped. */
 
 #include <stdlib.h>
 #include <sys/queue.h>
@@ -20,10 +20,10 @@
 #include "engine/process/executors/slurm/commands.h"
 #include "nightjar/attempt.h"
 
-enum { GLANCE_EVERY_MS = 100, LIST_EVERY_MS = 2 * SECOND_MS };
+enum { POLL_EVERY_MS = 100, LIST_EVERY_MS = 2 * SECOND_MS };
 
 /* A step is safe beside its own retry, so it is not waited for long. A free task is not. */
-enum { STEP_PATIENCE_MS = 5 * SECOND_MS };
+enum { STEP_EXIT_TIMEOUT_MS = 5 * SECOND_MS };
 
 typedef struct Slurm Slurm;
 
@@ -32,12 +32,12 @@ typedef struct Job {
     Process *process;
     Ticket ticket;
     Client submission;
-    int64_t id; /* 0 until Slurm has told it. */
+    int64_t id; /* 0 until Slurm has reported it. */
     bool is_adopted;
     bool must_be_cancelled;
     bool must_be_listed; /* It was submitted before the squeue that is under way began. */
 
-    const char *how; /* Set once the ticket is revoked; the job then only has to let go. */
+    const char *how; /* Set once the ticket is revoked; the job then only has to exit. */
     Ending ending;
     int64_t give_up_ms;
 
@@ -48,16 +48,16 @@ typedef struct Job {
 struct Slurm {
     Executor base;
     LIST_HEAD(, Job) jobs;
-    int64_t next_glance_ms;
+    int64_t next_poll_ms;
 
     Client listing;
     int64_t next_listing_ms;
     bool is_unreachable;
 
     Client cancellation;
-    int64_t *doomed_ids;
-    size_t doomed_count;
-    size_t doomed_capacity;
+    int64_t *cancel_ids;
+    size_t cancel_count;
+    size_t cancel_capacity;
 };
 
 static bool is_free_task(const Process *process)
@@ -69,14 +69,14 @@ static bool is_free_task(const Process *process)
 }
 
 /* The first reason stands. */
-static void conclude(Job *job, Ending ending, const char *how)
+static void mark_ended(Job *job, Ending ending, const char *how)
 {
     if (job->how)
         return;
     ticket_revoke(&job->ticket);
     job->ending = ending;
     job->how = how;
-    job->give_up_ms = is_free_task(job->process) ? NEVER_MS : clock_now_ms() + STEP_PATIENCE_MS;
+    job->give_up_ms = is_free_task(job->process) ? NEVER_MS : clock_now_ms() + STEP_EXIT_TIMEOUT_MS;
 }
 
 static void look_for_exit(Job *job)
@@ -85,7 +85,7 @@ static void look_for_exit(Job *job)
 
     if (job->how || !ticket_read_exit(&job->ticket, &status))
         return;
-    conclude(job, status == 0 ? ENDED_WELL : ENDED_BADLY, child_describe_end(&job->arena, status));
+    mark_ended(job, status == 0 ? ENDED_OK : ENDED_FAILED, child_describe_end(&job->arena, status));
     job->give_up_ms = 0;
 }
 
@@ -95,9 +95,9 @@ static void queue_cancellation(Job *job)
 
     if (!job->must_be_cancelled || !job->id)
         return;
-    slurm->doomed_ids = memory_reserve(slurm->doomed_ids, &slurm->doomed_capacity,
-                                       slurm->doomed_count + 1, sizeof(int64_t));
-    slurm->doomed_ids[slurm->doomed_count++] = job->id;
+    slurm->cancel_ids = memory_reserve(slurm->cancel_ids, &slurm->cancel_capacity,
+                                       slurm->cancel_count + 1, sizeof(int64_t));
+    slurm->cancel_ids[slurm->cancel_count++] = job->id;
     job->must_be_cancelled = false;
 }
 
@@ -106,15 +106,15 @@ static void send_cancellations(Slurm *slurm)
 {
     SCOPED(arena_release) Arena arena = {0};
 
-    if (slurm->doomed_count == 0 || client_is_busy(&slurm->cancellation))
+    if (slurm->cancel_count == 0 || client_is_busy(&slurm->cancellation))
         return;
     client_start(&slurm->cancellation,
-                 scancel_command(&arena, slurm->doomed_ids, slurm->doomed_count), NULL,
+                 scancel_command(&arena, slurm->cancel_ids, slurm->cancel_count), NULL,
                  &(Error){0});
-    slurm->doomed_count = 0;
+    slurm->cancel_count = 0;
 }
 
-static void hear_cancellation(void *context, bool has_succeeded, char *output)
+static void on_scancel_done(void *context, bool has_succeeded, char *output)
 {
     (void)has_succeeded;
     (void)output;
@@ -122,7 +122,7 @@ static void hear_cancellation(void *context, bool has_succeeded, char *output)
 }
 
 /* Slurm may have taken a job although sbatch failed, but that job's ticket is then revoked. */
-static void hear_submission(void *context, bool has_succeeded, char *output)
+static void on_sbatch_done(void *context, bool has_succeeded, char *output)
 {
     Job *job = context;
 
@@ -130,7 +130,7 @@ static void hear_submission(void *context, bool has_succeeded, char *output)
     job->id = has_succeeded ? sbatch_job_id(output) : 0;
     look_for_exit(job);
     if (!job->id)
-        conclude(job, ENDED_BADLY, arena_printf(&job->arena, "was not submitted (%s)", output));
+        mark_ended(job, ENDED_FAILED, arena_printf(&job->arena, "was not submitted (%s)", output));
     queue_cancellation(job);
 }
 
@@ -139,8 +139,7 @@ static Job *add_job(Slurm *slurm, Process *process)
     Job *job = memory_new(1, sizeof(Job));
 
     *job = (Job){.slurm = slurm, .process = process};
-    job->submission =
-        (Client){.loop = slurm->listing.loop, .done = hear_submission, .context = job};
+    job->submission = (Client){.loop = slurm->listing.loop, .done = on_sbatch_done, .context = job};
     job->ticket.log = arena_copy(&job->arena, process->log);
     LIST_INSERT_HEAD(&slurm->jobs, job, siblings);
     process->handle = job;
@@ -161,7 +160,7 @@ static bool create_log(const char *log, Error *err)
 {
     SCOPED(file_release) int fd = -1;
 
-    return survivor_lock_log(log, &fd, err);
+    return log_lock_take(log, &fd, err);
 }
 
 static bool slurm_start(Executor *executor, Process *process, const Launch *launch, Error *err)
@@ -182,9 +181,9 @@ static bool slurm_adopt(Executor *executor, Process *process)
     Job *job = add_job((Slurm *)executor, process);
 
     job->is_adopted = true;
-    process->is_queued = !survivor_exists(process->log);
+    process->is_queued = !log_lock_is_held(process->log);
     if (!ticket_find(job->ticket.log, &job->ticket))
-        conclude(job, ENDED_UNSEEN, "ended while it had no engine");
+        mark_ended(job, ENDED_UNSEEN, "ended while it had no engine");
     return true;
 }
 
@@ -196,8 +195,8 @@ static void slurm_stop(Executor *executor, Process *process, bool force)
     look_for_exit(job);
     job->must_be_cancelled = !job->how;
     queue_cancellation(job);
-    if (force || !survivor_exists(process->log))
-        conclude(job, ENDED_BADLY, "was stopped");
+    if (force || !log_lock_is_held(process->log))
+        mark_ended(job, ENDED_FAILED, "was stopped");
 }
 
 static Job *job_with_token(Slurm *slurm, const char *token)
@@ -211,7 +210,7 @@ static Job *job_with_token(Slurm *slurm, const char *token)
     return NULL;
 }
 
-static void follow_listed(Job *job, const ListedJob *listed)
+static void update_listed(Job *job, const ListedJob *listed)
 {
     const char *how = job->how ? NULL : squeue_describe_end(&job->arena, listed);
 
@@ -220,20 +219,20 @@ static void follow_listed(Job *job, const ListedJob *listed)
     queue_cancellation(job);
     look_for_exit(job);
     if (how)
-        conclude(job, text_equal(listed->state, "COMPLETED") ? ENDED_WELL : ENDED_BADLY, how);
+        mark_ended(job, text_equal(listed->state, "COMPLETED") ? ENDED_OK : ENDED_FAILED, how);
 }
 
-static void follow_unlisted(Job *job)
+static void update_unlisted(Job *job)
 {
     look_for_exit(job);
     if (job->is_adopted)
-        conclude(job, ENDED_UNSEEN, "ended while it had no engine");
+        mark_ended(job, ENDED_UNSEEN, "ended while it had no engine");
     else
-        conclude(job, ENDED_BADLY, "is no longer listed by squeue");
+        mark_ended(job, ENDED_FAILED, "is no longer listed by squeue");
 }
 
 /* While the controller is away, jobs run on, and report their own ends. */
-static void hear_listing(void *context, bool has_succeeded, char *output)
+static void on_squeue_done(void *context, bool has_succeeded, char *output)
 {
     Slurm *slurm = context;
     Job *job;
@@ -246,11 +245,11 @@ static void hear_listing(void *context, bool has_succeeded, char *output)
     for (ListedJob listed; squeue_next(&output, &listed);) {
         job = job_with_token(slurm, listed.token);
         if (job)
-            follow_listed(job, &listed);
+            update_listed(job, &listed);
     }
     LIST_FOREACH (job, &slurm->jobs, siblings) {
         if (job->must_be_listed)
-            follow_unlisted(job);
+            update_unlisted(job);
     }
 }
 
@@ -265,13 +264,13 @@ static void request_listing(Slurm *slurm, int64_t now_ms)
     LIST_FOREACH (job, &slurm->jobs, siblings)
         job->must_be_listed = !client_is_busy(&job->submission);
     if (!client_start(&slurm->listing, squeue_command, NULL, &problem))
-        hear_listing(slurm, false, problem.message);
+        on_squeue_done(slurm, false, problem.message);
 }
 
-static bool has_let_go(const Job *job, int64_t now_ms)
+static bool has_exited(const Job *job, int64_t now_ms)
 {
     return job->how && !client_is_busy(&job->submission) &&
-           (now_ms >= job->give_up_ms || !survivor_exists(job->ticket.log));
+           (now_ms >= job->give_up_ms || !log_lock_is_held(job->ticket.log));
 }
 
 static void announce_end(Job *job)
@@ -285,23 +284,23 @@ static void announce_end(Job *job)
 }
 
 /* Returns whether any job has begun or ended. */
-static bool glance(Slurm *slurm, int64_t now_ms)
+static bool poll_jobs(Slurm *slurm, int64_t now_ms)
 {
-    bool has_news = false;
+    bool has_changed = false;
 
     for (Job *job = LIST_FIRST(&slurm->jobs), *next; job; job = next) {
         next = LIST_NEXT(job, siblings);
-        if (job->process->is_queued && survivor_exists(job->ticket.log)) {
+        if (job->process->is_queued && log_lock_is_held(job->ticket.log)) {
             job->process->is_queued = false;
-            has_news = true;
+            has_changed = true;
         }
         look_for_exit(job);
-        if (has_let_go(job, now_ms)) {
+        if (has_exited(job, now_ms)) {
             announce_end(job);
-            has_news = true;
+            has_changed = true;
         }
     }
-    return has_news;
+    return has_changed;
 }
 
 static int64_t slurm_watch(Executor *executor, int64_t now_ms)
@@ -311,19 +310,19 @@ static int64_t slurm_watch(Executor *executor, int64_t now_ms)
     send_cancellations(slurm);
     if (LIST_EMPTY(&slurm->jobs))
         return NEVER_MS;
-    if (now_ms < slurm->next_glance_ms)
-        return slurm->next_glance_ms;
-    slurm->next_glance_ms = now_ms + GLANCE_EVERY_MS;
+    if (now_ms < slurm->next_poll_ms)
+        return slurm->next_poll_ms;
+    slurm->next_poll_ms = now_ms + POLL_EVERY_MS;
     request_listing(slurm, now_ms);
-    return glance(slurm, now_ms) ? now_ms : slurm->next_glance_ms;
+    return poll_jobs(slurm, now_ms) ? now_ms : slurm->next_poll_ms;
 }
 
 static Executor *slurm_open(Loop *loop)
 {
     Slurm *slurm = memory_new(1, sizeof(Slurm));
 
-    slurm->listing = (Client){.loop = loop, .done = hear_listing, .context = slurm};
-    slurm->cancellation = (Client){.loop = loop, .done = hear_cancellation, .context = slurm};
+    slurm->listing = (Client){.loop = loop, .done = on_squeue_done, .context = slurm};
+    slurm->cancellation = (Client){.loop = loop, .done = on_scancel_done, .context = slurm};
     return &slurm->base;
 }
 
@@ -337,7 +336,7 @@ static void slurm_close(Executor *executor)
     client_abandon(&slurm->cancellation);
     send_cancellations(slurm);
     client_abandon(&slurm->cancellation);
-    free(slurm->doomed_ids);
+    free(slurm->cancel_ids);
     free(slurm);
 }
 
