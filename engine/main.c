@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "engine/cli/command_line.h"
-#include "engine/cli/commands/commands.h"
+#include "engine/cli/command_table.h"
 #include "engine/cli/output/help.h"
 
 static ExitStatus dispatch(Invocation *call)

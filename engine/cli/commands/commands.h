@@ -1,4 +1,4 @@
-/* Every command, in the order of the help. */
+/* A new command is a file in this folder, a line here and an entry in command_table.c. */
 #pragma once
 
 #include "engine/cli/command.h"
@@ -27,6 +27,3 @@ extern const Command command_rollback;
 extern const Command command_alerts;
 extern const Command command_schema;
 extern const Command command_manual;
-
-/* Ends with NULL. */
-extern const Command *const all_commands[];

@@ -1,3 +1,5 @@
+#include "engine/cli/command_table.h"
+
 #include "engine/cli/commands/commands.h"
 
 const Command *const all_commands[] = {
