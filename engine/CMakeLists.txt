@@ -1,4 +1,4 @@
-nightjar_library(nightjar_engine yaml-0.1 sqlite3 libpcre2-8)
+nightjar_library(nightjar_engine yaml-0.1 sqlite3)
 target_link_libraries(nightjar_engine PUBLIC nightjar_web nightjar_base)
 target_compile_definitions(nightjar_engine PUBLIC
     NIGHTJAR_VERSION="${PROJECT_VERSION}"

@@ -3,10 +3,12 @@
 
 #include "base/arena.h"
 #include "nightjar/attempt.h"
+#include "nightjar/settings.h"
 
 typedef struct {
     const char *folder; /* The attempt's. */
     AttemptSpec spec;
+    const TableSettings *table; /* The spec's; the defaults, if it has none. */
     AttemptResult result;
     Arena arena; /* Lives as long as the job; for the main thread only. */
 } Job;

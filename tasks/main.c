@@ -32,7 +32,8 @@ static void register_passed_secrets(void)
 
 static bool perform(Job *job, Error *err)
 {
-    if (!attempt_spec_read(job->folder, &job->spec, err))
+    if (!attempt_spec_read(job->folder, &job->spec, err) ||
+        !table_settings_read(job->spec.table, &job->arena, &job->table, err))
         return false;
 
     Action *action = action_named(job->spec.action);

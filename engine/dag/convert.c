@@ -68,7 +68,7 @@ static json_t *convert_integer(const Shape *shape, const char *text)
 
     if (text_to_integer(text, &value))
         return value >= shape->min && value <= shape->max ? json_integer(value) : NULL;
-    return shape->check && shape->check(text, &err) ? json_string(text) : NULL;
+    return shape->parse && shape_accepts(shape, text, &err) ? json_string(text) : NULL;
 }
 
 static json_t *convert_ratio(const char *text)
@@ -96,9 +96,9 @@ static json_t *convert_text(Findings *findings, const char *name, const Shape *s
 {
     Error err;
 
-    if (shape->check ? shape->check(node->text, &err) : *node->text != '\0')
+    if (shape_accepts(shape, node->text, &err))
         return json_string(node->text);
-    report(findings, node->place, "%s: %s", name, shape->check ? err.message : "cannot be empty");
+    report(findings, node->place, "%s: %s", name, err.message);
     return NULL;
 }
 

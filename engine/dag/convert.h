@@ -1,7 +1,7 @@
 /* Holds nodes to their shapes, and turns them into the JSON that the rest of the program reads. */
 #pragma once
 
-#include "engine/dag/keys/shape.h"
+#include "engine/dag/keys/keys.h"
 #include "engine/dag/yaml/node.h"
 
 /* A new reference, from which whatever was reported or is null has been left out; NULL if that

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/template.h"
 #include "base/text.h"
 #include "engine/dag/bounds.h"
 #include "engine/dag/graph/storage.h"
-#include "engine/dag/template.h"
 
 void dag_release(Dag **dag)
 {

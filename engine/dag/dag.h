@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/cron.h"
 #include "base/date.h"
-#include "nightjar/table.h"
+#include "nightjar/settings.h"
 
 enum { NO_TIME_OF_DAY = -1 };
 enum { TASK_MAX_LINKS = 2 };
@@ -35,10 +35,11 @@ typedef struct {
 typedef struct {
     const char *name;
     Mode mode;
-    json_t *settings;     /* Defaults and templates merged in; date templates not yet filled. */
-    size_t first_task;    /* Its steps are the STEP_COUNT tasks from here, in order. */
-    const char *group;    /* publish.group, or NULL. */
-    int deadline_minutes; /* Its own, or NO_TIME_OF_DAY. */
+    json_t *settings; /* Defaults and templates merged in; date templates not yet filled. */
+    const TableSettings *parsed; /* The same, in types. */
+    size_t first_task;           /* Its steps are the STEP_COUNT tasks from here, in order. */
+    const char *group;           /* publish.group, or NULL. */
+    int deadline_minutes;        /* Its own, or NO_TIME_OF_DAY. */
 } DagTable;
 
 typedef enum { TASK_KIND_STEP, TASK_KIND_COMMAND, TASK_KIND_SQL } TaskKind;

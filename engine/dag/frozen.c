@@ -6,7 +6,7 @@
 
 #include "base/document.h"
 #include "engine/dag/graph/builder.h"
-#include "engine/dag/keys/shape.h"
+#include "engine/dag/keys/keys.h"
 #include "engine/dag/target.h"
 
 typedef struct {
@@ -23,7 +23,7 @@ const char *dag_freeze(const Dag *dag)
 
 bool dag_table_is_pattern(const DagTable *table)
 {
-    return document_get(table->settings, "extract.tables") != NULL;
+    return table->parsed->extract.tables != NULL;
 }
 
 void dag_take_secrets(Dag *dag, const Dag *current)

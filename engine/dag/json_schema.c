@@ -1,6 +1,6 @@
 #include "engine/dag/json_schema.h"
 
-#include "engine/dag/keys/shape.h"
+#include "engine/dag/keys/keys.h"
 
 /* The blocks that occur in several places are written once. */
 static const struct {
@@ -36,7 +36,7 @@ static json_t *integer_schema(const Shape *shape)
 
     if (shape->max != INT64_MAX)
         json_object_set_new(schema, "maximum", json_integer(shape->max));
-    return shape->check ? either(schema, json_pack("{ss}", "type", "string")) : schema;
+    return shape->parse ? either(schema, json_pack("{ss}", "type", "string")) : schema;
 }
 
 static json_t *block_schema(const Shape *shape)

@@ -1,7 +1,7 @@
 /* The one rule by which includes, defaults and templates combine. */
 #pragma once
 
-#include "engine/dag/keys/shape.h"
+#include "engine/dag/keys/keys.h"
 #include "engine/dag/yaml/node.h"
 
 /* Lays `over` on `base`, which may be NULL: maps merge key by key, at any depth, and anything else

@@ -108,9 +108,8 @@ bool dag_render(FILE *to, const Dag *dag, const DagTable *table, const DagTask *
 
     emit_begin(&emitter, to);
     if (table) {
-        const char *used[] = {document_text(table->settings, "extract.from", NULL),
-                              document_text(table->settings, "transfer.to", NULL),
-                              document_text(table->settings, "publish.to", NULL)};
+        const char *used[] = {table->parsed->extract.from, table->parsed->transfer.to,
+                              table->parsed->publish.to};
 
         render_connections(&emitter, dag, used, COUNT_OF(used));
         render_tables(&emitter, table, 1, start);

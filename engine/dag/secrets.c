@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/document.h"
 #include "base/text.h"
-#include "engine/dag/keys/shape.h"
+#include "engine/dag/keys/keys.h"
 
 typedef struct {
     Arena *arena;

@@ -19,8 +19,8 @@ static void check_targets(Builder *builder)
 
     for (size_t i = 0; i < dag->table_count; i++) {
         const DagTable *table = &dag->tables[i];
-        const json_t *warehouse = connection_at(dag, table->settings, "publish.to");
-        const char *target = document_text(table->settings, "publish.table", table->name);
+        const json_t *warehouse = connection_named(dag, table->parsed->publish.to);
+        const char *target = table->parsed->publish.table.text;
         size_t first;
 
         if (!warehouse || dag_table_is_pattern(table))
@@ -36,22 +36,38 @@ static void check_targets(Builder *builder)
     }
 }
 
-/* Tables with one value at `key` must also have one value at `connection_key`. */
-static void check_sharing(Builder *builder, const char *key, const char *connection_key)
+/* A name that tables may share, and the connection that they must then have in common. */
+typedef struct {
+    const char *name;
+    const char *connection;
+} Sharing;
+
+static Sharing group_of(const TableSettings *table)
+{
+    return (Sharing){table->publish.group, table->publish.to};
+}
+
+static Sharing snapshot_of(const TableSettings *table)
+{
+    return (Sharing){table->extract.snapshot, table->extract.from};
+}
+
+static void check_sharing(Builder *builder, Sharing (*sharing_of)(const TableSettings *),
+                          const char *key, const char *connection_key)
 {
     SCOPED(name_index_release) NameIndex firsts = {0};
     const Dag *dag = builder->dag;
 
     for (size_t i = 0; i < dag->table_count; i++) {
-        const char *shared = document_text(dag->tables[i].settings, key, NULL);
-        const char *mine = document_text(dag->tables[i].settings, connection_key, NULL);
+        const char *shared = sharing_of(dag->tables[i].parsed).name;
+        const char *mine = sharing_of(dag->tables[i].parsed).connection;
         size_t first;
 
         if (!shared || !mine || name_index_add(&firsts, shared, i) ||
             !name_index_find(&firsts, shared, &first))
             continue;
 
-        const char *theirs = document_text(dag->tables[first].settings, connection_key, NULL);
+        const char *theirs = sharing_of(dag->tables[first].parsed).connection;
         if (!text_equal(mine, theirs))
             builder_complain(builder, about(builder, i, key),
                              "tables with the %s '%s' must have one %s, but '%s' has %s and '%s' "
@@ -64,6 +80,6 @@ static void check_sharing(Builder *builder, const char *key, const char *connect
 void check_tables_agree(Builder *builder)
 {
     check_targets(builder);
-    check_sharing(builder, "publish.group", "publish.to");
-    check_sharing(builder, "extract.snapshot", "extract.from");
+    check_sharing(builder, group_of, "publish.group", "publish.to");
+    check_sharing(builder, snapshot_of, "extract.snapshot", "extract.from");
 }

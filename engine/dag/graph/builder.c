@@ -66,16 +66,13 @@ static DagTask *new_task(Builder *builder, const char *id)
 }
 
 /* For the newest task. */
-static void add_wishes(Builder *builder, const json_t *settings)
+static void add_wishes(Builder *builder, TextList after)
 {
-    json_t *name;
-    size_t i;
-
-    json_array_foreach (json_object_get(settings, "after"), i, name) {
+    for (size_t i = 0; i < after.count; i++) {
         builder->wishes = memory_reserve(builder->wishes, &builder->wish_capacity,
                                          builder->wish_count + 1, sizeof(Wish));
-        builder->wishes[builder->wish_count++] = (Wish){
-            builder->dag->task_count - 1, arena_copy(&builder->scratch, json_string_value(name))};
+        builder->wishes[builder->wish_count++] =
+            (Wish){builder->dag->task_count - 1, arena_copy(&builder->scratch, after.items[i])};
     }
 }
 
@@ -94,44 +91,64 @@ static void share_with(json_t *settings, const json_t *neighbour)
     }
 }
 
-static void add_table(Builder *builder, const char *name, json_t *settings)
+static void add_steps(Builder *builder, const DagTable *table)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    Dag *dag = builder->dag;
+    RunningSettings shared = running_within(dag->storage->running, table->settings, &arena);
+    uint64_t fingerprints[STEP_COUNT];
+
+    table_fingerprints(table->parsed, json_object_get(dag->settings, "connections"), fingerprints);
+    for (Step step = 0; step < (Step)STEP_COUNT; step++) {
+        const json_t *block = json_object_get(table->settings, step_name(step));
+        RunningSettings running = running_within(shared, block, &arena);
+        DagTask *task =
+            new_task(builder, arena_printf(&dag->arena, "%s.%s", table->name, step_name(step)));
+
+        build_step(dag, table->parsed, step, &running, task);
+        task->fingerprint = fingerprints[step];
+        if (step == STEP_EXTRACT)
+            add_wishes(builder, shared.after);
+        add_wishes(builder, running.after);
+    }
+}
+
+static bool add_table(Builder *builder, const char *name, json_t *settings, Error *err)
 {
     Dag *dag = builder->dag;
     DagStorage *storage = dag->storage;
-    size_t at = dag->table_count++;
+    size_t at = dag->table_count;
+    const TableSettings *parsed;
 
-    dag->tables = storage->tables =
-        memory_reserve(storage->tables, &builder->table_capacity, at + 1, sizeof(DagTable));
     if (at > 0)
         share_with(settings, storage->tables[at - 1].settings);
-
-    DagTable *table = &storage->tables[at];
-    *table = (DagTable){
+    if (!table_settings_read(settings, &dag->arena, &parsed, err))
+        return error_prefix(err, "table '%s'", name);
+    dag->tables = storage->tables = memory_reserve(storage->tables, &builder->table_capacity,
+                                                   ++dag->table_count, sizeof(DagTable));
+    storage->tables[at] = (DagTable){
         .name = name,
+        .mode = parsed->mode,
         .settings = json_incref(settings),
+        .parsed = parsed,
         .first_task = dag->task_count,
-        .group = document_text(settings, "publish.group", NULL),
-        .deadline_minutes = time_of_day_at(settings, "deadline"),
+        .group = parsed->publish.group,
+        .deadline_minutes = parsed->has_deadline ? parsed->deadline_minutes : NO_TIME_OF_DAY,
     };
-    mode_named(document_text(settings, "mode", ""), &table->mode);
     name_index_add(&storage->table_names, name, at);
-    for (Step step = 0; step < (Step)STEP_COUNT; step++) {
-        const char *id = arena_printf(&dag->arena, "%s.%s", name, step_name(step));
-
-        build_step(dag, settings, step, new_task(builder, id));
-        if (step == STEP_EXTRACT)
-            add_wishes(builder, settings);
-        add_wishes(builder, json_object_get(settings, step_name(step)));
-    }
+    add_steps(builder, &storage->tables[at]);
+    return true;
 }
 
 static void add_free_task(Builder *builder, const char *name, const json_t *settings)
 {
+    SCOPED(arena_release) Arena arena = {0};
     Dag *dag = builder->dag;
+    RunningSettings running = running_within(dag->storage->running, settings, &arena);
 
     name_index_add(&dag->storage->task_names, name, dag->task_count);
-    build_free_task(dag, settings, new_task(builder, name));
-    add_wishes(builder, settings);
+    build_free_task(dag, settings, &running, new_task(builder, name));
+    add_wishes(builder, running.after);
 }
 
 static bool check_limits(const Dag *dag, Error *err)
@@ -158,8 +175,8 @@ bool builder_add(Builder *builder, RecordKind kind, const char *name, json_t *se
         json_object_set(dag->storage->holidays, name, settings);
     if (kind >= RECORD_TABLE && (dag_find_table(dag, name) || dag_find_task(dag, name)))
         return error_set(err, ERROR_CONFIG, "another table or task is called '%s'", name);
-    if (kind == RECORD_TABLE)
-        add_table(builder, arena_copy(&dag->arena, name), settings);
+    if (kind == RECORD_TABLE && !add_table(builder, arena_copy(&dag->arena, name), settings, err))
+        return false;
     if (kind == RECORD_TASK)
         add_free_task(builder, arena_copy(&dag->arena, name), settings);
     freeze_record(&dag->storage->frozen, kind, name, settings);

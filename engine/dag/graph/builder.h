@@ -60,12 +60,16 @@ void builder_complain(Builder *builder, Complaint complaint, const char *format,
 /* Reads the time zone, schedule, deadline, pools and links from dag->settings. */
 void build_top_level(Dag *dag);
 
-/* Each fills all of a task but its id, its table and its edges. */
-void build_step(Dag *dag, const json_t *table, Step step, DagTask *task);
-void build_free_task(Dag *dag, const json_t *settings, DagTask *task);
+/* Lays the running keys of a table, a step or a task over those that it inherits, of which `after`
+ * is not one. `block` may be NULL. */
+RunningSettings running_within(RunningSettings outer, const json_t *block, Arena *arena);
 
-uint64_t fingerprint_step(const Dag *dag, const json_t *table, Step step);
-uint64_t fingerprint_free_task(const Dag *dag, const json_t *settings);
+/* Each fills all of a task but its id, its table and its edges; a step's also leaves out its
+ * fingerprint. */
+void build_step(Dag *dag, const TableSettings *table, Step step, const RunningSettings *running,
+                DagTask *task);
+void build_free_task(Dag *dag, const json_t *settings, const RunningSettings *running,
+                     DagTask *task);
 
 /* Targets are distinct, and groups and snapshots each keep to one connection. */
 void check_tables_agree(Builder *builder);
@@ -76,8 +80,5 @@ void build_edges(Builder *builder);
 /* Fills dag->order, or complains of each cycle. */
 void build_order(Builder *builder);
 
-/* The connection that the value at `path` names, or NULL. */
-const json_t *connection_at(const Dag *dag, const json_t *settings, const char *path);
-
-/* Minutes after midnight, or NO_TIME_OF_DAY. */
-int time_of_day_at(const json_t *settings, const char *path);
+/* NULL if there is none of that name. */
+const json_t *connection_named(const Dag *dag, const char *name);

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/document.h"
 #include "base/memory.h"
 #include "engine/dag/bounds.h"
 #include "engine/dag/findings.h"
@@ -30,13 +29,23 @@ typedef struct {
     uint32_t *listed_by; /* By task: one more than the last task whose list had it. */
 } Linker;
 
-static Families gather(Builder *builder, const char *path)
+static const char *group_of(const DagTable *table)
+{
+    return table->group;
+}
+
+static const char *pattern_of(const DagTable *table)
+{
+    return table->parsed->expanded_from;
+}
+
+static Families gather(Builder *builder, const char *(*family_of)(const DagTable *))
 {
     const Dag *dag = builder->dag;
     Families families = {.next = arena_new(&builder->scratch, dag->table_count, sizeof(int32_t))};
 
     for (size_t i = dag->table_count; i-- > 0;) {
-        const char *name = document_text(dag->tables[i].settings, path, NULL);
+        const char *name = family_of(&dag->tables[i]);
         size_t later;
 
         if (!name)
@@ -163,8 +172,8 @@ void build_edges(Builder *builder)
     Linker linker = {
         .builder = builder,
         .dag = dag,
-        .groups = gather(builder, "publish.group"),
-        .patterns = gather(builder, "expanded_from"),
+        .groups = gather(builder, group_of),
+        .patterns = gather(builder, pattern_of),
         .list = arena_new(&builder->scratch, dag->task_count, sizeof(uint32_t)),
         .listed_by = arena_new(&builder->scratch, dag->task_count, sizeof(uint32_t)),
     };

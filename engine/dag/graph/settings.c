@@ -1,21 +1,16 @@
 /* From settings to the fields that the scheduler reads. */
 #include "base/document.h"
+#include "base/settings/hashes.h"
+#include "base/settings/shape.h"
 #include "engine/dag/graph/builder.h"
 #include "nightjar/connector.h"
 
-enum {
-    DEFAULT_RETRIES = 2,
-    DEFAULT_RETRY_DELAY_MS = 30 * SECOND_MS,
-    DEFAULT_STALL_TIMEOUT_MS = 30 * MINUTE_MS, /* For the steps that move data. */
-};
-
-const json_t *connection_at(const Dag *dag, const json_t *settings, const char *path)
+const json_t *connection_named(const Dag *dag, const char *name)
 {
-    return json_object_get(json_object_get(dag->settings, "connections"),
-                           document_text(settings, path, NULL));
+    return json_object_get(json_object_get(dag->settings, "connections"), name);
 }
 
-int time_of_day_at(const json_t *settings, const char *path)
+static int time_of_day_at(const json_t *settings, const char *path)
 {
     const char *text = document_text(settings, path, NULL);
     int minutes;
@@ -75,63 +70,47 @@ void build_top_level(Dag *dag)
     dag->schedule = schedule && cron_parse(schedule, cron, &err) ? cron : NULL;
     dag->deadline_minutes = time_of_day_at(dag->settings, "deadline");
     read_pools_and_links(dag);
+    shape_fill_defaults(&running_block, &dag->arena, &dag->storage->running);
+    dag->storage->running = running_within(dag->storage->running, dag->settings, &dag->arena);
 }
 
-/* The blocks that may say how a task runs, nearest first; any may be NULL. */
-typedef struct {
-    const json_t *blocks[3];
-} Layers;
-
-static const json_t *layer_with(const Layers *layers, const char *key)
+RunningSettings running_within(RunningSettings outer, const json_t *block, Arena *arena)
 {
-    for (size_t i = 0; i < COUNT_OF(layers->blocks); i++) {
-        if (json_object_get(layers->blocks[i], key))
-            return layers->blocks[i];
-    }
-    return NULL;
-}
+    Error checked_at_load;
 
-static const char *text_in(const Layers *layers, const char *key)
-{
-    return document_text(layer_with(layers, key), key, NULL);
-}
-
-static int64_t duration_in(const Layers *layers, const char *key, int64_t fallback)
-{
-    return document_duration_ms(layer_with(layers, key), key, fallback);
+    outer.after = (TextList){0};
+    shape_read(&running_block, block, arena, &outer, &checked_at_load);
+    return outer;
 }
 
 /* A free task's settings are not kept, so the Dag holds on to this part of them. */
-static const json_t *executor_in(Dag *dag, const Layers *layers)
+static const json_t *keep_executor(Dag *dag, const json_t *executor)
 {
-    json_t *executor = json_object_get(layer_with(layers, "executor"), "executor");
     json_t *kept = dag->storage->executors;
 
     if (!json_is_object(executor))
         return NULL;
     if (!json_equal(executor, json_array_get(kept, json_array_size(kept) - 1)))
-        json_array_append(kept, executor);
+        json_array_append(kept, (json_t *)executor);
     return json_array_get(kept, json_array_size(kept) - 1);
 }
 
-static void read_running(Dag *dag, const Layers *layers, const json_t *connection, DagTask *task)
+static void set_running(Dag *dag, const RunningSettings *running, const json_t *connection,
+                        DagTask *task)
 {
-    const char *pool = text_in(layers, "pool");
+    const char *pool = running->pool ? running->pool : document_text(connection, "pool", NULL);
     bool moves_data = task->kind == TASK_KIND_STEP && task->step <= STEP_STAGE;
     size_t at;
 
-    task->retries =
-        (int)document_integer(layer_with(layers, "retries"), "retries", DEFAULT_RETRIES);
-    task->priority = (int)document_integer(layer_with(layers, "priority"), "priority", 0);
-    task->retry_delay_ms = duration_in(layers, "retry_delay", DEFAULT_RETRY_DELAY_MS);
-    task->timeout_ms = duration_in(layers, "timeout", 0);
+    task->retries = (int)running->retries;
+    task->priority = (int)running->priority;
+    task->retry_delay_ms = running->retry_delay_ms;
+    task->timeout_ms = running->timeout_ms;
     task->stall_timeout_ms =
-        duration_in(layers, "stall_timeout", moves_data ? DEFAULT_STALL_TIMEOUT_MS : 0);
-    task->owner = arena_copy(&dag->arena, text_in(layers, "owner"));
-    task->runbook = arena_copy(&dag->arena, text_in(layers, "runbook"));
-    task->executor = executor_in(dag, layers);
-    if (!pool)
-        pool = document_text(connection, "pool", NULL);
+        moves_data || running->has_stall_timeout ? running->stall_timeout_ms : 0;
+    task->owner = arena_copy(&dag->arena, running->owner);
+    task->runbook = arena_copy(&dag->arena, running->runbook);
+    task->executor = keep_executor(dag, running->executor);
     if (pool && name_index_find(&dag->storage->pool_names, pool, &at))
         task->pool = &dag->pools[at];
 }
@@ -144,36 +123,45 @@ static void add_link(const Dag *dag, const json_t *connection, DagTask *task)
         task->links[task->links[0] ? 1 : 0] = link;
 }
 
-void build_step(Dag *dag, const json_t *table, Step step, DagTask *task)
+void build_step(Dag *dag, const TableSettings *table, Step step, const RunningSettings *running,
+                DagTask *task)
 {
-    const char *path = step == STEP_EXTRACT    ? "extract.from"
-                       : step == STEP_TRANSFER ? "transfer.to"
-                                               : "publish.to";
-    const json_t *connection = connection_at(dag, table, path);
+    const char *name = step == STEP_EXTRACT    ? table->extract.from
+                       : step == STEP_TRANSFER ? table->transfer.to
+                                               : table->publish.to;
+    const json_t *connection = connection_named(dag, name);
     const Connector *connector = connector_of(document_text(connection, "url", NULL));
-    Layers layers = {{json_object_get(table, step_name(step)), table, dag->settings}};
 
     task->kind = TASK_KIND_STEP;
     task->step = step;
-    task->fingerprint = fingerprint_step(dag, table, step);
-    read_running(dag, &layers, connection, task);
+    set_running(dag, running, connection, task);
 
     /* The parts pass through this host once more, unless the warehouse fetches them itself. */
     bool relays_parts = step == STEP_STAGE && !connector_fetches_parts(connector);
     if (step <= STEP_TRANSFER || relays_parts)
         add_link(dag, connection, task);
     if (relays_parts)
-        add_link(dag, connection_at(dag, table, "transfer.to"), task);
+        add_link(dag, connection_named(dag, table->transfer.to), task);
 }
 
-void build_free_task(Dag *dag, const json_t *settings, DagTask *task)
+/* It is stored, like those of a table's steps. */
+static uint64_t fingerprint_free_task(const json_t *settings, const json_t *connection)
+{
+    uint64_t hash = hash_value(0, json_object_get(settings, "run"));
+
+    return hash_connection(hash_value(hash, json_object_get(settings, "sql")), connection);
+}
+
+void build_free_task(Dag *dag, const json_t *settings, const RunningSettings *running,
+                     DagTask *task)
 {
     const char *sql = document_text(settings, "sql", NULL);
 
     task->kind = sql ? TASK_KIND_SQL : TASK_KIND_COMMAND;
     task->script = arena_copy(&dag->arena, document_text(settings, "run", sql));
     task->connection = arena_copy(&dag->arena, document_text(settings, "connection", NULL));
-    task->fingerprint = fingerprint_free_task(dag, settings);
-    read_running(dag, &(Layers){{settings, dag->settings}},
-                 connection_at(dag, settings, "connection"), task);
+
+    const json_t *connection = connection_named(dag, task->connection);
+    task->fingerprint = fingerprint_free_task(settings, connection);
+    set_running(dag, running, connection, task);
 }

@@ -1,7 +1,7 @@
 /* The top level of a DAG file. */
 #include "base/cron.h"
 #include "base/zone.h"
-#include "engine/dag/keys/shape.h"
+#include "engine/dag/keys/keys.h"
 
 enum { MAX_SLOTS = 1000000 };
 
@@ -21,32 +21,33 @@ static bool check_zone(const char *text, Error *err)
 }
 
 static const Key window_keys[] = {
-    {"from", &a_time_of_day, "When the window opens, in the DAG's time zone."},
-    {"to", &a_time_of_day, "When it closes; it may cross midnight."},
-    {"rate", &a_rate, "The budget within the window; 0 pauses the link."},
+    {"from", &a_time_of_day, .help = "When the window opens, in the DAG's time zone."},
+    {"to", &a_time_of_day, .help = "When it closes; it may cross midnight."},
+    {"rate", &a_rate, .help = "The budget within the window; 0 pauses the link."},
     {0},
 };
 
 static const Key link_keys[] = {
-    {"rate", &a_rate, "The budget outside every window."},
-    {"windows", LIST_OF(BLOCK(window_keys)), "Times of day with another budget."},
+    {"rate", &a_rate, .help = "The budget outside every window."},
+    {"windows", LIST_OF(BLOCK(window_keys)), .help = "Times of day with another budget."},
     {0},
 };
 
 static const Key alert_keys[] = {
-    {"to", &a_variable_text, "A webhook's URL, an smtp:// URL, or a command."},
+    {"to", &a_variable_text, .help = "A webhook's URL, an smtp:// URL, or a command."},
     {"when", LIST_OF(ONE_OF("failed", "late", "at_risk", "recovered", "done")),
-     "The events to report; by default all but done."},
-    {"ca_file", &a_text, "The certificate of the private authority that signed the server's."},
+     .help = "The events to report; by default all but done."},
+    {"ca_file", &a_text,
+     .help = "The certificate of the private authority that signed the server's."},
     {0},
 };
 
 static const Key retention_keys[] = {
-    {"runs", &a_duration, "How long a night's history is kept."},
-    {"logs", &a_duration, "How long the logs of attempts are kept."},
-    {"spool", &a_duration, "How long a published load's parts stay in the spool."},
-    {"landing", &a_duration, "How long they stay in the landing store."},
-    {"staging", &a_duration, "How long an abandoned load stays in staging and in landing."},
+    {"runs", &a_duration, .help = "How long a night's history is kept."},
+    {"logs", &a_duration, .help = "How long the logs of attempts are kept."},
+    {"spool", &a_duration, .help = "How long a published load's parts stay in the spool."},
+    {"landing", &a_duration, .help = "How long they stay in the landing store."},
+    {"staging", &a_duration, .help = "How long an abandoned load stays in staging and in landing."},
     {0},
 };
 
@@ -54,30 +55,37 @@ static const Shape tables = {.kind = SHAPE_NAMED, .item = &table_block, .check =
 static const Shape tasks = {.kind = SHAPE_NAMED, .item = &task_block, .check = check_task_name};
 
 static const Key dag_keys[] = {
-    {"name", CHECKED_BY(check_dag_name), "The DAG's name; by default the file's stem."},
-    {"description", &any_text, "For people who read the file."},
-    {"include", LIST_OF(&a_text), "Files that this one is laid over, from its own folder."},
-    {"schedule", CHECKED_BY(check_schedule), "When runs start: five cron fields, or @daily."},
-    {"timezone", CHECKED_BY(check_zone), "The zone of every time in the file; UTC by default."},
-    {"deadline", &a_time_of_day, "When a run must be complete."},
-    {"catchup", ONE_OF("latest", "all", "none"), "Which missed nights run after an outage."},
-    {"overlap", ONE_OF("wait", "allow"), "Whether a night may start while the last still runs."},
-    {"jobs", INTEGER(1, MAX_SLOTS), "How many tasks may run at once."},
-    {"min_free", &a_size, "Extracts are held back while the spool's disk has less free."},
-    {"retention", BLOCK(retention_keys), "How long things are kept."},
-    {"owner", &a_text, "Whom alerts and the status page name."},
-    {"runbook", &a_text, "Where to read what to do about a failure."},
-    {"alerts", LIST_OF(BLOCK(alert_keys)), "Where to report, and what."},
-    {"heartbeat", &a_secret, "A URL to call regularly, so that a monitor notices a dead host."},
-    {"heartbeat_every", &a_duration, "How often it is called; every minute by default."},
-    {"executor", &executor_block, "Where attempts run."},
-    {"connections", NAMED(&connection_block), "Sources, landing stores and warehouses, by name."},
-    {"pools", NAMED(INTEGER(1, MAX_SLOTS)), "How many tasks of each pool may run at once."},
-    {"links", NAMED(BLOCK(link_keys)), "Bandwidth budgets, by name."},
-    {"defaults", &table_block, "Settings that lie under every table."},
-    {"templates", NAMED(&table_block), "Settings that lie under the tables that `use` them."},
-    {"tables", &tables, "The tables to load, by name."},
-    {"tasks", &tasks, "Commands and SQL to run, by name."},
+    {"name", CHECKED_BY(check_dag_name), .help = "The DAG's name; by default the file's stem."},
+    {"description", &any_text, .help = "For people who read the file."},
+    {"include", LIST_OF(&a_text), .help = "Files that this one is laid over, from its own folder."},
+    {"schedule", CHECKED_BY(check_schedule),
+     .help = "When runs start: five cron fields, or @daily."},
+    {"timezone", CHECKED_BY(check_zone),
+     .help = "The zone of every time in the file; UTC by default."},
+    {"deadline", &a_time_of_day, .help = "When a run must be complete."},
+    {"catchup", ONE_OF("latest", "all", "none"),
+     .help = "Which missed nights run after an outage."},
+    {"overlap", ONE_OF("wait", "allow"),
+     .help = "Whether a night may start while the last still runs."},
+    {"jobs", INTEGER(1, MAX_SLOTS), .help = "How many tasks may run at once."},
+    {"min_free", &a_size, .help = "Extracts are held back while the spool's disk has less free."},
+    {"retention", BLOCK(retention_keys), .help = "How long things are kept."},
+    {"owner", &a_text, .help = "Whom alerts and the status page name."},
+    {"runbook", &a_text, .help = "Where to read what to do about a failure."},
+    {"alerts", LIST_OF(BLOCK(alert_keys)), .help = "Where to report, and what."},
+    {"heartbeat", &a_secret,
+     .help = "A URL to call regularly, so that a monitor notices a dead host."},
+    {"heartbeat_every", &a_duration, .help = "How often it is called; every minute by default."},
+    {"executor", &executor_block, .help = "Where attempts run."},
+    {"connections", NAMED(&connection_block),
+     .help = "Sources, landing stores and warehouses, by name."},
+    {"pools", NAMED(INTEGER(1, MAX_SLOTS)), .help = "How many tasks of each pool may run at once."},
+    {"links", NAMED(BLOCK(link_keys)), .help = "Bandwidth budgets, by name."},
+    {"defaults", &table_block, .help = "Settings that lie under every table."},
+    {"templates", NAMED(&table_block),
+     .help = "Settings that lie under the tables that `use` them."},
+    {"tables", &tables, .help = "The tables to load, by name."},
+    {"tasks", &tasks, .help = "Commands and SQL to run, by name."},
     {0},
 };
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "engine/dag/keys/shape.h"
+#include "engine/dag/keys/keys.h"
 #include "engine/dag/rules/rules.h"
 
 static const char *const file_origins[] = {"file", "match", NULL};

@@ -1,4 +1,4 @@
-#include "engine/dag/template.h"
+#include "base/template.h"
 #include "tests/unit/unit.h"
 
 static bool fill(Buffer *into, const char *text, Error *err)

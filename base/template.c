@@ -1,4 +1,4 @@
-#include "engine/dag/template.h"
+#include "base/template.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,0 +1,194 @@
+/* A table's `extract`. */
+#include <iconv.h>
+
+#include "base/settings/shape.h"
+#include "base/text.h"
+
+enum { MAX_LANES = 64 };
+
+static bool check_encoding(const char *text, Error *err)
+{
+    iconv_t converter = iconv_open("UTF-8", text);
+
+    if ((intptr_t)converter == -1)
+        return error_set(err, ERROR_CONFIG, "unknown encoding '%s'; `iconv -l` lists them", text);
+    iconv_close(converter);
+    return true;
+}
+
+static bool parse_characters(const char *text, Arena *arena, void *out, Error *err)
+{
+    static const char *const names[][2] = {
+        {"comma", ","}, {"tab", "\t"},  {"pipe", "|"},       {"semicolon", ";"},
+        {"\\t", "\t"},  {"space", " "}, {"backslash", "\\"}, {"none", ""},
+    };
+    const char **characters = out;
+
+    (void)arena;
+    *characters = text;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (text_equal(text, names[i][0]))
+            *characters = names[i][1];
+    }
+    return shape_accepts(&a_text, text, err);
+}
+
+static bool parse_lookback(const char *text, Arena *arena, void *out, Error *err)
+{
+    Lookback *lookback = out;
+
+    (void)arena;
+    if (!text_to_integer(text, &lookback->distance))
+        lookback->distance = -1;
+    return units_parse_duration(text, &lookback->ms, err);
+}
+
+static const Shape an_encoding = {.what = "an encoding in `iconv -l`", .check = check_encoding};
+static const Shape characters = {.parse = parse_characters, .size = sizeof(const char *)};
+static const Shape a_lookback = {
+    .what = "a duration such as 30s", .parse = parse_lookback, .size = sizeof(Lookback)};
+
+/* clang-format off */
+static const Key ready_keys[] = {
+    {"marker", &a_dated_text, "A file that says the data is whole: a suffix, or a full name.",
+     FILLS(ReadySettings, marker)},
+    {"stable_for", &a_duration, "How long the files must have stayed unchanged.",
+     FILLS(ReadySettings, stable_for_ms), .fallback = "0s"},
+    {"until", &a_time_of_day, "When to stop waiting.",
+     FILLS(ReadySettings, until_minutes), NOTES(ReadySettings, has_until)},
+    {"missing", ENUM(MISSING_FAIL, "fail", "skip"), "What happens if no file has come by then.",
+     FILLS(ReadySettings, missing), .fallback = "fail"},
+    {0},
+};
+
+static const Key trailer_keys[] = {
+    {"match", &a_pattern, "The last line, capturing `rows` and optionally `sum` and `date`.",
+     FILLS(ControlSettings, match)},
+    {"column", &a_text, "The column that `sum` totals.",
+     FILLS(ControlSettings, column)},
+    {"format", &a_text, "How the captured `date` is spelt.",
+     FILLS(ControlSettings, format)},
+    {0},
+};
+
+static const Key control_keys[] = {
+    {"file", &a_dated_text, "The control file.",
+     FILLS(ControlSettings, file)},
+    {"match", &a_pattern, "Its text, capturing `rows` and optionally `sum`, `sha256` and `date`.",
+     FILLS(ControlSettings, match)},
+    {"column", &a_text, "The column that `sum` totals.",
+     FILLS(ControlSettings, column)},
+    {"format", &a_text, "How the captured `date` is spelt.",
+     FILLS(ControlSettings, format)},
+    {0},
+};
+
+static const Key file_keys[] = {
+    {"file", &a_dated_text, "The file's name, or a glob.",
+     FILLS(ExtractSettings, file), .invalidates = WORK_EXTRACT},
+    {"match", &a_pattern, "A pattern for the files' names.",
+     FILLS(ExtractSettings, match), .invalidates = WORK_EXTRACT},
+    {"min_files", INTEGER(1, INT64_MAX), "The fewest files that make a load.",
+     FILLS(ExtractSettings, min_files), .fallback = "1", .invalidates = WORK_EXTRACT},
+    {"ready", BLOCK(ready_keys), "What to wait for.",
+     FILLS(ExtractSettings, ready), NOTES(ExtractSettings, ready.is_set)},
+    {"resent", ENUM(RESENT_ALERT, "alert", "reload"),
+     "What a file that changes after publishing does.",
+     FILLS(ExtractSettings, resent), .fallback = "alert"},
+    {"trailer", BLOCK(trailer_keys), "A last line that the load is checked against.",
+     FILLS(ExtractSettings, trailer), NOTES(ExtractSettings, trailer.is_set),
+     .invalidates = WORK_EXTRACT},
+    {"control", BLOCK(control_keys), "A file that the load is checked against.",
+     FILLS(ExtractSettings, control), NOTES(ExtractSettings, control.is_set),
+     .invalidates = WORK_EXTRACT},
+    {"final_newline", ENUM(FINAL_NEWLINE_OPTIONAL, "optional", "required"),
+     "Whether the last line must be ended.",
+     FILLS(ExtractSettings, final_newline), .fallback = "optional", .invalidates = WORK_EXTRACT},
+    {"filter", &a_dated_text, "A command to pipe each file through.",
+     FILLS(ExtractSettings, filter), .invalidates = WORK_EXTRACT},
+    {"encoding", &an_encoding, "The files' encoding, if it is not UTF-8.",
+     FILLS(ExtractSettings, encoding), .invalidates = WORK_EXTRACT},
+    {"format", ENUM(FILE_FORMAT_CSV, "csv", "jsonl"),
+     "How records are written; without it, csv unless the file's name says otherwise.",
+     FILLS(ExtractSettings, format), .invalidates = WORK_EXTRACT},
+    {"delimiter", &characters, "One or more characters, or comma, tab, pipe, semicolon or space.",
+     FILLS(ExtractSettings, delimiter), NOTES(ExtractSettings, has_delimiter),
+     .fallback = "comma", .invalidates = WORK_EXTRACT},
+    {"quote", &characters, "The quoting character, or none.",
+     FILLS(ExtractSettings, quote), .fallback = "\"", .invalidates = WORK_EXTRACT},
+    {"escape", &characters, "The escaping character, or none.",
+     FILLS(ExtractSettings, escape), .fallback = "none", .invalidates = WORK_EXTRACT},
+    {"header", &a_boolean, "Whether the first record names the columns.",
+     FILLS(ExtractSettings, header), .fallback = "true", .invalidates = WORK_EXTRACT},
+    {"skip_lines", &a_count, "Lines to skip at the top of each file.",
+     FILLS(ExtractSettings, skip_lines), .fallback = "0", .invalidates = WORK_EXTRACT},
+    {"empty_rows", ENUM(EMPTY_ROW_SKIP, "skip", "keep"), "What becomes of rows with no values.",
+     FILLS(ExtractSettings, empty_rows), .invalidates = WORK_EXTRACT},
+    {"null_values", LIST_OF(&any_text), "The spellings of NULL.",
+     FILLS(ExtractSettings, null_values), .invalidates = WORK_EXTRACT},
+    {"empty_is_null", &a_boolean, "Whether an unquoted empty field is NULL.",
+     FILLS(ExtractSettings, empty_is_null), .fallback = "true", .invalidates = WORK_EXTRACT},
+    {"trim", &a_boolean, "Whether to take the spaces off both ends of each value.",
+     FILLS(ExtractSettings, trim), NOTES(ExtractSettings, has_trim),
+     .fallback = "false", .invalidates = WORK_EXTRACT},
+    {"decimal_mark", &characters, "The character before a number's fraction.",
+     FILLS(ExtractSettings, decimal_mark), .fallback = "none", .invalidates = WORK_EXTRACT},
+    {"thousands_mark", &characters, "The character between groups of digits.",
+     FILLS(ExtractSettings, thousands_mark), .invalidates = WORK_EXTRACT},
+    {0},
+};
+
+static const Key cursor_keys[] = {
+    {"column", &a_text, "A column that grows whenever a row changes.",
+     FILLS(CursorSettings, column)},
+    {"lookback", &a_lookback, "How far behind to start again: a duration, or a number.",
+     FILLS(CursorSettings, lookback), .fallback = "0"},
+    {0},
+};
+
+static const Key database_keys[] = {
+    {"table", &a_dated_text, "The table or view to read.",
+     FILLS(ExtractSettings, table), .invalidates = WORK_EXTRACT},
+    {"query", &a_dated_text, "A SELECT to read instead.",
+     FILLS(ExtractSettings, query), .invalidates = WORK_EXTRACT},
+    {"tables", &a_text, "A pattern: every table that matches is loaded.",
+     FILLS(ExtractSettings, tables), .invalidates = WORK_EXTRACT},
+    {"exclude", &a_list_of_names, "Patterns for the tables to leave out.",
+     FILLS(ExtractSettings, exclude), .invalidates = WORK_EXTRACT},
+    {"select", &a_list_of_names, "The columns to read.",
+     FILLS(ExtractSettings, select), .invalidates = WORK_EXTRACT},
+    {"where", &a_dated_text, "A condition on the rows.",
+     FILLS(ExtractSettings, where), .invalidates = WORK_EXTRACT},
+    {"split_by", &a_text, "The column by which parallel reads divide the rows.",
+     FILLS(ExtractSettings, split_by)},
+    {"snapshot", &a_text, "A name; tables that share it are read from one snapshot.",
+     FILLS(ExtractSettings, snapshot), .invalidates = WORK_EXTRACT},
+    {"snapshot_idle", &a_duration, "How long a shared snapshot is kept while nobody reads it.",
+     FILLS(ExtractSettings, snapshot_idle_ms), .fallback = "30m"},
+    {"cursor", BLOCK(cursor_keys), "In mode merge, read only the rows that changed.",
+     FILLS(ExtractSettings, cursor), NOTES(ExtractSettings, cursor.is_set),
+     .invalidates = WORK_EXTRACT},
+    {0},
+};
+
+static const Key extract_keys[] = {
+    {"from", &a_text, "The connection to read.",
+     FILLS(ExtractSettings, from),
+     .invalidates = WORK_EXTRACT, .chained = {WORK_EXTRACT, CHAIN_CONNECTION}},
+    {"parallel", INTEGER(1, MAX_LANES), "How many reads of a database run at once.",
+     FILLS(ExtractSettings, parallel), .fallback = "1"},
+    {"max_rejected", &a_count_or_percentage, "How many bad rows may be rejected.",
+     FILLS(ExtractSettings, max_rejected), .fallback = "0", .invalidates = WORK_EXTRACT},
+    {"max_row_size", &a_size, "The largest row allowed in a file.",
+     FILLS(ExtractSettings, max_row_size), .fallback = "128MB", .invalidates = WORK_EXTRACT},
+    {"part_size", &a_size, "The size at which a new part begins; without it, parts grow.",
+     FILLS(ExtractSettings, part_size)},
+    {0},
+};
+/* clang-format on */
+
+const Shape extract_block = {.kind = SHAPE_BLOCK, .keys = extract_keys, .also = &file_source_block};
+const Shape file_source_block = {
+    .kind = SHAPE_BLOCK, .keys = file_keys, .also = &database_source_block};
+const Shape database_source_block = {
+    .kind = SHAPE_BLOCK, .keys = database_keys, .also = &running_block};

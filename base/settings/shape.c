@@ -1,0 +1,56 @@
+#include "base/settings/shape.h"
+
+#include <string.h>
+
+const Key *shape_key(const Shape *block, const char *name)
+{
+    for (; block; block = block->also) {
+        for (const Key *key = block->keys; key->name; key++) {
+            if (strcmp(key->name, name) == 0)
+                return key;
+        }
+    }
+    return NULL;
+}
+
+const Shape *shape_of_member(const Shape *map, const char *name)
+{
+    if (map && map->kind == SHAPE_NAMED)
+        return map->item;
+
+    const Key *key = map && map->kind == SHAPE_BLOCK ? shape_key(map, name) : NULL;
+    return key ? key->shape : NULL;
+}
+
+bool shape_accepts(const Shape *shape, const char *text, Error *err)
+{
+    SCOPED(arena_release) Arena arena = {0};
+
+    if (shape->check)
+        return shape->check(text, err);
+    if (shape->parse)
+        return shape->parse(text, &arena, arena_new(&arena, 1, shape->size), err);
+    return *text || error_set(err, ERROR_CONFIG, "cannot be empty");
+}
+
+size_t shape_size(const Shape *shape)
+{
+    if (shape->parse)
+        return shape->size;
+    switch (shape->kind) {
+    case SHAPE_TEXT:
+        return shape->choices ? sizeof(int) : sizeof(const char *);
+    case SHAPE_INTEGER:
+        return sizeof(int64_t);
+    case SHAPE_RATIO:
+        return sizeof(double);
+    case SHAPE_BOOLEAN:
+        return sizeof(bool);
+    case SHAPE_LIST:
+    case SHAPE_NAMED:
+        return sizeof(TextList);
+    case SHAPE_BLOCK:
+        break;
+    }
+    return shape->choices ? sizeof(const json_t *) : 0;
+}

@@ -1,0 +1,104 @@
+/* An entry of `tables` or `templates`, and `defaults`. */
+#include "base/cron.h"
+#include "base/settings/shape.h"
+
+static bool parse_column_type(const char *text, Arena *arena, void *out, Error *err)
+{
+    (void)arena;
+    return column_type_parse(text, out, err);
+}
+
+static bool parse_weekdays(const char *text, Arena *arena, void *out, Error *err)
+{
+    (void)arena;
+    return cron_parse_weekdays(text, out, err);
+}
+
+static const Shape a_mode = {.choices = mode_names};
+
+/* clang-format off */
+static const Key column_keys[] = {
+    {"type", PARSED_BY(parse_column_type, ColumnType),
+     "text, integer, decimal(p,s), float, boolean, date, timestamp, timestamptz or bytes.",
+     FILLS(ColumnSettings, type)},
+    {"format", &a_text, "How the source spells a date, a time or bytes, such as DD/MM/YYYY.",
+     FILLS(ColumnSettings, format)},
+    {"max_bytes", &a_size, "The largest value allowed.",
+     FILLS(ColumnSettings, max_bytes)},
+    {"overflow", ENUM(OVERFLOW_FAIL, "fail", "truncate"), "What becomes of a larger value.",
+     FILLS(ColumnSettings, overflow), .fallback = "fail"},
+    {0},
+};
+
+static const Shape column = {.kind = SHAPE_BLOCK, .keys = column_keys, .shorthand = "type"};
+static const Shape columns = {.kind = SHAPE_NAMED, .item = &column, .size = sizeof(ColumnSettings)};
+
+static const Key changes_keys[] = {
+    {"op", &a_text, "The column that tells inserts, updates and deletes apart.",
+     FILLS(ChangesSettings, op)},
+    {"order_by", &a_list_of_names, "The columns that give the log's order.",
+     FILLS(ChangesSettings, order_by)},
+    {"absent", &any_text, "The value that stands for an unchanged column.",
+     FILLS(ChangesSettings, absent)},
+    {"old_key", &a_list_of_names, "The columns that hold the key before a change.",
+     FILLS(ChangesSettings, old_key)},
+    {"metadata", &a_list_of_names, "The feed's columns that stay out of the target.",
+     FILLS(ChangesSettings, metadata)},
+    {"time_unit", ENUM(EPOCH_UNIT_MS, "ms", "us", "ns"),
+     "The unit of timestamps that events give as numbers.",
+     FILLS(ChangesSettings, time_unit)},
+    {0},
+};
+
+static const Key estimate_keys[] = {
+    {"bytes", &a_size, "The size of the source.",
+     FILLS(EstimateSettings, bytes), NOTES(EstimateSettings, has_bytes)},
+    {"compression", &a_ratio, "Source bytes for each byte sent.",
+     FILLS(EstimateSettings, compression), .fallback = "1"},
+    {"changed", &a_percentage, "The share of rows that is sent.",
+     FILLS(EstimateSettings, changed_percent), .fallback = "100%"},
+    {0},
+};
+
+static const Key table_keys[] = {
+    {"description", &any_text, .help = "For people who read the file."},
+    {"use", &a_list_of_names, .help = "Templates to inherit from; later ones win."},
+    {"mode", &a_mode, "How tonight's rows change the target.",
+     FILLS(TableSettings, mode), .fallback = "replace",
+     .chained = {WORK_EXTRACT | WORK_BASE | WORK_DRAFT, CHAIN_VALUE}},
+    {"key", &a_list_of_names, "The columns that identify a row.",
+     FILLS(TableSettings, key), .chained = {WORK_EXTRACT | WORK_BASE, CHAIN_VALUE}},
+    {"columns", &columns, "Types and formats, by column.",
+     FILLS(TableSettings, columns),
+     .chained = {WORK_EXTRACT | WORK_BASE | WORK_DRAFT, CHAIN_ENTRIES}},
+    {"new_columns", ENUM(NEW_COLUMNS_FAIL, "fail", "add", "ignore"),
+     "What a column that the target lacks does.",
+     FILLS(TableSettings, new_columns), .fallback = "fail", .chained = {WORK_EXTRACT, CHAIN_VALUE}},
+    {"changes", BLOCK(changes_keys), "How to read the feed in mode changes.",
+     FILLS(TableSettings, changes), NOTES(TableSettings, changes.is_set),
+     .chained = {WORK_EXTRACT | WORK_BASE, CHAIN_VALUE}},
+    {"days", LIST_OF(PARSED_BY(parse_weekdays, uint64_t)),
+     "The nights on which it is due, such as mon-fri.",
+     FILLS(TableSettings, days)},
+    {"calendar", &a_text, "A file of holidays, a date a line, on which it is not due.",
+     FILLS(TableSettings, calendar)},
+    {"deadline", &a_time_of_day, "When this table must be published.",
+     FILLS(TableSettings, deadline_minutes), NOTES(TableSettings, has_deadline)},
+    {"estimate", BLOCK(estimate_keys), "What `plan` assumes until there is history.",
+     FILLS(TableSettings, estimate)},
+    /* These keys may name the night, and a delta must outlive them: so not WORK_BASE. */
+    {"extract", &extract_block, "What to read, and how.",
+     FILLS(TableSettings, extract), .chained = {WORK_DRAFT, CHAIN_VALUE}},
+    {"transfer", &transfer_block, "Where the parts land.",
+     FILLS(TableSettings, transfer)},
+    {"stage", &stage_block, "How the parts are loaded into staging.",
+     FILLS(TableSettings, stage)},
+    {"validate-counts", &validate_block, "The checks that a load must pass.",
+     FILLS(TableSettings, validate), .chained = {WORK_DRAFT, CHAIN_VALUE}},
+    {"publish", &publish_block, "The target.",
+     FILLS(TableSettings, publish)},
+    {0},
+};
+/* clang-format on */
+
+const Shape table_block = {.kind = SHAPE_BLOCK, .keys = table_keys, .also = &running_block};

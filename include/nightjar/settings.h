@@ -1,0 +1,264 @@
+/* A table's settings, as both programs use them. JSON is the form in which they are stored and
+ * passed; each program reads it once into these types. The members are named after the keys, whose
+ * rows in base/settings/ give their defaults and their checks, and which docs/keys.md describes.
+ *
+ * A key that is not set and has no default leaves its member NULL, 0 or false. Where that could be
+ * taken for a value, an `is_set` or a `has_` member tells the two apart. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/arena.h"
+#include "nightjar/mode.h"
+#include "nightjar/table.h"
+
+/* As in every list here, `items` is NULL only if the key is not set. */
+typedef struct {
+    const char *const *items;
+    size_t count;
+} TextList;
+
+/* A number of rows, or a share of them. */
+typedef struct {
+    const char *text; /* As it was written; NULL if it is not set. */
+    bool is_percentage;
+    int64_t count;
+    double percent;
+} RowLimit;
+
+/* No number of rows exceeds a limit that is not set. */
+bool row_limit_is_exceeded(RowLimit limit, int64_t rows, int64_t whole);
+
+typedef enum { OVERFLOW_FAIL, OVERFLOW_TRUNCATE } OverflowRule;
+
+typedef struct {
+    const char *name;
+    ColumnType type;
+    const char *format;
+    int64_t max_bytes;
+    OverflowRule overflow;
+} ColumnSettings;
+
+typedef struct {
+    const ColumnSettings *items;
+    size_t count;
+} ColumnSettingsList;
+
+typedef enum { EPOCH_UNIT_UNSET, EPOCH_UNIT_MS, EPOCH_UNIT_US, EPOCH_UNIT_NS } EpochUnit;
+
+typedef struct {
+    bool is_set;
+    EpochUnit time_unit;
+    const char *op;
+    TextList order_by;
+    const char *absent;
+    TextList old_key;
+    TextList metadata;
+} ChangesSettings;
+
+typedef struct {
+    bool has_bytes;
+    int64_t bytes;
+    double compression;
+    double changed_percent;
+} EstimateSettings;
+
+typedef enum { MISSING_FAIL, MISSING_SKIP } MissingRule;
+
+typedef struct {
+    bool is_set;
+    bool has_until;
+    int until_minutes;
+    const char *marker;
+    int64_t stable_for_ms;
+    MissingRule missing;
+} ReadySettings;
+
+/* A trailer or a control file: what the sender says of the data. */
+typedef struct {
+    bool is_set;
+    const char *file; /* Of a control file. */
+    const char *match;
+    const char *column;
+    const char *format;
+} ControlSettings;
+
+/* One value read in both ways, as only the database knows the column's type. */
+typedef struct {
+    int64_t ms;       /* For a column of times. */
+    int64_t distance; /* For a column of numbers; negative unless it is a whole number. */
+} Lookback;
+
+typedef struct {
+    bool is_set;
+    const char *column;
+    Lookback lookback;
+} CursorSettings;
+
+typedef enum { RESENT_ALERT, RESENT_RELOAD } ResentRule;
+typedef enum { FINAL_NEWLINE_OPTIONAL, FINAL_NEWLINE_REQUIRED } FinalNewlineRule;
+typedef enum { FILE_FORMAT_BY_NAME, FILE_FORMAT_CSV, FILE_FORMAT_JSONL } FileFormatChoice;
+typedef enum { EMPTY_ROW_UNSET, EMPTY_ROW_SKIP, EMPTY_ROW_KEEP } EmptyRowRule;
+
+typedef struct {
+    const char *from;
+    int64_t parallel;
+    RowLimit max_rejected;
+    int64_t max_row_size;
+    int64_t part_size;
+
+    /* Files. */
+    const char *file;
+    const char *match;
+    int64_t min_files;
+    ReadySettings ready;
+    ControlSettings trailer;
+    ControlSettings control;
+    ResentRule resent;
+    FinalNewlineRule final_newline;
+    const char *filter;
+    const char *encoding;
+    int64_t skip_lines;
+    FileFormatChoice format;
+
+    /* Delimited text. In the characters, "tab" has become "\t", "none" "", and so on. */
+    EmptyRowRule empty_rows;
+    const char *delimiter;
+    const char *quote;
+    const char *escape;
+    const char *decimal_mark;
+    const char *thousands_mark;
+    TextList null_values;
+    bool has_delimiter;
+    bool header;
+    bool empty_is_null;
+    bool trim;
+    bool has_trim;
+
+    /* Databases. */
+    const char *table;
+    const char *query;
+    const char *tables;
+    TextList exclude;
+    TextList select;
+    const char *where;
+    const char *split_by;
+    const char *snapshot;
+    int64_t snapshot_idle_ms;
+    CursorSettings cursor;
+} ExtractSettings;
+
+typedef struct {
+    const char *to;
+    int64_t parallel;
+} TransferSettings;
+
+typedef struct {
+    int64_t parallel;
+} StageSettings;
+
+typedef struct {
+    const char *column;
+    bool descends;
+} SortTerm;
+
+typedef struct {
+    bool is_set;
+    struct {
+        const SortTerm *items;
+        size_t count;
+    } order_by;
+    RowLimit max;
+} DedupeSettings;
+
+typedef struct {
+    const char *column;
+    const char *pattern;
+} ColumnPattern;
+
+typedef struct {
+    bool has_min_rows;
+    int64_t min_rows;
+    RowLimit max_shrink;
+    RowLimit max_growth;
+    TextList not_null;
+    struct {
+        const TextList *items;
+        size_t count;
+    } unique;
+    struct {
+        const ColumnPattern *items;
+        size_t count;
+    } patterns;
+    TextList sql;
+    DedupeSettings dedupe;
+} ValidateSettings;
+
+typedef struct {
+    const char *text;   /* As it was written, or else the table's name. */
+    const char *schema; /* What comes before the first dot, or NULL. */
+    const char *name;
+} TargetName;
+
+typedef struct {
+    const char *to;
+    TargetName table;
+    const char *group;
+    bool has_keep_versions;
+    int64_t keep_versions;
+    const char *partition_by;
+    TextList cluster_by;
+} PublishSettings;
+
+typedef enum { NEW_COLUMNS_FAIL, NEW_COLUMNS_ADD, NEW_COLUMNS_IGNORE } NewColumnsRule;
+
+typedef struct TableSettings {
+    json_t *json; /* What these were read from, and borrow their text from. */
+
+    /* These three are the programs' own: no DAG file can set them. */
+    const char *name;
+    const char *expanded_from;  /* The table whose extract.tables found this one. */
+    const char *scratch_prefix; /* Keeps the self-test's records apart in the warehouse. */
+
+    Mode mode;
+    NewColumnsRule new_columns;
+    TextList key;
+    ColumnSettingsList columns;
+    ChangesSettings changes;
+    struct {
+        const uint64_t *items; /* Each has a bit for each weekday, from Sunday. */
+        size_t count;
+    } days;
+    const char *calendar;
+    bool has_deadline;
+    int deadline_minutes;
+    EstimateSettings estimate;
+    ExtractSettings extract;
+    TransferSettings transfer;
+    StageSettings stage;
+    ValidateSettings validate;
+    PublishSettings publish;
+} TableSettings;
+
+/* `json` and `arena` must outlive `*out`. NULL gives the defaults. It fails only for a value of the
+ * wrong type, which no DAG file can give: whether the settings can work is for the checks to say,
+ * so that a run which an earlier release stored always opens. */
+bool table_settings_read(json_t *json, Arena *arena, const TableSettings **out, Error *err);
+
+bool table_reads_files(const TableSettings *table);
+
+/* The entry of `columns` with exactly this name, or the defaults for a column that has none. */
+ColumnSettings table_column(const TableSettings *table, const char *name);
+
+/* The three hashes below are stored. Each changes when an edit to the settings makes some earlier
+ * work worthless, and only then. */
+
+/* Of each step's work. `connections` are the DAG's, by name. */
+void table_fingerprints(const TableSettings *table, const json_t *connections,
+                        uint64_t out[STEP_COUNT]);
+
+/* These two also cover `columns`, the text that describes the loaded columns. A load can be the
+ * base of a delta only while the first holds, and an interrupted extract can be resumed only while
+ * the second does. */
+const char *table_base_hash(const TableSettings *table, const char *columns, Arena *arena);
+const char *table_draft_hash(const TableSettings *table, const char *columns, Arena *arena);
