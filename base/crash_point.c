@@ -47,10 +47,23 @@ static bool is_due(const char *name)
     return is_first_to_create(mark);
 }
 
+static void record_death(const char *name)
+{
+    const char *folder = getenv("NIGHTJAR_CRASH_RECORD");
+    char mark[PATH_MAX];
+
+    if (!folder)
+        return;
+    snprintf(mark, sizeof mark, "%s/%s", folder, name);
+    is_first_to_create(mark);
+}
+
 void crash_point(const char *name)
 {
-    if (is_listed(name, getenv("NIGHTJAR_CRASH_AT")) && is_due(name))
-        raise(SIGKILL);
+    if (!is_listed(name, getenv("NIGHTJAR_CRASH_AT")) || !is_due(name))
+        return;
+    record_death(name);
+    raise(SIGKILL);
 }
 
 #endif

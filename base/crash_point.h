@@ -4,7 +4,8 @@
  * NIGHTJAR_CRASH_AT     names, with commas between them: a process kills itself on reaching one
  * NIGHTJAR_CRASH_ONCE   a file: only the process that manages to create it dies
  * NIGHTJAR_CRASH_EACH   a folder: the same, but with a file NAME@SUBJECT in it for each point and
- *                       subject, so that every task dies once at every point that it reaches */
+ *                       subject, so that every task dies once at every point that it reaches
+ * NIGHTJAR_CRASH_RECORD a folder, in which a dying process leaves a file named after the point */
 #pragma once
 
 #ifdef NIGHTJAR_CRASH_POINTS
