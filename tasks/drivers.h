@@ -3,8 +3,6 @@
 
 /* NULL for each role that the connector does not have. */
 typedef struct {
-    const struct StoreDriver *store;
-    const struct SessionDriver *database;
     const struct WarehouseDriver *warehouse;
 } Drivers;
 

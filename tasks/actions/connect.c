@@ -1,7 +1,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/actions.h"
-#include "tasks/sources/source.h"
+#include "tasks/sources/sources.h"
 #include "tasks/stores/store.h"
 #include "tasks/warehouses/protocol/check.h"
 
@@ -30,7 +30,7 @@ static bool check_role(Job *job, const Connection *connection, const char *role,
         return check_landing(connection, detail, err);
     if (text_equal(role, "warehouse"))
         return check_warehouse(job, connection, detail, err);
-    return source_driver_for(connection)->probe(job, connection, detail, err);
+    return source_driver_for(connection, NULL)->probe(job, connection, detail, err);
 }
 
 bool action_connect(Job *job, Error *err)

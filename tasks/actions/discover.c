@@ -1,6 +1,6 @@
 #include "base/document.h"
 #include "tasks/actions.h"
-#include "tasks/sources/source.h"
+#include "tasks/sources/sources.h"
 
 bool action_discover(Job *job, Error *err)
 {
@@ -8,5 +8,5 @@ bool action_discover(Job *job, Error *err)
 
     return connection_resolve(job, document_text(job->spec.arguments, "connection", ""),
                               &connection, err) &&
-           source_driver_for(&connection)->discover(job, &connection, err);
+           source_driver_for(&connection, NULL)->discover(job, &connection, err);
 }

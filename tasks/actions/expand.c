@@ -1,71 +1,20 @@
 /* Turns extract.tables into the list of the tables that it stands for tonight. */
-#include <string.h>
-
 #include "base/document.h"
 #include "tasks/actions.h"
-#include "tasks/sources/database/catalogue.h"
-
-static bool is_wanted(const CatalogueTable *table, const char *pattern, const json_t *exclude)
-{
-    if (!catalogue_matches(table, pattern) || (!strchr(pattern, '.') && !table->is_default))
-        return false;
-    for (size_t i = 0; i < json_array_size(exclude); i++) {
-        if (catalogue_matches(table, json_string_value(json_array_get(exclude, i))))
-            return false;
-    }
-    return true;
-}
-
-static json_t *describe(const CatalogueTable *table)
-{
-    json_t *key = json_array();
-
-    for (size_t i = 0; i < table->key_count; i++)
-        json_array_append_new(key, document_new_text(table->key[i]));
-    return json_pack("{s:s, s:o, s:o}", "name", table->name, "table",
-                     document_new_text(table->written), "key", key);
-}
-
-static bool choose(Catalogue catalogue, const json_t *extract, json_t *chosen, Error *err)
-{
-    const char *pattern = document_text(extract, "tables", "");
-    SCOPED(document_release) json_t *by_name = json_object();
-
-    for (size_t i = 0; i < catalogue.count; i++) {
-        const CatalogueTable *table = &catalogue.tables[i];
-        const char *namesake = json_string_value(json_object_get(by_name, table->name));
-
-        if (!is_wanted(table, pattern, document_get(extract, "exclude")))
-            continue;
-        if (namesake)
-            return error_set(
-                err, ERROR_CONFIG,
-                "extract.tables: %s and %s would both be loaded as %s; exclude one, and "
-                "give it an entry of its own",
-                namesake, table->written, table->name);
-        json_object_set_new(by_name, table->name, document_new_text(table->written));
-        json_array_append_new(chosen, describe(table));
-    }
-    if (json_array_size(chosen) == 0)
-        return error_set(
-            err, ERROR_CONFIG,
-            "extract.tables: no table matches %s; `nightjar discover` lists those that "
-            "the connection can see",
-            pattern);
-    return true;
-}
+#include "tasks/sources/sources.h"
 
 bool action_expand(Job *job, Error *err)
 {
-    const json_t *extract = document_get(job->spec.table, "extract");
-    SCOPED(session_release) Session *session = NULL;
-    json_t *chosen = json_array();
+    json_t *tables = json_array();
     Connection connection;
-    Catalogue catalogue;
 
-    json_object_set_new(job->result.output, "tables", chosen);
-    return connection_resolve(job, document_text(extract, "from", NULL), &connection, err) &&
-           session_open(&connection, &session, err) &&
-           catalogue_read(session, &job->arena, &catalogue, err) &&
-           choose(catalogue, extract, chosen, err);
+    json_object_set_new(job->result.output, "tables", tables);
+    if (!connection_resolve(job, document_text(job->spec.table, "extract.from", NULL), &connection,
+                            err))
+        return false;
+
+    const SourceDriver *driver = source_driver_for(&connection, job->spec.table);
+    if (!driver->list_tables)
+        return error_set(err, ERROR_CONFIG, "connection %s is not a database", connection.name);
+    return driver->list_tables(job, &connection, tables, err);
 }

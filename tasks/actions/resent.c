@@ -1,19 +1,21 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "tasks/actions.h"
-#include "tasks/sources/files/history.h"
+#include "tasks/sources/sources.h"
 
 static bool look_at(Job *job, const json_t *table, const char *load_id, json_t *resent, Error *err)
 {
     const char *name = document_text(table, "name", "");
     SCOPED(manifest_release) Manifest manifest = {0};
-    const char *file;
+    Connection connection;
+    const char *file = NULL;
 
-    if (!manifest_read(job_load_folder(job, name, load_id), &manifest, err))
+    if (!manifest_read(job_load_folder(job, name, load_id), &manifest, err) ||
+        !connection_resolve(job, document_text(table, "extract.from", ""), &connection, err))
         return false;
-    if (json_array_size(manifest.files) == 0)
-        return true;
-    if (!file_resent(job, table, &manifest, &file, err))
+
+    const SourceDriver *driver = source_driver_for(&connection, table);
+    if (driver->find_resent && !driver->find_resent(job, &connection, table, &manifest, &file, err))
         return false;
     if (file)
         json_array_append_new(resent,

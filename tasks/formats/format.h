@@ -1,6 +1,6 @@
 /* How the bytes of a file divide into records. The file source finds the files, unpacks them,
  * checks their control totals and puts their rows; a format only parses. One that reads lines of
- * text builds on text.h. To add a format, define its RecordFormat, and name it in format.c. */
+ * text builds on text.h. To add a format, define its RecordFormat, and name it in formats.c. */
 #pragma once
 
 #include <openssl/evp.h>
@@ -69,6 +69,3 @@ typedef struct {
     int64_t (*bookmark)(const RecordReader *reader, json_t *state);
     void (*resume)(RecordReader *reader, int64_t offset, const json_t *state);
 } RecordFormat;
-
-/* By `extract.format`, else by the name of the unpacked file, else delimited text. */
-bool record_format_for(const json_t *table, const char *name, const RecordFormat **out, Error *err);

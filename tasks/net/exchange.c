@@ -21,7 +21,7 @@ enum {
 
 /* A download is an exchange that has been handed to the caller before its end. */
 typedef struct HttpDownload {
-    HttpClient *client;
+    HttpTransport *transport;
     CURL *curl;
     struct curl_slist *headers;
     const HttpRequest *request; /* These two are borrowed only while exchange_run lasts. */
@@ -108,7 +108,7 @@ static size_t receive_body(char *bytes, size_t item_size, size_t count, void *co
 static void set_connection(Exchange *exchange)
 {
     CURL *curl = exchange->curl;
-    const json_t *settings = exchange->client->settings;
+    const json_t *settings = exchange->transport->settings;
     const char *ca_file = document_text(settings, "ca_file", NULL);
 
     curl_easy_setopt(curl, CURLOPT_URL, exchange->request->url);
@@ -232,9 +232,9 @@ static bool report_failure(const Exchange *exchange, Error *err)
  * own speed limit would take a link's pause for a stall. */
 static bool advance(Exchange *exchange, Error *err)
 {
-    CURLM *multi = exchange->client->multi;
+    CURLM *multi = exchange->transport->multi;
     int64_t stall_ms =
-        document_duration_ms(exchange->client->settings, "stall_timeout", DEFAULT_STALL_MS);
+        document_duration_ms(exchange->transport->settings, "stall_timeout", DEFAULT_STALL_MS);
     int running;
 
     exchange->active_ms = clock_steady_ms();
@@ -258,13 +258,13 @@ static bool advance(Exchange *exchange, Error *err)
     }
 }
 
-bool exchange_run(HttpClient *client, const HttpRequest *request, const char *token,
+bool exchange_run(HttpTransport *transport, const HttpRequest *request, const char *token,
                   HttpResponse *response, HttpDownload **download, Error *err)
 {
     SCOPED(http_download_release) Exchange *exchange = memory_new(1, sizeof *exchange);
 
     *exchange = (Exchange){
-        .client = client,
+        .transport = transport,
         .curl = curl_easy_init(),
         .request = request,
         .response = response,
@@ -275,7 +275,7 @@ bool exchange_run(HttpClient *client, const HttpRequest *request, const char *to
     set_headers(exchange, token);
     set_method(exchange);
     set_reception(exchange);
-    curl_multi_add_handle(client->multi, exchange->curl);
+    curl_multi_add_handle(transport->multi, exchange->curl);
     if (!advance(exchange, err))
         return false;
 
@@ -316,7 +316,7 @@ void http_download_release(HttpDownload **download)
 
     if (!exchange)
         return;
-    curl_multi_remove_handle(exchange->client->multi, exchange->curl);
+    curl_multi_remove_handle(exchange->transport->multi, exchange->curl);
     curl_easy_cleanup(exchange->curl);
     curl_slist_free_all(exchange->headers);
     buffer_release(&exchange->received);

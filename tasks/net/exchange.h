@@ -3,15 +3,15 @@
 
 #include <curl/curl.h>
 
-#include "tasks/net/http.h"
+#include "tasks/net/download.h"
+#include "tasks/net/message.h"
 
-struct HttpClient {
+typedef struct {
     CURLM *multi; /* Keeps the connections. */
     const json_t *settings;
-    HttpTokens *tokens;
-};
+} HttpTransport;
 
 /* Sends the request, and waits for the whole reply. With `download`, a successful reply's body is
  * left to be read from there instead. `token` may be NULL. */
-bool exchange_run(HttpClient *client, const HttpRequest *request, const char *token,
+bool exchange_run(HttpTransport *transport, const HttpRequest *request, const char *token,
                   HttpResponse *response, HttpDownload **download, Error *err);

@@ -18,6 +18,11 @@
 
 enum { MAX_RETRY_AFTER_MS = 5 * MINUTE_MS, EXCERPT_LENGTH = 300 };
 
+struct HttpClient {
+    HttpTransport transport;
+    HttpTokens *tokens;
+};
+
 static void start_libcurl(void)
 {
     curl_global_init(CURL_GLOBAL_DEFAULT);
@@ -39,7 +44,7 @@ HttpClient *http_client_new(const json_t *settings, HttpTokens *tokens)
 
     pthread_once(&once, start_libcurl);
     hide_proxy_password(settings);
-    *client = (HttpClient){.multi = curl_multi_init(), .settings = settings, .tokens = tokens};
+    *client = (HttpClient){.transport = {curl_multi_init(), settings}, .tokens = tokens};
     return client;
 }
 
@@ -49,33 +54,9 @@ void http_client_release(HttpClient **client)
         return;
     if ((*client)->tokens)
         (*client)->tokens->close((*client)->tokens);
-    curl_multi_cleanup((*client)->multi);
+    curl_multi_cleanup((*client)->transport.multi);
     free(*client);
     *client = NULL;
-}
-
-void http_response_release(HttpResponse *response)
-{
-    buffer_release(&response->body);
-    json_decref(response->json);
-    json_decref(response->headers);
-    *response = (HttpResponse){0};
-}
-
-const char *http_header(const HttpResponse *response, const char *name)
-{
-    return json_string_value(json_object_get(response->headers, name));
-}
-
-bool http_succeeded(const HttpResponse *response)
-{
-    return response->status >= HTTP_OK && response->status < HTTP_MULTIPLE_CHOICES;
-}
-
-bool http_is_transient(const HttpResponse *response)
-{
-    return response->status == HTTP_REQUEST_TIMEOUT || response->status == HTTP_TOO_MANY_REQUESTS ||
-           (response->status >= HTTP_INTERNAL_ERROR && response->status != HTTP_NOT_IMPLEMENTED);
 }
 
 /* Masked as it is cut, since the log would not know the first half of a token. */
@@ -172,7 +153,7 @@ static bool try_once(HttpClient *client, const HttpRequest *request, HttpRespons
 
         http_response_release(response);
         if ((tokens && !tokens->get(tokens, renew, &token, err)) ||
-            !exchange_run(client, request, token, response, download, err))
+            !exchange_run(&client->transport, request, token, response, download, err))
             return false;
         if (response->status != HTTP_UNAUTHORIZED || !tokens || renew)
             break;

@@ -1,6 +1,6 @@
 /* How a part stores its rows. The writer names and cuts the parts, and the reader fetches and
  * checks them; a format only encodes and decodes. To add one, define its PartFormat in a new file,
- * and name it in PartFormatId and in format.c. */
+ * and name it in PartFormatId and in formats.c. */
 #pragma once
 
 #include "tasks/rows/manifest.h"
@@ -41,10 +41,3 @@ typedef struct {
      * bytes may be damaged: their checksum is only known at the end. */
     bool (*decode)(Stream *stored, Schema schema, RowSink *into, Error *err);
 } PartFormat;
-
-/* The one that new loads are written in. */
-const PartFormat *part_format_default(void);
-
-/* Both go by the suffix; all parts of a load have the same. Failing that, they give the default. */
-const PartFormat *part_format_of(const Part *part);
-const PartFormat *part_format_of_load(const Manifest *manifest);

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "tasks/parts/format.h"
+#include "tasks/parts/formats.h"
 
 /* These two stand either side of the format, and tell whose failure it returned. */
 typedef struct {

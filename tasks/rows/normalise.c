@@ -1,44 +1,9 @@
 #include "tasks/rows/normalise.h"
 
-#include <stdio.h>
-
 #include "base/text.h"
 #include "tasks/rows/normalise/plain.h"
 #include "tasks/rows/normalise/types.h"
 #include "tasks/rows/value.h"
-
-bool value_refuse(Error *err, Value value, const char *format, ...)
-{
-    char fault[sizeof err->message / 2];
-    va_list arguments;
-
-    va_start(arguments, format);
-    vsnprintf(fault, sizeof fault, format, arguments);
-    va_end(arguments);
-    return error_set(err, ERROR_DATA, "%s %s", value_excerpt(value).text, fault);
-}
-
-bool value_is_listed(Value value, ValueList list)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (value_equal(value, list.values[i]))
-            return true;
-    return false;
-}
-
-static bool is_padding(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
-Value value_trim(Value value)
-{
-    while (value.size > 0 && is_padding(value.bytes[value.size - 1]))
-        value.size--;
-    while (value.size > 0 && is_padding(value.bytes[0]))
-        value = (Value){value.bytes + 1, value.size - 1};
-    return value;
-}
 
 static bool check_text(Value value, Error *err)
 {

@@ -23,6 +23,16 @@ static inline bool value_equal(Value a, Value b)
     return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
 }
 
+typedef struct {
+    const Value *values;
+    size_t count;
+} ValueList;
+
+bool value_is_listed(Value value, ValueList list);
+
+/* Without the spaces and tabs around it. */
+Value value_trim(Value value);
+
 /* Borrows a string; NULL gives SQL's NULL. */
 Value value_of(const char *text);
 
@@ -63,10 +73,6 @@ size_t value_characters(Value value);
 
 /* As many whole characters of a text as fit in `limit` bytes. */
 Value value_cut_text(Value value, size_t limit);
-
-/* Whether a column of `type` holds exactly what the value means: 12.00 fits an integer, and
- * midnight a date, but 1.005 does not fit decimal(12,2). */
-bool value_fits(Value value, ColumnType type);
 
 /* Negative, zero or positive, in the type's own order. Text goes by its bytes, and NaN comes last.
  */

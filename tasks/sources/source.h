@@ -11,8 +11,7 @@
 
 #include "tasks/connection.h"
 #include "tasks/rows/manifest.h"
-#include "tasks/rows/normalise.h"
-#include "tasks/warehouses/protocol/target.h"
+#include "tasks/rows/spelling.h"
 
 typedef struct SourceDriver SourceDriver;
 
@@ -21,7 +20,12 @@ typedef struct {
     const char *load_id;
     Schema listed;   /* The table's `columns`; a type may be TYPE_UNKNOWN. */
     Schema existing; /* The target's data columns; none if it does not exist yet. */
-    Target *target;  /* For further questions, until `describe` returns. */
+
+    /* Until `describe` returns: the files of these sizes, a list of integers, that have been
+     * published to the target, earliest first, as a new [{name, bytes, fingerprint, night}]. NULL
+     * if the target has no head. */
+    bool (*published_files)(void *target, const json_t *sizes, json_t **out, Error *err);
+    void *target;
 
     /* The head that a delta may build on, and what its load left for this one. Both are NULL when
      * this load must be full. A source that uses them sets the manifest's base_load_id. */
@@ -31,6 +35,9 @@ typedef struct {
 
 typedef struct {
     const SourceDriver *driver;
+
+    /* Set by `open`: given a head's sync_state, it reads only what has changed since. */
+    bool is_incremental;
 
     /* The rest is set by `describe`. A column's type may be TYPE_UNKNOWN; before `read`, extract
      * overwrites each with the type that it is loaded as. */
@@ -60,7 +67,13 @@ struct Lane {
     bool (*reject)(Lane *lane, Error *err);
 };
 
+/* Steps and actions know a source only by what its driver offers here. */
 struct SourceDriver {
+    /* Whether this is the driver for a table on this connection. One connection may have several,
+     * which the table's settings choose between; `table` is NULL for a question about the
+     * connection alone. */
+    bool (*accepts)(const Connection *connection, const json_t *table);
+
     /* May end with job_wait or job_skip. `connection` outlives the source. `*out` is closed even
      * after a failure, if it was set; the caller fills in its `driver`. */
     bool (*open)(Job *job, const Connection *connection, Source **out, Error *err);
@@ -84,6 +97,14 @@ struct SourceDriver {
     /* Proves that the connection can be read from, and adds a few words on what answered. */
     bool (*probe)(Job *job, const Connection *connection, Buffer *detail, Error *err);
 
+    /* NULL unless it has tables for `extract.tables` to match. Adds each as {name, table, key}. */
+    bool (*list_tables)(Job *job, const Connection *connection, json_t *into, Error *err);
+
+    /* NULL unless what it gave can be sent again. Names the first thing that now differs from what
+     * `manifest` was made of, or else gives NULL. */
+    bool (*find_resent)(Job *job, const Connection *connection, const json_t *table,
+                        const Manifest *manifest, const char **name, Error *err);
+
     /* Both NULL, or the means to go on after an interrupted attempt; only for a single lane.
      * `bookmark` is called from within the lane's put or reject, and returns a new document that
      * marks the place after that row, or NULL if there is no returning to it. `resume` is called
@@ -91,9 +112,6 @@ struct SourceDriver {
     json_t *(*bookmark)(Source *source);
     bool (*resume)(Source *source, const json_t *bookmark);
 };
-
-/* The driver for a connection's scheme. Whatever is not a database is a store of files. */
-const SourceDriver *source_driver_for(const Connection *connection);
 
 /* For SCOPED(source_release). */
 void source_release(Source **source);

@@ -12,8 +12,11 @@
 #include "base/text.h"
 #include "tasks/actions.h"
 #include "tasks/parallel.h"
+#include "tasks/parts/formats.h"
 #include "tasks/rows/reducer.h"
+#include "tasks/sources/sources.h"
 #include "tasks/steps/extract/draft.h"
+#include "tasks/warehouses/protocol/target.h"
 
 typedef struct {
     Job *job;
@@ -60,7 +63,7 @@ static bool open_source(Extract *extract, Error *err)
                             &extract->connection, err))
         return false;
 
-    const SourceDriver *driver = source_driver_for(&extract->connection);
+    const SourceDriver *driver = source_driver_for(&extract->connection, job->spec.table);
     bool ok = driver->open(job, &extract->connection, &extract->source, err);
     if (extract->source)
         extract->source->driver = driver;
@@ -68,7 +71,7 @@ static bool open_source(Extract *extract, Error *err)
 }
 
 /* NULL if the load may build on the head, or is of a kind that never does. */
-static const char *reason_for_full_load(const Job *job, const Target *target)
+static const char *reason_for_full_load(const Job *job, const Source *source, const Target *target)
 {
     bool has_baseline = mode_traits(job_table_mode(job))->has_baseline;
     const char *given = document_text(job->spec.arguments, "full", NULL);
@@ -77,9 +80,14 @@ static const char *reason_for_full_load(const Job *job, const Target *target)
         return given;
     if (has_baseline && target->rolled_back)
         return "the target was rolled back";
-    if (!target->load_id && (has_baseline || document_get(job->spec.table, "extract.cursor")))
+    if (!target->load_id && (has_baseline || source->is_incremental))
         return "nothing has been published to the target yet";
     return NULL;
+}
+
+static bool list_published_files(void *target, const json_t *sizes, json_t **out, Error *err)
+{
+    return target_merged_files(target, sizes, out, err);
 }
 
 static bool describe_source(Extract *extract, Error *err)
@@ -92,8 +100,9 @@ static bool describe_source(Extract *extract, Error *err)
         return false;
     context->load_id = extract->draft.load_id;
     context->existing = target->schema;
+    context->published_files = target->load_id ? list_published_files : NULL;
     context->target = target;
-    extract->why_full = reason_for_full_load(job, target);
+    extract->why_full = reason_for_full_load(job, extract->source, target);
     if (target->load_id && !extract->why_full) {
         context->base_load_id = target->load_id;
         context->sync_state = json_incref(target->sync_state);

@@ -3,10 +3,14 @@
  */
 #pragma once
 
-#include "tasks/stores/store.h"
+#include "tasks/connection.h"
+#include "tasks/stores/object.h"
+#include "tasks/stores/upload.h"
 
 /* A connection lost after being left alone for this long is our doing, and is opened again. */
 enum { STORE_IDLE_MS = SECOND_MS };
+
+typedef struct Store Store;
 
 typedef struct StoreStream StoreStream;
 struct StoreStream {
@@ -14,7 +18,7 @@ struct StoreStream {
     void (*close)(StoreStream *stream);
 };
 
-typedef struct StoreDriver {
+typedef struct {
     size_t store_size; /* Of the driver's own struct, which begins with a Store. */
 
     /* Sets the store's `url`. `close` follows, even after a failure. */
@@ -45,6 +49,3 @@ struct Store {
 const char *store_join(Arena *arena, const char *folder, const char *name);
 
 void store_listing_add(StoreListing *listing, Arena *arena, StoreObject object);
-
-/* Puts the object's URL before the message, and returns false. */
-bool store_blame(const Store *store, const char *name, Error *err);

@@ -38,6 +38,11 @@ static bool file_store_open(Store *store, const Connection *connection, Error *e
     return true;
 }
 
+static const char *path_of(const Store *store, Arena *arena, const char *name)
+{
+    return store_join(arena, store->url, name);
+}
+
 static StoreObject describe(Arena *arena, const char *name, const struct stat *status)
 {
     const struct timespec *modified = &status->st_mtim;
@@ -58,7 +63,7 @@ static bool file_store_stat(Store *store, Arena *arena, const char *name, StoreO
 {
     struct stat status;
 
-    if (stat(store_url(store, arena, name), &status) != 0)
+    if (stat(path_of(store, arena, name), &status) != 0)
         return error_from_errno(err, "looking for it");
     if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
         return error_set(err, ERROR_CONFIG, "it is a pipe or a device, not a file");
@@ -75,7 +80,7 @@ static void directory_release(DIR **directory)
 static bool file_store_list(Store *store, Arena *arena, const char *folder, StoreListing *into,
                             Error *err)
 {
-    SCOPED(directory_release) DIR *directory = opendir(store_url(store, arena, folder));
+    SCOPED(directory_release) DIR *directory = opendir(path_of(store, arena, folder));
     const struct dirent *entry;
 
     if (!directory)
@@ -118,7 +123,7 @@ static bool file_store_read(Store *store, const StoreObject *object, int64_t off
 {
     SCOPED(arena_release) Arena arena = {0};
     SCOPED(file_release)
-    int fd = open(store_url(store, &arena, object->name), O_RDONLY | O_CLOEXEC);
+    int fd = open(path_of(store, &arena, object->name), O_RDONLY | O_CLOEXEC);
 
     if (fd < 0 || lseek(fd, offset, SEEK_SET) < 0)
         return error_from_errno(err, "opening");
@@ -162,7 +167,7 @@ static bool continue_copy(const Store *store, const Upload *upload, int fd, cons
 static bool file_store_put(Store *store, const Upload *upload, int fd, Error *err)
 {
     SCOPED(arena_release) Arena arena = {0};
-    const char *path = store_url(store, &arena, upload->name);
+    const char *path = path_of(store, &arena, upload->name);
     const char *folder = path_folder(&arena, path);
     const char *partial = upload_partial_path(&arena, path);
 
@@ -186,7 +191,7 @@ static bool file_store_remove(Store *store, const char *name, Error *err)
 {
     SCOPED(arena_release) Arena arena = {0};
 
-    return path_remove(store_url(store, &arena, name), err);
+    return path_remove(path_of(store, &arena, name), err);
 }
 
 const StoreDriver file_store_driver = {

@@ -2,7 +2,6 @@
 
 #include "base/document.h"
 #include "tasks/stores/driver.h"
-#include "tasks/stores/reader.h"
 
 bool landing_find(Job *job, const json_t *table, const char *load_id, Landing *out, Error *err)
 {

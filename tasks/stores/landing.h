@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tasks/rows/manifest.h"
-#include "tasks/stores/store.h"
+#include "tasks/stores/reader.h"
 
 /* Lives as long as the job, and any thread may use it. */
 typedef struct {
@@ -20,7 +20,7 @@ const char *landing_part_url(const Landing *landing, Arena *arena, const Part *p
 
 /* A part that is absent, or that ends with another size or checksum than the manifest's, is an
  * ERROR_MISSING. The bytes are as stored, so still compressed. Each reader stands alone, and is
- * read and released as store.h says. */
+ * read and released as reader.h says. */
 bool landing_read(const Landing *landing, const Part *part, StoreReader **out, Error *err);
 
 /* For an action that is failing because a part is lost: has the engine go back to the step that

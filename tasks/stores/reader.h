@@ -1,7 +1,16 @@
-/* For landing.c, whose readers differ from others in two ways. */
+/* Reads one object of a store. */
 #pragma once
 
 #include "tasks/stores/store.h"
+
+typedef struct StoreReader StoreReader;
+
+/* The reader must be released before its store. It reports no progress: its caller does. */
+bool store_read(Store *store, const char *name, int64_t offset, StoreReader **out, Error *err);
+
+/* Gives from 1 to `capacity` bytes, or 0 at the end. Fastest with a capacity of 1 MiB or more. */
+bool store_reader_read(StoreReader *reader, void *into, size_t capacity, size_t *size, Error *err);
+void store_reader_release(StoreReader **reader);
 
 typedef struct {
     int64_t bytes;
@@ -9,5 +18,5 @@ typedef struct {
     bool is_copy; /* Then a damaged object is removed, so that it will be sent again. */
 } Expectation;
 
-/* Has a new reader own its store, and fail with ERROR_MISSING at the end of other contents. */
+/* Makes a new reader own its store, and end with ERROR_MISSING if the contents are not these. */
 void store_reader_expect(StoreReader *reader, Expectation expected);

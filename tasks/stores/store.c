@@ -6,14 +6,14 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "base/text.h"
-#include "tasks/drivers.h"
+#include "tasks/driver_table.h"
 #include "tasks/stores/driver.h"
-#include "tasks/stores/upload.h"
+
+DEFINE_DRIVER_FOR(StoreDriver, STORE_DRIVERS)
 
 bool store_open(const Connection *connection, Store **out, Error *err)
 {
-    const StoreDriver *driver = drivers_for(connection->url).store;
+    const StoreDriver *driver = driver_for(connection->url);
 
     if (!driver)
         return error_set(
@@ -44,13 +44,6 @@ void store_release(Store **store)
     *store = NULL;
 }
 
-const char *store_join(Arena *arena, const char *folder, const char *name)
-{
-    bool needs_slash = *folder && *name && !text_ends_with(folder, "/");
-
-    return arena_printf(arena, "%s%s%s", folder, needs_slash ? "/" : "", name);
-}
-
 const char *store_url(const Store *store, Arena *arena, const char *name)
 {
     return store_join(arena, store->url, name);
@@ -61,12 +54,6 @@ bool store_blame(const Store *store, const char *name, Error *err)
     SCOPED(arena_release) Arena arena = {0};
 
     return error_prefix(err, "%s", store_url(store, &arena, name));
-}
-
-void store_listing_add(StoreListing *listing, Arena *arena, StoreObject object)
-{
-    listing->objects = arena_extend(arena, listing->objects, listing->count, sizeof object);
-    listing->objects[listing->count++] = object;
 }
 
 static int compare_names(const void *a, const void *b)
@@ -110,7 +97,7 @@ bool store_remove(Store *store, const char *name, Error *err)
 
 static bool check_writing(Store *store, Arena *arena, Error *err)
 {
-    SCOPED(store_reader_release) StoreReader *reader = NULL;
+    StoreObject written;
     unsigned long long unique;
 
     random_from_kernel(&unique, sizeof unique);
@@ -118,7 +105,7 @@ static bool check_writing(Store *store, Arena *arena, Error *err)
     const char *name = arena_printf(arena, "nightjar-check-%016llx", unique);
 
     return store_put(store, &(Upload){.name = name, .path = "/dev/null"}, err) &&
-           store_read(store, name, 0, &reader, err) && store_remove(store, name, err);
+           store_stat(store, arena, name, &written, err) && store_remove(store, name, err);
 }
 
 bool store_check(Store *store, bool as_landing, Error *err)

@@ -1,29 +1,17 @@
 /* A place that holds files: a folder, an SFTP server or a bucket. Names are relative to the
  * connection's URL, with "/" between folders. A store and its readers are for one thread at a time;
- * any thread may open a store of its own. Traffic is held to the connection's link. Messages name
- * the object, and one that is absent is an ERROR_MISSING. */
+ * any thread may open a store of its own. Traffic is throttled to the connection's link. Messages
+ * name the object, and one that is absent is an ERROR_MISSING. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/arena.h"
 #include "tasks/connection.h"
+#include "tasks/stores/object.h"
+#include "tasks/stores/upload.h"
 
 typedef struct Store Store;
-typedef struct StoreReader StoreReader;
-
-typedef struct {
-    const char *name;
-    bool is_folder; /* If so, the members below mean nothing. */
-    int64_t bytes;
-    int64_t modified_ms;
-    const char *version; /* Differs once the contents do. Only SFTP's is coarse: size and second. */
-} StoreObject;
-
-typedef struct {
-    StoreObject *objects;
-    size_t count;
-} StoreListing;
 
 /* Borrows what the connection points to. A server may not be contacted until the first use. */
 bool store_open(const Connection *connection, Store **out, Error *err);
@@ -32,26 +20,14 @@ void store_release(Store **store);
 /* "gs://bucket/prefix/NAME", "sftp://host/folder/NAME" or a local path; never holds a secret. */
 const char *store_url(const Store *store, Arena *arena, const char *name);
 
+/* Puts the object's URL before the message, and returns false. */
+bool store_blame(const Store *store, const char *name, Error *err);
+
 /* What is directly in `folder` ("" for the top), sorted by name. The names include `folder`, so the
  * other calls accept them. Links are followed. A folder that does not exist is empty. */
 bool store_list(Store *store, Arena *arena, const char *folder, StoreListing *out, Error *err);
 
 bool store_stat(Store *store, Arena *arena, const char *name, StoreObject *out, Error *err);
-
-/* The reader must be released before its store. It reports no progress: its caller does. */
-bool store_read(Store *store, const char *name, int64_t offset, StoreReader **out, Error *err);
-
-/* Gives from 1 to `capacity` bytes, or 0 at the end. Fastest with a capacity of 1 MiB or more. */
-bool store_reader_read(StoreReader *reader, void *into, size_t capacity, size_t *size, Error *err);
-void store_reader_release(StoreReader **reader);
-
-typedef struct {
-    const char *name; /* Only ever used for these very bytes. */
-    const char *path; /* The local file, which is ERROR_MISSING unless it matches the next two. */
-    int64_t bytes;
-    uint32_t crc32c;
-    const char *note_path; /* A local file in which the store may note how to resume. */
-} Upload;
 
 /* Sends what an earlier call has not, and reports the bytes as progress. The name appears only when
  * the object is whole, and repeating a finished upload sends nothing. */

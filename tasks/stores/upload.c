@@ -7,6 +7,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/units.h"
 #include "tasks/progress.h"
 #include "tasks/throttle.h"
 

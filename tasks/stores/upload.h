@@ -1,7 +1,18 @@
 /* The local end of an upload. */
 #pragma once
 
-#include "tasks/stores/store.h"
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+typedef struct {
+    const char *name; /* Only ever used for these very bytes. */
+    const char *path; /* The local file, which is ERROR_MISSING unless it matches the next two. */
+    int64_t bytes;
+    uint32_t crc32c;
+    const char *note_path; /* A local file in which the store may note how to resume. */
+} Upload;
 
 /* Continues the CRC32C `crc`, which is 0 for no bytes. */
 uint32_t crc32c_extend(uint32_t crc, const void *bytes, size_t size);

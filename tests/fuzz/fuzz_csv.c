@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/document.h"
-#include "tasks/formats/format.h"
+#include "tasks/formats/formats.h"
 #include "tasks/rows/value.h"
 #include "tests/unit/tasks/csv_transcript.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tasks/rows/datetime.h"
-#include "tasks/rows/normalise.h"
+#include "tasks/rows/spelling.h"
 #include "tasks/rows/word.h"
 
 HOT bool may_use_full_stop(const Spelling *spelling)

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "tasks/rows/normalise.h"
+#include "tasks/rows/spelling.h"
 
 /* As value_normalise, for a value that is trimmed and not empty, and an empty `scratch`. */
 typedef bool Normaliser(Value *value, ColumnType type, const Spelling *spelling, Buffer *scratch,

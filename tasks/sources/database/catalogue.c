@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "tasks/sources/database/connect.h"
 #include "tasks/sources/yaml.h"
 
 static const char *dag_name(Arena *arena, const char *table)

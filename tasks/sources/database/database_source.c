@@ -13,10 +13,12 @@
 #include "tasks/progress.h"
 #include "tasks/rows/schema.h"
 #include "tasks/sources/database/catalogue.h"
+#include "tasks/sources/database/connect.h"
 #include "tasks/sources/database/cursor.h"
 #include "tasks/sources/database/shared_snapshot.h"
 #include "tasks/sources/database/snapshot.h"
 #include "tasks/sources/database/split.h"
+#include "tasks/sources/database/table_list.h"
 #include "tasks/throttle.h"
 
 #define PAST_NIGHT_CHECK "past_night"
@@ -44,6 +46,12 @@ typedef struct {
     atomic_size_t lanes_finished;
     _Atomic int64_t bytes;
 } Database;
+
+static bool accepts(const Connection *connection, const json_t *table)
+{
+    (void)table;
+    return connection_is_database(connection);
+}
 
 static bool check_night(Database *database, Error *err)
 {
@@ -75,6 +83,7 @@ static bool open_database(Job *job, const Connection *connection, Source **out, 
     database->job = job;
     database->connection = connection;
     database->extract = document_get(job->spec.table, "extract");
+    database->source.is_incremental = document_get(database->extract, "cursor") != NULL;
     database->use = SNAPSHOT_INTERRUPTED;
     return check_night(database, err) && session_open(connection, &database->sessions[0], err);
 }
@@ -311,6 +320,7 @@ static bool probe(Job *job, const Connection *connection, Buffer *detail, Error 
 }
 
 const SourceDriver database_source = {
+    .accepts = accepts,
     .open = open_database,
     .describe = describe,
     .read = read_lane,
@@ -318,4 +328,5 @@ const SourceDriver database_source = {
     .close = close_database,
     .discover = catalogue_discover,
     .probe = probe,
+    .list_tables = database_list_tables,
 };

@@ -4,17 +4,7 @@
 #include <semaphore.h>
 #include <time.h>
 
-#include "tasks/drivers.h"
 #include "tasks/progress.h"
-
-bool session_open(const Connection *connection, Session **out, Error *err)
-{
-    const SessionDriver *driver = drivers_for(connection->url).database;
-
-    if (!driver)
-        return error_set(err, ERROR_CONFIG, "connection %s is not a database", connection->name);
-    return driver->open(connection, out, err) || error_prefix(err, "%s", connection->name);
-}
 
 bool session_execute(Session *session, const char *sql, Error *err)
 {

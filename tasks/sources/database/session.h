@@ -9,7 +9,7 @@
 
 typedef struct Session Session;
 
-typedef struct SessionDriver {
+typedef struct {
     /* `*out` is closed even after a failure, if it was set. */
     bool (*open)(const Connection *connection, Session **out, Error *err);
     bool (*execute)(Session *session, const char *sql, Error *err);
@@ -34,8 +34,6 @@ struct Session {
      * driver would not do so faithfully. */
     const char *const *as_text;
 };
-
-bool session_open(const Connection *connection, Session **out, Error *err);
 
 bool session_execute(Session *session, const char *sql, Error *err);
 

@@ -8,6 +8,7 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "tasks/sources/database/connect.h"
 #include "tasks/sources/database/snapshot.h"
 #include "tasks/sources/database/snapshot_holder.h"
 #include "tasks/sources/database/snapshot_record.h"

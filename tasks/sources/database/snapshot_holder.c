@@ -13,6 +13,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "tasks/actions.h"
+#include "tasks/sources/database/connect.h"
 #include "tasks/sources/database/snapshot.h"
 #include "tasks/sources/database/snapshot_record.h"
 

@@ -1,4 +1,5 @@
-/* zip and zstd, through libarchive. */
+#include "tasks/sources/files/archive.h"
+
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
@@ -6,7 +7,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "tasks/sources/files/unpack.h"
 
 typedef struct {
     Stream stream;

@@ -4,6 +4,7 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "tasks/formats/formats.h"
 #include "tasks/sources/files/unpack.h"
 
 static EVP_MD_CTX *digest_new(bool is_wanted)

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "nightjar/connector.h"
 #include "tasks/progress.h"
 #include "tasks/rows/schema.h"
 #include "tasks/sources/files/claims.h"
@@ -32,6 +33,14 @@ typedef struct {
     Arena arena;
 } FileSource;
 
+static bool files_accepts(const Connection *connection, const json_t *table)
+{
+    const Connector *connector = connector_of(connection->url);
+
+    (void)table;
+    return connector && connector->roles & ROLE_STORE;
+}
+
 static bool files_open(Job *job, const Connection *connection, Source **out, Error *err)
 {
     FileSource *files = memory_new(1, sizeof *files);
@@ -54,7 +63,7 @@ static bool leave_out_merged(FileSource *files, const SourceContext *context, Er
     Job *job = files->job;
     Drop *drop = &files->drop;
 
-    if (!files_merged_before(job, context->target, files->store, drop, &files->merged_before, err))
+    if (!files_merged_before(job, context, files->store, drop, &files->merged_before, err))
         return false;
 
     size_t others = json_array_size(files->merged_before);
@@ -294,6 +303,7 @@ static bool files_probe(Job *job, const Connection *connection, Buffer *detail, 
 }
 
 const SourceDriver file_source = {
+    .accepts = files_accepts,
     .open = files_open,
     .describe = files_describe,
     .read = files_read,
@@ -301,6 +311,7 @@ const SourceDriver file_source = {
     .close = files_close,
     .discover = files_discover,
     .probe = files_probe,
+    .find_resent = files_find_resent,
     .bookmark = files_bookmark,
     .resume = files_resume,
 };

@@ -1,5 +1,5 @@
-/* A command in the middle of a stream. One thread feeds it and reads from it, so neither may block.
- */
+#include "tasks/sources/files/filter.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -11,8 +11,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "tasks/sources/files/unpack.h"
 
+/* One thread feeds the command and reads from it, so neither may block. */
 typedef struct {
     Stream stream;
     Stream *input;

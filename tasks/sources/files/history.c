@@ -40,18 +40,18 @@ static bool note_if_merged(const Job *job, Store *store, const StoreObject *file
     return true;
 }
 
-bool files_merged_before(Job *job, Target *target, Store *store, const Drop *drop, json_t **out,
-                         Error *err)
+bool files_merged_before(Job *job, const SourceContext *context, Store *store, const Drop *drop,
+                         json_t **out, Error *err)
 {
     SCOPED(document_release) json_t *sizes = json_array();
     SCOPED(document_release) json_t *earlier = NULL;
 
     *out = json_array();
-    if (!mode_traits(job_table_mode(job))->is_feed || !target->exists || !target->load_id)
+    if (!mode_traits(job_table_mode(job))->is_feed || !context->published_files)
         return true;
     for (size_t i = 0; i < drop->count; i++)
         json_array_append_new(sizes, json_integer(drop->files[i].bytes));
-    if (!target_merged_files(target, sizes, &earlier, err))
+    if (!context->published_files(context->target, sizes, &earlier, err))
         return false;
     for (size_t i = 0; i < drop->count; i++)
         if (!note_if_merged(job, store, &drop->files[i], earlier, *out, err))
@@ -84,16 +84,16 @@ static bool differs(Store *store, const StoreObject *file, const json_t *record,
     return true;
 }
 
-bool file_resent(Job *job, const json_t *table, const Manifest *manifest, const char **name,
-                 Error *err)
+bool files_find_resent(Job *job, const Connection *connection, const json_t *table,
+                       const Manifest *manifest, const char **name, Error *err)
 {
     SCOPED(store_release) Store *store = NULL;
-    Connection connection;
     Drop drop;
 
     *name = NULL;
-    if (!connection_resolve(job, document_text(table, "extract.from", ""), &connection, err) ||
-        !store_open(&connection, &store, err) || !drop_find(store, table, &job->arena, &drop, err))
+    if (json_array_size(manifest->files) == 0)
+        return true;
+    if (!store_open(connection, &store, err) || !drop_find(store, table, &job->arena, &drop, err))
         return false;
     for (size_t i = 0; !drop.lack && !*name && i < drop.count; i++) {
         const StoreObject *file = &drop.files[i];

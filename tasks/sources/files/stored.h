@@ -4,7 +4,7 @@
 #include <openssl/evp.h>
 
 #include "tasks/rows/stream.h"
-#include "tasks/stores/store.h"
+#include "tasks/stores/reader.h"
 
 /* Set the first members and zero the rest. Closing it as a stream leaves it readable. */
 typedef struct {

@@ -5,6 +5,8 @@
 #include "base/document.h"
 #include "base/files.h"
 #include "tasks/formats/names.h"
+#include "tasks/sources/files/archive.h"
+#include "tasks/sources/files/filter.h"
 
 static const char *without_extension(Arena *arena, const char *name)
 {

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "tasks/progress.h"
+#include "tasks/rows/normalise.h"
 #include "tasks/rows/normalise/plain.h"
 #include "tasks/rows/value.h"
 

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "tasks/net/google_auth.h"
 #include "tasks/stores/cloud/gcs.h"
+#include "tasks/stores/cloud/gcs_upload.h"
 
 static bool gcs_open(Store *store, const Connection *connection, Error *err)
 {
@@ -10,31 +11,6 @@ static bool gcs_open(Store *store, const Connection *connection, Error *err)
 
     return bucket_open(bucket, connection, "https://storage.googleapis.com", err) &&
            google_client_open(connection, &bucket->client, err);
-}
-
-static const char *object_url(const Bucket *bucket, Arena *arena, const char *key)
-{
-    return arena_printf(arena, "%s/storage/v1/b/%s/o/%s", bucket->endpoint, bucket->name,
-                        http_escape(arena, key));
-}
-
-bool gcs_get_object(Bucket *bucket, const char *key, HttpResponse *response, Error *err)
-{
-    SCOPED(arena_release) Arena arena = {0};
-    HttpRequest request = {.url = object_url(bucket, &arena, key)};
-
-    return http_call(bucket->client, &request, response, err) &&
-           (document_text(response->json, "generation", NULL) ||
-            error_set(err, ERROR_TRANSIENT, "the reply does not describe an object"));
-}
-
-bool gcs_delete_object(Bucket *bucket, const char *key, Error *err)
-{
-    SCOPED(arena_release) Arena arena = {0};
-    SCOPED(http_response_release) HttpResponse response = {0};
-    HttpRequest request = {.method = "DELETE", .url = object_url(bucket, &arena, key)};
-
-    return http_call(bucket->client, &request, &response, err) || err->kind == ERROR_MISSING;
 }
 
 static StoreObject describe(Arena *arena, const char *name, const json_t *resource)
@@ -124,7 +100,7 @@ static bool gcs_read(Store *store, const StoreObject *object, int64_t offset, St
 {
     Bucket *bucket = (Bucket *)store;
     SCOPED(arena_release) Arena arena = {0};
-    const char *url = object_url(bucket, &arena, bucket_key(bucket, &arena, object->name));
+    const char *url = gcs_object_url(bucket, &arena, bucket_key(bucket, &arena, object->name));
 
     /* Unless gzip is accepted, the service decompresses what is marked so, and ignores the range.
      */

@@ -1,5 +1,5 @@
-/* Resumable uploads to Cloud Storage. The session is noted in the spool, so that another process
- * can ask the service how much it has, and go on from there. */
+#include "tasks/stores/cloud/gcs_upload.h"
+
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -245,7 +245,7 @@ bool gcs_put(Store *store, const Upload *upload, int fd, Error *err)
     resumable.key = bucket_key(resumable.bucket, arena, upload->name);
     resumable.crc32c = base64_text(arena, &big_endian, sizeof big_endian);
     resumable.identity =
-        arena_printf(arena, "%s %" PRId64 " %s", store_url(store, arena, upload->name),
+        arena_printf(arena, "%s %" PRId64 " %s", store_join(arena, store->url, upload->name),
                      upload->bytes, resumable.crc32c);
     if (!recall_session(&resumable, err))
         return false;

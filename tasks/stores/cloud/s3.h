@@ -1,4 +1,4 @@
-/* Shared by the parts of the S3 driver. */
+/* S3's settings, signed requests and refusals. */
 #pragma once
 
 #include "tasks/stores/cloud/bucket.h"
@@ -38,8 +38,3 @@ bool s3_call(S3 *s3, const S3Request *request, HttpResponse *response, Error *er
 
 /* For a GET of the bucket: gives the reply's XML. */
 bool s3_query(S3 *s3, Arena *arena, const char *query, const char **xml, Error *err);
-
-bool s3_put(Store *store, const Upload *upload, int fd, Error *err);
-
-/* Discards the unfinished uploads whose keys begin with `prefix`. */
-bool s3_abort_uploads(S3 *s3, const char *prefix, Error *err);

@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "tasks/stores/cloud/s3.h"
+#include "tasks/stores/cloud/s3_upload.h"
 #include "tasks/stores/cloud/xml.h"
 
 static bool s3_stat(Store *store, Arena *arena, const char *name, StoreObject *out, Error *err)

@@ -1,5 +1,5 @@
-/* Uploads to S3: in one request, or else in chunks, which S3 calls parts. The service lists what is
- * unfinished, so resuming needs no note. */
+#include "tasks/stores/cloud/s3_upload.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/progress.h"
-#include "tasks/stores/cloud/s3.h"
 #include "tasks/stores/cloud/xml.h"
 #include "tasks/stores/upload.h"
 

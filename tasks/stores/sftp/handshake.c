@@ -1,4 +1,5 @@
-/* Agreeing on algorithms with the server, and checking that it is the one we know. */
+#include "tasks/stores/sftp/handshake.h"
+
 #include <arpa/inet.h>
 #include <openssl/sha.h>
 #include <string.h>
@@ -7,7 +8,6 @@
 #include "base/text.h"
 #include "tasks/net/base64.h"
 #include "tasks/stores/sftp/known_hosts.h"
-#include "tasks/stores/sftp/session.h"
 
 enum { KNOWN_HOSTS_LIMIT = 64 * MIB };
 

@@ -1,4 +1,5 @@
-/* Logging in with the connection's key, its password or both; with neither, through the agent. */
+#include "tasks/stores/sftp/login.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +8,6 @@
 #include "base/text.h"
 #include "tasks/net/base64.h"
 #include "tasks/net/jwt.h"
-#include "tasks/stores/sftp/session.h"
 
 #define OPENSSH_KEY_MARK "-----BEGIN OPENSSH PRIVATE KEY-----"
 

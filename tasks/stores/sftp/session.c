@@ -1,70 +1,20 @@
 #include "tasks/stores/sftp/session.h"
 
 #include <errno.h>
-#include <netdb.h>
-#include <netinet/tcp.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/log.h"
 #include "base/memory.h"
-#include "tasks/net/back_off.h"
 
 #if LIBSSH2_VERSION_NUM < 0x010b01
 #define libssh2_session_callback_set2 libssh2_session_callback_set
 typedef void libssh2_cb_generic(void);
 #endif
 
-enum { GREETING_LIMIT = 16 * KIB, HANDSHAKE_TRIES = 7, FIRST_VERSION_WITH_RSA_SHA2 = 0x010b00 };
-
-static void set_socket_options(int fd, const SftpAddress *address)
-{
-    int on = 1;
-    int seconds = (int)MIN(MAX(address->keep_alive_ms, SECOND_MS), HOUR_MS) / SECOND_MS;
-    struct timeval patience = {.tv_sec = address->stall_ms / SECOND_MS + 1};
-
-    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
-    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience); /* Bounds connect(). */
-
-    /* Unlike SSH's own keep-alive, the kernel's goes on while the task is paused or busy. */
-    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &seconds, sizeof seconds);
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &seconds, sizeof seconds);
-}
-
-static bool connect_to(SftpSession *session, const struct addrinfo *peer, Error *err)
-{
-    file_release(&session->socket);
-    session->socket = socket(peer->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (session->socket >= 0) {
-        set_socket_options(session->socket, session->address);
-        if (connect(session->socket, peer->ai_addr, peer->ai_addrlen) == 0)
-            return true;
-    }
-    return error_set(err, ERROR_TRANSIENT, "connecting: %s",
-                     strerror(errno == EINPROGRESS ? ETIMEDOUT : errno));
-}
-
-static bool connect_socket(SftpSession *session, Error *err)
-{
-    const SftpAddress *address = session->address;
-    const struct addrinfo wanted = {.ai_socktype = SOCK_STREAM};
-    struct addrinfo *peers;
-    int problem = getaddrinfo(address->host, address->port, &wanted, &peers);
-    bool connected = false;
-
-    if (problem)
-        return error_set(err, ERROR_TRANSIENT, "looking up %s: %s", address->host,
-                         gai_strerror(problem));
-    for (const struct addrinfo *peer = peers; peer && !connected; peer = peer->ai_next)
-        connected = connect_to(session, peer, err);
-    freeaddrinfo(peers);
-    return connected;
-}
+enum { GREETING_LIMIT = 16 * KIB, FIRST_VERSION_WITH_RSA_SHA2 = 0x010b00 };
 
 static ssize_t receive(libssh2_socket_t fd, void *into, size_t capacity, int flags, void **context)
 {
@@ -86,7 +36,7 @@ static void start_libssh2(void)
     libssh2_init(0);
 }
 
-static SftpSession *session_new(const SftpAddress *address)
+SftpSession *sftp_session_new(const SftpAddress *address)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     SftpSession *session = memory_new(1, sizeof *session);
@@ -102,35 +52,6 @@ static SftpSession *session_new(const SftpAddress *address)
     libssh2_session_callback_set2(session->ssh, LIBSSH2_CALLBACK_RECV,
                                   (libssh2_cb_generic *)receive);
     return session;
-}
-
-/* OpenSSH hangs up on some newcomers while ten are logging in (MaxStartups), as happens when a
- * night's extracts all start together. */
-static bool shake_hands_patiently(const SftpAddress *address, SftpSession **session, Error *err)
-{
-    for (int try = 1;; try++) {
-        *session = session_new(address);
-        if (connect_socket(*session, err) && sftp_handshake(*session, err))
-            return true;
-        if (err->kind != ERROR_TRANSIENT || !(*session)->has_hung_up || try == HANDSHAKE_TRIES)
-            return false;
-        log_info("%s, perhaps because it is busy; trying again", err->message);
-        sftp_session_release(session);
-        back_off_sleep(back_off_delay_ms(try));
-    }
-}
-
-bool sftp_session_open(const SftpAddress *address, SftpSession **out, Error *err)
-{
-    SCOPED(sftp_session_release) SftpSession *session = NULL;
-
-    if (!shake_hands_patiently(address, &session, err) || !sftp_login(session, err))
-        return false;
-    session->sftp = libssh2_sftp_init(session->ssh);
-    if (!session->sftp)
-        return sftp_session_fail(session, "starting SFTP", err);
-    *out = sftp_session_share(session);
-    return true;
 }
 
 SftpSession *sftp_session_share(SftpSession *session)

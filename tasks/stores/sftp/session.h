@@ -1,4 +1,4 @@
-/* One logged-in SFTP connection. Its calls block, for the stall timeout at most. */
+/* One SFTP connection. Its calls block, for the stall timeout at most. */
 #pragma once
 
 #include <libssh2.h>
@@ -19,8 +19,8 @@ typedef struct {
     int holders; /* The store, and its open files, which may outlast a broken session's turn. */
 } SftpSession;
 
-/* Borrows the address. */
-bool sftp_session_open(const SftpAddress *address, SftpSession **out, Error *err);
+/* Not yet connected. Borrows the address. */
+SftpSession *sftp_session_new(const SftpAddress *address);
 
 /* For one more holder. The session is closed when the last has released it. */
 SftpSession *sftp_session_share(SftpSession *session);
@@ -28,10 +28,6 @@ void sftp_session_release(SftpSession **held);
 
 /* Explains and classifies libssh2's last failure, and returns false. */
 bool sftp_session_fail(SftpSession *session, const char *doing, Error *err);
-
-/* The steps of opening. */
-bool sftp_handshake(SftpSession *session, Error *err);
-bool sftp_login(SftpSession *session, Error *err);
 
 /* A remark to end a message with if this libssh2 signs and verifies RSA only with SHA-1, which
  * servers have ceased to accept; otherwise "". */

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "tasks/progress.h"
 #include "tasks/stores/driver.h"
-#include "tasks/stores/sftp/session.h"
+#include "tasks/stores/sftp/connect.h"
 #include "tasks/stores/upload.h"
 
 typedef LIBSSH2_SFTP_ATTRIBUTES Attributes;
@@ -65,7 +65,7 @@ static bool ensure_session(SftpStore *sftp, Error *err)
         stat_path(sftp->session, ".", &(Attributes){0}, err);
     if (sftp->session && sftp->session->is_broken)
         sftp_session_release(&sftp->session);
-    return sftp->session || sftp_session_open(&sftp->address, &sftp->session, err);
+    return sftp->session || sftp_connect(&sftp->address, &sftp->session, err);
 }
 
 static bool remote_open(Remote *remote, SftpSession *session, const char *path, unsigned flags,

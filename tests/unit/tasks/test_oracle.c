@@ -5,10 +5,10 @@
 #include "base/document.h"
 #include "tasks/rows/value.h"
 #include "tasks/sources/database/cursor.h"
+#include "tasks/sources/database/odbc/connection_string.h"
+#include "tasks/sources/database/odbc/products.h"
 #include "tasks/sources/database/snapshot.h"
 #include "tasks/sources/database/split.h"
-#include "tasks/sources/odbc/connection_string.h"
-#include "tasks/sources/odbc/product.h"
 #include "tests/unit/unit.h"
 
 /* Notes every statement, and gives each query the next of `answers`; NULL is no row. */

@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/random.h"
+#include "tasks/parts/formats.h"
 #include "tasks/parts/reader.h"
 #include "tasks/parts/writer.h"
 #include "tasks/rows/value.h"

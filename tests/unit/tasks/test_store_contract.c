@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "tasks/stores/store.h"
+#include "tasks/stores/reader.h"
 #include "tasks/stores/upload.h"
 #include "tests/unit/unit.h"
 

@@ -6,8 +6,9 @@
 
 #include "base/document.h"
 #include "base/memory.h"
-#include "tasks/sources/odbc/connection_string.h"
-#include "tasks/sources/odbc/statement.h"
+#include "tasks/sources/database/odbc/connection_string.h"
+#include "tasks/sources/database/odbc/products.h"
+#include "tasks/sources/database/odbc/statement.h"
 
 extern const SessionDriver odbc_session;
 

@@ -4,7 +4,7 @@
 #include <sqlext.h>
 
 #include "tasks/rows/row.h"
-#include "tasks/sources/odbc/product.h"
+#include "tasks/sources/database/odbc/product.h"
 
 enum { ODBC_NAME_BYTES = 1024 };
 

@@ -5,7 +5,7 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "tasks/progress.h"
-#include "tasks/sources/odbc/statement.h"
+#include "tasks/sources/database/odbc/statement.h"
 
 enum { ARRAY_BYTES = MIB, ARRAY_MAX_ROWS = 1000, FIRST_PIECE_BYTES = 4 * KIB };
 enum { SHORT_VALUE_BYTES = 128, BOUND_MAX_CHARACTERS = 4000, UTF8_MAX_BYTES = 4 };

@@ -2,7 +2,7 @@
 #include <sqlext.h>
 
 #include "base/text.h"
-#include "tasks/sources/odbc/product.h"
+#include "tasks/sources/database/odbc/product.h"
 
 /* What the driver reports for a numeric that has no declared precision. */
 enum { GUESSED_PRECISION = 28, GUESSED_SCALE = 6 };

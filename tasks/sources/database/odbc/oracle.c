@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "tasks/sources/database/odbc/product.h"
 #include "tasks/sources/database/session.h"
-#include "tasks/sources/odbc/product.h"
 
 enum { INTEGER_DIGITS = 18 };
 

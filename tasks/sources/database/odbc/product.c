@@ -1,4 +1,4 @@
-#include "tasks/sources/odbc/product.h"
+#include "tasks/sources/database/odbc/product.h"
 
 #include <sqlext.h>
 #include <string.h>
@@ -25,25 +25,6 @@ static const struct {
     {"HY001", ERROR_TRANSIENT}, /* Memory */
     {"HYT", ERROR_TRANSIENT},   /* Timeout */
 };
-
-const OdbcProduct *odbc_product_named(const char *dbms_name)
-{
-    static const struct {
-        const char *prefix;
-        const OdbcProduct *product;
-    } products[] = {
-        {"MariaDB", &odbc_mariadb},
-        {"MySQL", &odbc_mariadb},
-        {"Oracle", &odbc_oracle},
-        {"PostgreSQL", &odbc_postgres},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(products); i++) {
-        if (text_starts_with(dbms_name, products[i].prefix))
-            return products[i].product;
-    }
-    return &odbc_standard;
-}
 
 static bool is_listed(const int *numbers, int number)
 {

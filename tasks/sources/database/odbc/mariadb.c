@@ -1,7 +1,7 @@
 /* MariaDB, and MySQL as far as it is the same. */
 #include <strings.h>
 
-#include "tasks/sources/odbc/product.h"
+#include "tasks/sources/database/odbc/product.h"
 
 enum {
     TOO_MANY_CONNECTIONS = 1040,

@@ -1,4 +1,4 @@
-#include "tasks/sources/odbc/connection_string.h"
+#include "tasks/sources/database/odbc/connection_string.h"
 
 #include <curl/curl.h>
 #include <string.h>

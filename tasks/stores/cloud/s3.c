@@ -1,4 +1,5 @@
-/* S3's settings, signed requests and refusals. */
+#include "tasks/stores/cloud/s3.h"
+
 #include <openssl/evp.h>
 #include <openssl/sha.h>
 #include <stdlib.h>
@@ -8,7 +9,6 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "tasks/net/base64.h"
-#include "tasks/stores/cloud/s3.h"
 #include "tasks/stores/cloud/xml.h"
 
 /* Beside a request's own: the body's two digests, the session token and the final NULL. */

@@ -1,4 +1,4 @@
-#include "tasks/parts/format.h"
+#include "tasks/parts/formats.h"
 
 #include "base/text.h"
 

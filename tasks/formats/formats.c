@@ -1,4 +1,4 @@
-#include "tasks/formats/format.h"
+#include "tasks/formats/formats.h"
 
 #include "base/document.h"
 #include "base/text.h"

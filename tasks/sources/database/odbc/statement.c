@@ -1,4 +1,4 @@
-#include "tasks/sources/odbc/statement.h"
+#include "tasks/sources/database/odbc/statement.h"
 
 #include <string.h>
 

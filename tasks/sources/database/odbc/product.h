@@ -27,14 +27,6 @@ typedef struct {
     const int *passing;
 } OdbcProduct;
 
-extern const OdbcProduct odbc_postgres;
-extern const OdbcProduct odbc_mariadb;
-extern const OdbcProduct odbc_oracle;
-extern const OdbcProduct odbc_standard; /* Any other. */
-
-/* By the driver's SQL_DBMS_NAME. */
-const OdbcProduct *odbc_product_named(const char *dbms_name);
-
 /* From the ODBC type alone. */
 ColumnType odbc_standard_type(const OdbcColumn *column);
 

@@ -1,0 +1,15 @@
+#include "tasks/sources/sources.h"
+
+extern const SourceDriver database_source;
+extern const SourceDriver file_source;
+
+/* The first that accepts a table reads it. */
+static const SourceDriver *const drivers[] = {&database_source, &file_source};
+
+const SourceDriver *source_driver_for(const Connection *connection, const json_t *table)
+{
+    for (size_t i = 0; i < COUNT_OF(drivers); i++)
+        if (drivers[i]->accepts(connection, table))
+            return drivers[i];
+    return &file_source; /* Which says what is wrong with the connection. */
+}

@@ -1,0 +1,19 @@
+/* What a store says of the things in it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *name;
+    bool is_folder; /* If so, the members below mean nothing. */
+    int64_t bytes;
+    int64_t modified_ms;
+    const char *version; /* Differs once the contents do. Only SFTP's is coarse: size and second. */
+} StoreObject;
+
+typedef struct {
+    StoreObject *objects;
+    size_t count;
+} StoreListing;
