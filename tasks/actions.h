@@ -8,7 +8,7 @@
 /* NULL for a name that this version does not know. */
 Action *action_named(const char *name);
 
-/* The five steps. Each gets `accept`: [{check, reason, by}], the limits waived for this night. */
+/* The five steps. Each gets `accept`: [{check, reason, by}], the checks waived for this night. */
 
 /* full: why this load must not be a delta; snapshot_tables: all that share its snapshot;
  * engine: with those, the process that the snapshot must not outlive -> load_id */
@@ -27,7 +27,7 @@ Action step_sql;
 /* destination: an entry of `alerts`; message, without which it is a heartbeat. */
 Action step_alert;
 
-/* tables: [TABLE] -> tables: [{name, status}], the audit's last word on the night, or null. */
+/* tables: [TABLE] -> tables: [{name, status}], the night's outcome in load_audit, or null. */
 Action action_gate;
 
 /* rows: [{table: TABLE, status, note, load_id}], to record as `failed` or `skipped`, once each. */
@@ -52,7 +52,7 @@ Action action_expand;
  * name of a new snapshot, and keeps it alive for the tables that share it. */
 Action action_hold_snapshot;
 
-/* Prints the rows that the spec's load set aside. */
+/* Prints the rows that the spec's load rejected. */
 Action action_rejects;
 
 /* tables: [{table: TABLE, load_id}] -> resent: [{name, file}], those whose files have changed. */

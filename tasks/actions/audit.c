@@ -9,7 +9,7 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "tasks/actions.h"
-#include "tasks/warehouses/protocol/visit.h"
+#include "tasks/actions/each_warehouse.h"
 
 /* The counts come from the load's manifest, if it got as far as having one. */
 static const Manifest *find_counts(Job *job, const AuditRow *row)
@@ -30,7 +30,7 @@ static const Manifest *find_counts(Job *job, const AuditRow *row)
 
 static bool record(Warehouse *warehouse, const json_t *items, Error *err)
 {
-    Ledger *ledgers = arena_new(warehouse->arena, json_array_size(items), sizeof *ledgers);
+    PublishLog *logs = arena_new(warehouse->arena, json_array_size(items), sizeof *logs);
     AuditRow *rows = arena_new(warehouse->arena, json_array_size(items), sizeof *rows);
     Plan plan = {.arena = warehouse->arena};
     size_t count = 0;
@@ -38,7 +38,7 @@ static bool record(Warehouse *warehouse, const json_t *items, Error *err)
     for (size_t i = 0; i < json_array_size(items); i++) {
         const json_t *item = json_array_get(items, i);
         AuditRow row = {
-            .ledger = &ledgers[i],
+            .log = &logs[i],
             .table = document_text(item, "table.name", ""),
             .run = warehouse->job->spec.run,
             .load_id = document_text(item, "load_id", NULL),
@@ -49,13 +49,13 @@ static bool record(Warehouse *warehouse, const json_t *items, Error *err)
 
         /* A target's name that the warehouse refuses has no audit, and must not hold up the rest.
          */
-        if (!ledger_locate(warehouse, document_get(item, "table"), &ledgers[i], err)) {
+        if (!publish_log_locate(warehouse, document_get(item, "table"), &logs[i], err)) {
             if (err->kind != ERROR_CONFIG)
                 return false;
             log_warning("%s is left out of load_audit: %s", row.table, err->message);
             continue;
         }
-        if (!audit_prepare(&ledgers[i], err) || !audit_already_says(&row, &is_known, err))
+        if (!audit_prepare(&logs[i], err) || !audit_is_redundant(&row, &is_known, err))
             return false;
         row.manifest = find_counts(warehouse->job, &row);
         if (!is_known)
@@ -82,5 +82,5 @@ static bool end_with_engine(const Job *job, Error *err)
 bool action_audit(Job *job, Error *err)
 {
     return end_with_engine(job, err) &&
-           warehouses_visit(job, document_get(job->spec.arguments, "rows"), record, err);
+           for_each_warehouse(job, document_get(job->spec.arguments, "rows"), record, err);
 }

@@ -3,21 +3,21 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/actions.h"
+#include "tasks/actions/each_warehouse.h"
 #include "tasks/warehouses/protocol/versions.h"
-#include "tasks/warehouses/protocol/visit.h"
 
 /* A publish that lost its connection after the commit has not done this. Only the head's load may,
  * since an earlier one's settings may keep fewer versions than are wanted now. */
 static bool prune_versions(Warehouse *warehouse, const json_t *table, const char *load_id,
                            Error *err)
 {
-    Ledger ledger;
+    PublishLog log;
 
     if (!document_get(table, "publish.keep_versions"))
         return true;
-    if (!ledger_locate(warehouse, table, &ledger, err) || !ledger_refresh(&ledger, err))
+    if (!publish_log_locate(warehouse, table, &log, err) || !publish_log_refresh(&log, err))
         return false;
-    return !text_equal(ledger.head.load_id, load_id) || versions_prune(&ledger, table, err);
+    return !text_equal(log.head.load_id, load_id) || versions_prune(&log, table, err);
 }
 
 static bool drop_tables(Warehouse *warehouse, const json_t *items, Error *err)
@@ -48,7 +48,7 @@ static bool remove_landed(Job *job, const json_t *item, Error *err)
 bool action_clean(Job *job, Error *err)
 {
     const json_t *loads = document_get(job->spec.arguments, "loads");
-    bool succeeded = warehouses_visit(job, loads, drop_tables, err);
+    bool succeeded = for_each_warehouse(job, loads, drop_tables, err);
 
     crash_point("retention.after_staging");
     for (size_t i = 0; i < json_array_size(loads); i++) {

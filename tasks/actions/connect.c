@@ -3,7 +3,7 @@
 #include "tasks/actions.h"
 #include "tasks/sources/sources.h"
 #include "tasks/stores/store.h"
-#include "tasks/warehouses/protocol/check.h"
+#include "tasks/warehouses/protocol/access_check.h"
 
 static bool check_landing(const Connection *connection, Buffer *detail, Error *err)
 {
@@ -17,7 +17,7 @@ static bool check_warehouse(Job *job, const Connection *connection, Buffer *deta
 {
     const char *answer;
 
-    if (!warehouse_check(job, connection->name, &answer, err))
+    if (!warehouse_check_access(job, connection->name, &answer, err))
         return false;
     buffer_add_text(detail, answer);
     return true;

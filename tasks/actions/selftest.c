@@ -8,25 +8,25 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "tasks/actions.h"
-#include "tasks/warehouses/protocol/staged_totals.h"
+#include "tasks/steps/validate/staged_totals.h"
 #include "tasks/warehouses/sql.h"
 
-#define DROPS "nightjar_selftest"
+#define SOURCE_CONNECTION "nightjar_selftest"
 #define WIDE "99999999999999999999999999999999999999"
 
-typedef struct Bench Bench;
-typedef struct Trial Trial;
+typedef struct SelfTest SelfTest;
+typedef struct TestCase TestCase;
 
-struct Trial {
-    const char *claim;
-    bool (*perform)(Bench *bench, const Trial *trial, Error *err);
+struct TestCase {
+    const char *description;
+    bool (*perform)(SelfTest *test, const TestCase *test_case, Error *err);
     const char *table;
     int night;
     const char *csv;
     const char *expected; /* The values of `id` and `v` afterwards. */
 };
 
-struct Bench {
+struct SelfTest {
     Job *job;
     Warehouse *warehouse;
     const char *prefix;
@@ -54,14 +54,14 @@ static const struct {
                 " \"changes\": {\"op\": \"op\", \"order_by\": [\"position\"]}}"},
 };
 
-static json_t *table_settings(const Bench *bench, const char *name)
+static json_t *table_settings(const SelfTest *test, const char *name)
 {
-    const json_t *arguments = bench->job->spec.arguments;
+    const json_t *arguments = test->job->spec.arguments;
     const char *landing = document_text(arguments, "landing", NULL);
     json_t *settings =
-        json_pack("{ss ss s{ss ss} s{ss ss+}}", "name", name, "scratch_prefix", bench->prefix,
-                  "extract", "from", DROPS, "file", "rows.csv", "publish", "to",
-                  bench->warehouse->connection.name, "table", bench->prefix, name);
+        json_pack("{ss ss s{ss ss} s{ss ss+}}", "name", name, "scratch_prefix", test->prefix,
+                  "extract", "from", SOURCE_CONNECTION, "file", "rows.csv", "publish", "to",
+                  test->warehouse->connection.name, "table", test->prefix, name);
 
     if (landing)
         json_object_set_new(settings, "transfer", json_pack("{ss}", "to", landing));
@@ -75,76 +75,76 @@ static json_t *table_settings(const Bench *bench, const char *name)
     return settings;
 }
 
-static bool perform_step(Bench *bench, Action *action, Error *err)
+static bool perform_step(SelfTest *test, Action *action, Error *err)
 {
-    attempt_result_release(&bench->step.result);
-    bench->step.result = attempt_result_new();
-    return action(&bench->step, err);
+    attempt_result_release(&test->step.result);
+    test->step.result = attempt_result_new();
+    return action(&test->step, err);
 }
 
-static bool load_file(Bench *bench, const Trial *trial, Error *err)
+static bool load_file(SelfTest *test, const TestCase *test_case, Error *err)
 {
-    Job *step = &bench->step;
+    Job *step = &test->step;
     const char *path = path_resolve(&step->arena, step->spec.spool, "rows.csv");
-    json_t *load = json_pack("{so}", "table", table_settings(bench, trial->table));
+    json_t *load = json_pack("{so}", "table", table_settings(test, test_case->table));
 
-    json_array_append_new(bench->loads, load);
+    json_array_append_new(test->loads, load);
     step->spec.table = json_object_get(load, "table");
-    step->spec.date = step->spec.run = arena_copy(&step->arena, date_label(trial->night).text);
-    step->spec.scheduled_ms = (int64_t)trial->night * DAY_MS;
+    step->spec.date = step->spec.run = arena_copy(&step->arena, date_label(test_case->night).text);
+    step->spec.scheduled_ms = (int64_t)test_case->night * DAY_MS;
     step->spec.load_id = NULL;
-    if (!file_replace(path, trial->csv, strlen(trial->csv), WRITE_VISIBLE, err) ||
-        !perform_step(bench, step_extract, err)) {
-        json_array_remove(bench->loads, json_array_size(bench->loads) - 1);
+    if (!file_replace(path, test_case->csv, strlen(test_case->csv), WRITE_VISIBLE, err) ||
+        !perform_step(test, step_extract, err)) {
+        json_array_remove(test->loads, json_array_size(test->loads) - 1);
         return false;
     }
     json_object_set(load, "load_id", json_object_get(step->result.output, "load_id"));
     step->spec.load_id = document_text(load, "load_id", NULL);
-    return perform_step(bench, step_transfer, err) && perform_step(bench, step_stage, err) &&
-           perform_step(bench, step_validate_counts, err) && perform_step(bench, step_publish, err);
+    return perform_step(test, step_transfer, err) && perform_step(test, step_stage, err) &&
+           perform_step(test, step_validate_counts, err) && perform_step(test, step_publish, err);
 }
 
 /* The totals cover what a query cannot show as the same text everywhere: times, floats and bytes.
  */
-static bool load_and_total(Bench *bench, const Trial *trial, Error *err)
+static bool load_and_total(SelfTest *test, const TestCase *test_case, Error *err)
 {
-    const AttemptSpec *spec = &bench->step.spec;
+    const AttemptSpec *spec = &test->step.spec;
     SCOPED(warehouse_release) Warehouse *warehouse = NULL;
     SCOPED(load_release) Load load = {0};
 
-    if (!load_file(bench, trial, err) ||
-        !warehouse_open_for(&bench->step, spec->table, &warehouse, err) ||
+    if (!load_file(test, test_case, err) ||
+        !warehouse_open_for(&test->step, spec->table, &warehouse, err) ||
         !load_open(warehouse, spec->table, spec->load_id, &load, err))
         return false;
-    load.staging = load.ledger.target;
+    load.staging = load.log.target;
     return load_read_manifest(&load, err) && staged_totals_check(&load, err);
 }
 
-static bool load_twice(Bench *bench, const Trial *trial, Error *err)
+static bool load_twice(SelfTest *test, const TestCase *test_case, Error *err)
 {
-    return load_file(bench, trial, err) && perform_step(bench, step_stage, err) &&
-           perform_step(bench, step_publish, err);
+    return load_file(test, test_case, err) && perform_step(test, step_stage, err) &&
+           perform_step(test, step_publish, err);
 }
 
-static bool load_older(Bench *bench, const Trial *trial, Error *err)
+static bool load_older(SelfTest *test, const TestCase *test_case, Error *err)
 {
-    if (load_file(bench, trial, err))
+    if (load_file(test, test_case, err))
         return error_set(err, ERROR_CONFIG, "it was published");
     return strstr(err->message, "newer night") != NULL;
 }
 
-static bool roll_back(Bench *bench, const Trial *trial, Error *err)
+static bool roll_back(SelfTest *test, const TestCase *test_case, Error *err)
 {
     SCOPED(document_release)
-    json_t *arguments = json_pack("{s[o]}", "tables", table_settings(bench, trial->table));
+    json_t *arguments = json_pack("{s[o]}", "tables", table_settings(test, test_case->table));
 
-    bench->step.spec.arguments = arguments;
-    bool succeeded = perform_step(bench, action_rollback, err);
-    bench->step.spec.arguments = NULL;
+    test->step.spec.arguments = arguments;
+    bool succeeded = perform_step(test, action_rollback, err);
+    test->step.spec.arguments = NULL;
     return succeeded;
 }
 
-static const Trial trials[] = {
+static const TestCase test_cases[] = {
     {"NULL, the empty string, \\N, quotes, spaces, line breaks and emoji", load_file, "text", 1,
      "id,v\n1,\n2,\"\"\n3,\\N\n4,NULL\n5,\" a\r\n\"\"b\"\",\n\\.\n\"\n6,é漢🐦\\\n",
      "1=NULL 2=<> 3=<\\N> 4=<NULL> 5=< a\r\n\"b\",\n\\.\n> 6=<é漢🐦\\>"},
@@ -176,22 +176,22 @@ static const Trial trials[] = {
      "op,position,id,v\nU,3,1,c\nD,4,2,\n", "1=<c>"},
 };
 
-static bool locate_scratch(const Bench *bench, const char *name, TableName *out, Error *err)
+static bool locate_scratch(const SelfTest *test, const char *name, TableName *out, Error *err)
 {
-    Warehouse *warehouse = bench->warehouse;
+    Warehouse *warehouse = test->warehouse;
 
-    return sql_locate(warehouse, AREA_PUBLIC, sql_format(warehouse, "%s%s", bench->prefix, name),
+    return sql_locate(warehouse, AREA_PUBLIC, sql_format(warehouse, "%s%s", test->prefix, name),
                       out, err);
 }
 
-static bool check_target(const Bench *bench, const Trial *trial, Error *err)
+static bool check_target(const SelfTest *test, const TestCase *test_case, Error *err)
 {
-    Warehouse *warehouse = bench->warehouse;
+    Warehouse *warehouse = test->warehouse;
     SCOPED(buffer_release) Buffer found = {0};
     TableName target;
     Rows rows = {0};
 
-    if (!locate_scratch(bench, trial->table, &target, err))
+    if (!locate_scratch(test, test_case->table, &target, err))
         return false;
 
     const char *sql = sql_format(warehouse, "SELECT %s, %s FROM %s ORDER BY 1, 2",
@@ -204,103 +204,106 @@ static bool check_target(const Bench *bench, const Trial *trial, Error *err)
         sql_list_add(&found, " ", "%s=%s", rows_text(&rows, i, 0),
                      value ? sql_format(warehouse, "<%s>", value) : "NULL");
     }
-    return text_equal(buffer_text(&found), trial->expected) ||
+    return text_equal(buffer_text(&found), test_case->expected) ||
            error_set(err, ERROR_DATA, "the table holds %s, not %s", buffer_text(&found),
-                     trial->expected);
+                     test_case->expected);
 }
 
-static bool drop_scratch(const Bench *bench, const char *name, Error *err)
+static bool drop_scratch(const SelfTest *test, const char *name, Error *err)
 {
     TableName table;
 
-    return locate_scratch(bench, name, &table, err) &&
-           bench->warehouse->driver->drop(bench->warehouse, &table, err);
+    return locate_scratch(test, name, &table, err) &&
+           test->warehouse->driver->drop(test->warehouse, &table, err);
 }
 
-static bool clean_up(Bench *bench, Error *err)
+static bool clean_up(SelfTest *test, Error *err)
 {
-    Warehouse *warehouse = bench->warehouse;
-    SCOPED(document_release) json_t *arguments = json_pack("{sO}", "loads", bench->loads);
-    Rows records = {0};
+    Warehouse *warehouse = test->warehouse;
+    SCOPED(document_release) json_t *arguments = json_pack("{sO}", "loads", test->loads);
+    Rows private_tables = {0};
 
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
-        if (!drop_scratch(bench, tables[i].name, err))
+        if (!drop_scratch(test, tables[i].name, err))
             return false;
     }
-    if (!drop_scratch(bench, "audit", err) ||
-        !warehouse->driver->list(warehouse, bench->prefix, &records, err))
+    if (!drop_scratch(test, "audit", err) ||
+        !warehouse->driver->list(warehouse, test->prefix, &private_tables, err))
         return false;
-    for (size_t i = 0; i < records.count; i++) {
+    for (size_t i = 0; i < private_tables.count; i++) {
         TableName table;
 
-        if (!sql_locate(warehouse, AREA_PRIVATE, rows_text(&records, i, 0), &table, err) ||
+        if (!sql_locate(warehouse, AREA_PRIVATE, rows_text(&private_tables, i, 0), &table, err) ||
             !warehouse->driver->drop(warehouse, &table, err))
             return false;
     }
-    bench->step.spec.arguments = arguments;
-    return perform_step(bench, action_clean, err);
+    test->step.spec.arguments = arguments;
+    return perform_step(test, action_clean, err);
 }
 
-static bool bench_open(Job *job, Bench *bench, Error *err)
+static bool selftest_open(Job *job, SelfTest *test, Error *err)
 {
     const char *folder = path_resolve(&job->arena, job->folder, "selftest");
-    AttemptSpec *spec = &bench->step.spec;
+    AttemptSpec *spec = &test->step.spec;
     uint32_t random;
 
     random_from_kernel(&random, sizeof random);
-    bench->job = job;
-    bench->prefix = arena_printf(&job->arena, "nightjar_t%08x_", random);
-    bench->loads = json_array();
-    bench->connections = json_copy(job->spec.connections);
-    json_object_set_new(bench->connections, DROPS, json_pack("{ss+}", "url", "file:", folder));
+    test->job = job;
+    test->prefix = arena_printf(&job->arena, "nightjar_t%08x_", random);
+    test->loads = json_array();
+    test->connections = json_copy(job->spec.connections);
+    json_object_set_new(test->connections, SOURCE_CONNECTION,
+                        json_pack("{ss+}", "url", "file:", folder));
 
-    bench->step.folder = job->folder;
+    test->step.folder = job->folder;
     *spec = job->spec;
-    spec->connections = bench->connections;
+    spec->connections = test->connections;
     spec->arguments = NULL;
-    spec->dag = bench->prefix;
+    spec->dag = test->prefix;
     spec->spool = folder;
     spec->baselines = path_resolve(&job->arena, folder, "baselines");
     return folder_create(folder, err) &&
            warehouse_open(job, document_text(job->spec.arguments, "connection", ""),
-                          &bench->warehouse, err);
+                          &test->warehouse, err);
 }
 
-static void bench_release(Bench *bench)
+static void selftest_release(SelfTest *test)
 {
-    warehouse_release(&bench->warehouse);
-    attempt_result_release(&bench->step.result);
-    arena_release(&bench->step.arena);
-    document_release(&bench->connections);
-    document_release(&bench->loads);
+    warehouse_release(&test->warehouse);
+    attempt_result_release(&test->step.result);
+    arena_release(&test->step.arena);
+    document_release(&test->connections);
+    document_release(&test->loads);
 }
 
-static bool report(const char *claim, bool held, const Error *why_not)
+static bool report(const char *description, bool passed, const Error *failure)
 {
     SCOPED(buffer_release) Buffer reason = {0};
 
-    if (!held)
-        secret_mask(&reason, why_not->message);
-    printf("%-6s  %s%s%s\n", held ? "ok" : "FAILED", claim, held ? "" : ": ", buffer_text(&reason));
+    if (!passed)
+        secret_mask(&reason, failure->message);
+    printf("%-6s  %s%s%s\n", passed ? "ok" : "FAILED", description, passed ? "" : ": ",
+           buffer_text(&reason));
     fflush(stdout);
-    return held;
+    return passed;
 }
 
 bool action_selftest(Job *job, Error *err)
 {
-    SCOPED(bench_release) Bench bench = {0};
+    SCOPED(selftest_release) SelfTest test = {0};
     size_t failures = 0;
-    Error why_not;
+    Error failure;
 
-    if (!bench_open(job, &bench, err))
+    if (!selftest_open(job, &test, err))
         return false;
-    for (const Trial *trial = trials; trial < trials + COUNT_OF(trials); trial++) {
-        bool held =
-            trial->perform(&bench, trial, &why_not) && check_target(&bench, trial, &why_not);
+    for (const TestCase *test_case = test_cases; test_case < test_cases + COUNT_OF(test_cases);
+         test_case++) {
+        bool passed = test_case->perform(&test, test_case, &failure) &&
+                      check_target(&test, test_case, &failure);
 
-        failures += !report(trial->claim, held, &why_not);
+        failures += !report(test_case->description, passed, &failure);
     }
-    failures += !report("the scratch tables are dropped", clean_up(&bench, &why_not), &why_not);
-    return failures == 0 ||
-           error_set(err, ERROR_CONFIG, "%zu of %zu checks failed", failures, COUNT_OF(trials) + 1);
+    failures += !report("the scratch tables are dropped", clean_up(&test, &failure), &failure);
+    return failures == 0 || error_set(err, ERROR_CONFIG, "%zu of %zu checks failed", failures,
+                                      COUNT_OF(test_cases) + 1);
 }

@@ -83,15 +83,16 @@ static void log_notice(void *unused, const char *message)
     log_info("PostgreSQL: %.*s", (int)strcspn(message, "\n"), message);
 }
 
-/* libpq gives no SQLSTATE for a refused connection, only the server's words. */
+/* libpq gives no SQLSTATE for a refused connection, only the server's message. */
 static bool connect_error(PGconn *session, Error *err)
 {
-    static const char *const lasting[] = {"authentication failed", "does not exist", "pg_hba.conf",
-                                          "no password supplied",  "invalid ",       "denied"};
+    static const char *const permanent[] = {
+        "authentication failed", "does not exist", "pg_hba.conf",
+        "no password supplied",  "invalid ",       "denied"};
 
     postgres_error(session, NULL, err);
-    for (size_t i = 0; i < COUNT_OF(lasting); i++) {
-        if (strstr(err->message, lasting[i]))
+    for (size_t i = 0; i < COUNT_OF(permanent); i++) {
+        if (strstr(err->message, permanent[i]))
             err->kind = ERROR_CONFIG;
     }
     return false;
@@ -137,7 +138,7 @@ static PGconn *connect_again(PGconn *session)
 }
 
 /* Silence may be a long statement or a stalled connection. Only the server can tell: in the second
- * case it is waiting for us too. Where it cannot be asked, it gets the benefit of the doubt. */
+ * case it is waiting for us too. Where it cannot be asked, it is assumed to be working. */
 static bool server_is_waiting(PGconn *session)
 {
     SCOPED(postgres_release) PGconn *probe = connect_again(session);

@@ -1,4 +1,4 @@
-/* The libpq plumbing that the PostgreSQL source and warehouse share. A session belongs to one
+/* The libpq code that the PostgreSQL source and warehouse share. A session belongs to one
  * thread at a time; any thread may open one. */
 #pragma once
 

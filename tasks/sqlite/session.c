@@ -7,7 +7,7 @@
 #include "tasks/progress.h"
 
 /* SQLite has one writer at a time, so a publish may queue behind many others. */
-enum { LOCK_PATIENCE_MS = 30 * MINUTE_MS, LOCK_POLL_MS = 5 };
+enum { LOCK_TIMEOUT_MS = 30 * MINUTE_MS, LOCK_POLL_MS = 5 };
 enum { STEPS_PER_PULSE = 100000, PRIMARY_CODE_MASK = 0xff };
 
 const char *sqlite_path(const Connection *connection)
@@ -63,10 +63,10 @@ static int wait_for_lock(void *unused, int polls)
     (void)unused;
     clock_sleep_ms(LOCK_POLL_MS);
     progress_pulse();
-    return polls < LOCK_PATIENCE_MS / LOCK_POLL_MS;
+    return polls < LOCK_TIMEOUT_MS / LOCK_POLL_MS;
 }
 
-static bool open_patiently(const char *path, int flags, sqlite3 **out, Error *err)
+static bool open_database(const char *path, int flags, sqlite3 **out, Error *err)
 {
     if (sqlite3_open_v2(path, out, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
         sqlite_error(*out, err);
@@ -79,12 +79,12 @@ static bool open_patiently(const char *path, int flags, sqlite3 **out, Error *er
 
 bool sqlite_open_to_read(const char *path, sqlite3 **out, Error *err)
 {
-    return open_patiently(path, SQLITE_OPEN_READONLY, out, err);
+    return open_database(path, SQLITE_OPEN_READONLY, out, err);
 }
 
 bool sqlite_open_to_write(const char *path, sqlite3 **out, Error *err)
 {
-    return open_patiently(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, out, err);
+    return open_database(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, out, err);
 }
 
 void sqlite_release(sqlite3 **db)

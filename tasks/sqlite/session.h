@@ -1,4 +1,4 @@
-/* The SQLite plumbing that the source, the warehouse and scratch databases share. */
+/* The SQLite code that the source, the warehouse and scratch databases share. */
 #pragma once
 
 #include <sqlite3.h>
@@ -16,7 +16,8 @@ bool sqlite_execute(sqlite3 *db, const char *sql, Error *err);
 bool sqlite_prepare(sqlite3 *db, const char *sql, sqlite3_stmt **out, Error *err);
 
 /* The connection is for one thread. It waits a while for other processes' locks, and its long
- * statements show signs of life. To write, a missing file is created. Release `*out` either way. */
+ * statements report progress pulses. To write, a missing file is created. Release `*out` either
+ * way. */
 bool sqlite_open_to_read(const char *path, sqlite3 **out, Error *err);
 bool sqlite_open_to_write(const char *path, sqlite3 **out, Error *err);
 

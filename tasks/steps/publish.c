@@ -1,12 +1,13 @@
-/* The publish protocol: look, plan, and run the plan as one transaction that starts by advancing
- * each target's head from where it was seen. If another process got there first, look again. */
+/* The publish protocol: read the heads, plan, and run the plan as one transaction that starts by
+ * advancing each target's head from where it was seen. If another process got there first, start
+ * again. */
 #include "base/crash_point.h"
 #include "base/document.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/actions.h"
-#include "tasks/warehouses/protocol/change.h"
+#include "tasks/warehouses/protocol/publish_plan.h"
 #include "tasks/warehouses/protocol/versions.h"
 #include "tasks/warehouses/sql.h"
 
@@ -59,7 +60,7 @@ static bool group_open(Job *job, Group *group, Error *err)
 }
 
 /* Reads every head. `*seqs` changes whenever one of them does. */
-static bool look(Group *group, size_t *unpublished, int64_t *seqs, Error *err)
+static bool read_heads(Group *group, size_t *unpublished, int64_t *seqs, Error *err)
 {
     *unpublished = 0;
     *seqs = 0;
@@ -67,7 +68,7 @@ static bool look(Group *group, size_t *unpublished, int64_t *seqs, Error *err)
         if (!load_is_published(&member->load, &member->is_published, err))
             return false;
         *unpublished += !member->is_published;
-        *seqs += member->load.ledger.head.seq;
+        *seqs += member->load.log.head.seq;
     }
     return true;
 }
@@ -81,7 +82,7 @@ static bool check_member(Member *member, Error *err)
            load_find_target(load, err) && load_check_base(load, err) &&
            load_find_staging(load, err) &&
            sql_count(load->warehouse, load->staging.sql, &staged_rows, err) &&
-           load_check_staged_rows(load, staged_rows, err) && fit_check(load, err);
+           load_check_staged_rows(load, staged_rows, err) && column_mapping_check(load, err);
 }
 
 /* Everything about the load that somebody reading its counts should know. */
@@ -107,7 +108,7 @@ static bool write_note(const Load *load, const char **out, Error *err)
     return true;
 }
 
-static Entry entry_of(const Member *member, const char *backup)
+static LogEntry entry_of(const Member *member, const char *backup)
 {
     const Load *load = &member->load;
     const Manifest *manifest = &load->manifest;
@@ -116,8 +117,8 @@ static Entry entry_of(const Member *member, const char *backup)
     char *sync_state =
         json_dumps(manifest->sync_state, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
 
-    return (Entry){
-        .seq = load->ledger.head.seq + 1,
+    return (LogEntry){
+        .seq = load->log.head.seq + 1,
         .load_id = load->id,
         .run = spec->run,
         .night = spec->date,
@@ -134,34 +135,35 @@ static Entry entry_of(const Member *member, const char *backup)
     };
 }
 
-static bool plan_member(Member *member, Plan *plan, Posting *posting, AuditRow *row, Error *err)
+static bool plan_member(Member *member, Plan *plan, NewLogEntry *added, AuditRow *row, Error *err)
 {
     Load *load = &member->load;
     const char *backup = NULL;
 
-    if (!ledger_prepare(&load->ledger, err) || !audit_prepare(&load->ledger, err))
+    if (!publish_log_prepare(&load->log, err) || !audit_prepare(&load->log, err))
         return false;
     sql_assert_count(plan, load->staging.sql, load->manifest.rows,
                      sql_format(load->warehouse, "the staging table of %s changed", load->table));
-    if (!fit_prepare_target(load, plan, err) || !versions_plan_backup(load, plan, &backup, err) ||
+    if (!column_mapping_prepare_target(load, plan, err) ||
+        !versions_plan_backup(load, plan, &backup, err) ||
         !change_plan(load, plan, &member->effect, err))
         return false;
 
-    *posting = (Posting){&load->ledger, entry_of(member, backup), load->manifest.files};
+    *added = (NewLogEntry){&load->log, entry_of(member, backup), load->manifest.files};
     *row = (AuditRow){
-        .ledger = &load->ledger,
+        .log = &load->log,
         .table = load->table,
-        .run = posting->entry.run,
+        .run = added->entry.run,
         .load_id = load->id,
         .status = AUDIT_PUBLISHED,
-        .seq = posting->entry.seq,
+        .seq = added->entry.seq,
         .effect = &member->effect,
         .manifest = &load->manifest,
     };
     return write_note(load, &row->note, err);
 }
 
-static bool blame(const Group *group, const Member *member, Error *err)
+static bool name_member(const Group *group, const Member *member, Error *err)
 {
     return member != group->own && error_prefix(err, "%s, of the same group", member->load.table);
 }
@@ -170,7 +172,7 @@ static bool publish_once(Group *group, Error *err)
 {
     Warehouse *warehouse = group->warehouse;
     Member *end = group->members + group->count;
-    Posting *postings = arena_new(warehouse->arena, group->count, sizeof *postings);
+    NewLogEntry *additions = arena_new(warehouse->arena, group->count, sizeof *additions);
     AuditRow *rows = arena_new(warehouse->arena, group->count, sizeof *rows);
     Plan plan = {.arena = warehouse->arena};
     Plan changes = {.arena = warehouse->arena};
@@ -181,18 +183,18 @@ static bool publish_once(Group *group, Error *err)
         member->load.remedy = REMEDY_NONE;
     for (Member *member = group->members; member < end; member++) {
         if (!member->is_published && !check_member(member, err))
-            return blame(group, member, err);
+            return name_member(group, member, err);
     }
     for (Member *member = group->members; member < end; member++) {
         if (member->is_published)
             continue;
-        ledger_plan_advance(&member->load.ledger, &plan);
-        if (!plan_member(member, &changes, &postings[count], &rows[count], err))
-            return blame(group, member, err);
+        publish_log_plan_advance(&member->load.log, &plan);
+        if (!plan_member(member, &changes, &additions[count], &rows[count], err))
+            return name_member(group, member, err);
         count++;
     }
     /* What may be refused for other tables' sake comes before the costly statements. */
-    ledger_plan_postings(&plan, postings, count);
+    publish_log_plan_entries(&plan, additions, count);
     plan_append(&plan, &changes);
     if (!audit_plan_rows(&plan, rows, count, err))
         return false;
@@ -201,7 +203,7 @@ static bool publish_once(Group *group, Error *err)
     return warehouse->driver->run(warehouse, &plan, err);
 }
 
-/* Replaces the error of a plan that was undone, if it has a cause that can be mended. */
+/* Replaces the error of a plan that was undone, if it has a cause that can be fixed. */
 static bool explain_failure(Group *group, Error *err)
 {
     Member *end = group->members + group->count;
@@ -212,19 +214,19 @@ static bool explain_failure(Group *group, Error *err)
             member->load.remedy == REMEDY_NONE)
             continue;
         *err = cause;
-        return blame(group, member, err);
+        return name_member(group, member, err);
     }
     return false;
 }
 
-/* Whatever went wrong, if a head has moved it was decided on stale facts, or the reply to our own
- * commit was lost. */
+/* Whatever went wrong, if a head has moved it was decided on stale information, or the reply to our
+ * own commit was lost. */
 static bool publish(Group *group, Error *err)
 {
     size_t unpublished;
     int64_t seqs;
 
-    if (!look(group, &unpublished, &seqs, err))
+    if (!read_heads(group, &unpublished, &seqs, err))
         return false;
     for (int races = 0; unpublished > 0; races++) {
         int64_t seqs_before = seqs;
@@ -232,7 +234,7 @@ static bool publish(Group *group, Error *err)
 
         if (publish_once(group, err))
             return true;
-        if (races == MAX_RACES_LOST || !look(group, &unpublished, &seqs, &ignored))
+        if (races == MAX_RACES_LOST || !read_heads(group, &unpublished, &seqs, &ignored))
             return false;
         if (seqs == seqs_before)
             return explain_failure(group, err);
@@ -240,38 +242,38 @@ static bool publish(Group *group, Error *err)
     return true;
 }
 
-static bool tidy(Member *member, Error *err)
+static bool clean_up(Member *member, Error *err)
 {
     Load *load = &member->load;
 
     if (!load->warehouse->driver->drop(load->warehouse, &load->staging, err))
         return false;
     crash_point("publish.after_drop");
-    return versions_prune(&load->ledger, load->settings, err);
+    return versions_prune(&load->log, load->settings, err);
 }
 
 static bool report(Job *job, Member *own, Error *err)
 {
-    AuditWord word = {.effect = own->effect};
+    AuditRecord record = {.effect = own->effect};
 
-    if (own->is_published && !audit_find_load(&own->load.ledger, own->load.id, &word, err))
+    if (own->is_published && !audit_find_load(&own->load.log, own->load.id, &record, err))
         return false;
-    job_count(job, "inserted", word.effect.inserted);
-    job_count(job, "updated", word.effect.updated);
-    job_count(job, "deleted", word.effect.deleted);
-    job_count(job, "target_rows", word.effect.target_rows);
+    job_count(job, "inserted", record.effect.inserted);
+    job_count(job, "updated", record.effect.updated);
+    job_count(job, "deleted", record.effect.deleted);
+    job_count(job, "target_rows", record.effect.target_rows);
     log_info("%s load %s: %s inserted, %s updated, %s deleted, %s rows in %s",
              own->is_published ? "found the commit of" : "published", own->load.id,
-             units_count(word.effect.inserted).text, units_count(word.effect.updated).text,
-             units_count(word.effect.deleted).text, units_count(word.effect.target_rows).text,
-             own->load.ledger.label);
+             units_count(record.effect.inserted).text, units_count(record.effect.updated).text,
+             units_count(record.effect.deleted).text, units_count(record.effect.target_rows).text,
+             own->load.log.label);
     return true;
 }
 
 bool step_publish(Job *job, Error *err)
 {
     SCOPED(group_release) Group group = {0};
-    Error untidy;
+    Error cleanup_error;
 
     if (!group_open(job, &group, err))
         return false;
@@ -281,8 +283,9 @@ bool step_publish(Job *job, Error *err)
         return false;
     }
     crash_point("publish.after_commit");
-    if (!tidy(group.own, &untidy))
-        job_warn(job, "published, but left a staging table or an old version: %s", untidy.message);
+    if (!clean_up(group.own, &cleanup_error))
+        job_warn(job, "published, but left a staging table or an old version: %s",
+                 cleanup_error.message);
     crash_point("publish.after_tidy");
     return report(job, group.own, err);
 }

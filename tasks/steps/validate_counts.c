@@ -1,12 +1,12 @@
-/* Holds the source's own word against the manifest, the manifest against staging, and the rows
- * against the table's limits. Changes nothing. */
+/* Checks the source's control totals against the manifest and the manifest against staging, then
+ * runs the table's data checks. Changes nothing. */
 #include "base/document.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "tasks/actions.h"
-#include "tasks/warehouses/protocol/fit.h"
-#include "tasks/warehouses/protocol/load_limits.h"
-#include "tasks/warehouses/protocol/staged_totals.h"
+#include "tasks/steps/validate/data_checks.h"
+#include "tasks/steps/validate/staged_totals.h"
+#include "tasks/warehouses/protocol/column_mapping.h"
 
 static bool check_counts(const Manifest *manifest, Error *err)
 {
@@ -53,7 +53,7 @@ static bool validate(Job *job, Load *load, Error *err)
         return true;
     }
     if (!load_read_manifest(load, err) || !check_claims(&load->manifest, err) ||
-        !check_counts(&load->manifest, err) || !limits_check_names(load, err) ||
+        !check_counts(&load->manifest, err) || !data_checks_require_columns(load, err) ||
         !load_find_staging(load, err) || !staged_totals_check(load, err))
         return false;
     job_count(job, "staged_rows", load->manifest.rows);
@@ -63,7 +63,7 @@ static bool validate(Job *job, Load *load, Error *err)
     /* Publish would refuse a stale delta too, but by then its whole group is waiting. */
     if (!load_find_target(load, err) || !load_check_base(load, err))
         return false;
-    return fit_check(load, err) && limits_check(load, err);
+    return column_mapping_check(load, err) && data_checks_run(load, err);
 }
 
 bool step_validate_counts(Job *job, Error *err)

@@ -19,14 +19,15 @@ void plan_execute(Plan *plan, const char *sql)
     add_step(plan, (PlanStep){.kind = PLAN_EXECUTE, .sql = sql});
 }
 
-void plan_affect(Plan *plan, const char *sql, int64_t rows, const char *complaint)
+void plan_affect(Plan *plan, const char *sql, int64_t rows, const char *failure_message)
 {
-    add_step(plan, (PlanStep){PLAN_AFFECT, sql, rows, complaint});
+    add_step(plan, (PlanStep){PLAN_AFFECT, sql, rows, failure_message});
 }
 
-void plan_assert(Plan *plan, const char *condition, const char *complaint)
+void plan_assert(Plan *plan, const char *condition, const char *failure_message)
 {
-    add_step(plan, (PlanStep){.kind = PLAN_ASSERT, .sql = condition, .complaint = complaint});
+    add_step(plan,
+             (PlanStep){.kind = PLAN_ASSERT, .sql = condition, .failure_message = failure_message});
 }
 
 void plan_append(Plan *plan, const Plan *more)

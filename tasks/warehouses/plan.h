@@ -1,6 +1,6 @@
 /* One transaction, written out in advance. No step depends on an earlier step's reply and none is
  * DDL (unless the driver offers create_statement), so a plan may be run step by step or be sent as
- * one script. A step that does not hold undoes the whole plan. */
+ * one script. A step that fails undoes the whole plan. */
 #pragma once
 
 #include <stdint.h>
@@ -18,7 +18,7 @@ typedef struct {
     PlanStepKind kind;
     const char *sql; /* Without a final semicolon. */
     int64_t rows;
-    const char *complaint; /* What to tell the user if the step does not hold. */
+    const char *failure_message; /* What to tell the user if the count or the assertion is wrong. */
 } PlanStep;
 
 typedef struct {
@@ -28,12 +28,12 @@ typedef struct {
 } Plan;
 
 void plan_execute(Plan *plan, const char *sql);
-void plan_affect(Plan *plan, const char *sql, int64_t rows, const char *complaint);
-void plan_assert(Plan *plan, const char *condition, const char *complaint);
+void plan_affect(Plan *plan, const char *sql, int64_t rows, const char *failure_message);
+void plan_assert(Plan *plan, const char *condition, const char *failure_message);
 void plan_append(Plan *plan, const Plan *more);
 
-/* For a script: what must be true after the step, or NULL. `row_count` is the warehouse's word for
- * how many rows the last statement affected. */
+/* For a script: what must be true after the step, or NULL. `row_count` is the warehouse's
+ * expression for how many rows the last statement affected. */
 const char *plan_step_condition(const Plan *plan, const PlanStep *step, const char *row_count);
 
 /* 32 hexadecimal digits that depend on the steps alone, so that a later attempt at the same work

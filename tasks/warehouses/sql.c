@@ -64,9 +64,9 @@ const char *sql_date(Warehouse *warehouse, const char *date)
                       sql_text(warehouse, date));
 }
 
-const char *sql_in_slice(Warehouse *warehouse, const TableFacts *target, const char *night)
+const char *sql_in_slice(Warehouse *warehouse, const TableInfo *target, const char *night)
 {
-    const TableColumn *column = facts_find_column(target, SLICE_COLUMN);
+    const TableColumn *column = table_find_column(target, SLICE_COLUMN);
 
     return sql_format(warehouse, "%s = %s",
                       sql_name(warehouse, column ? column->name : SLICE_COLUMN),
@@ -90,11 +90,11 @@ bool sql_count(Warehouse *warehouse, const char *source, int64_t *out, Error *er
     return true;
 }
 
-void sql_assert_count(Plan *plan, const char *source, int64_t rows, const char *complaint)
+void sql_assert_count(Plan *plan, const char *source, int64_t rows, const char *failure_message)
 {
     plan_assert(plan,
                 arena_printf(plan->arena, "(SELECT COUNT(*) FROM %s) = %" PRId64, source, rows),
-                complaint);
+                failure_message);
 }
 
 bool sql_locate(Warehouse *warehouse, Area area, const char *name, TableName *out, Error *err)
@@ -103,18 +103,18 @@ bool sql_locate(Warehouse *warehouse, Area area, const char *name, TableName *ou
     return warehouse->driver->locate(warehouse, out, err);
 }
 
-bool sql_describe(Warehouse *warehouse, const TableName *table, TableFacts *out, Error *err)
+bool sql_describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err)
 {
-    *out = (TableFacts){0};
+    *out = (TableInfo){0};
     return warehouse->driver->describe(warehouse, table, out, err);
 }
 
-const TableColumn *facts_find_column(const TableFacts *facts, const char *name)
+const TableColumn *table_find_column(const TableInfo *info, const char *name)
 {
     const TableColumn *found = NULL;
 
-    for (size_t i = 0; i < facts->column_count; i++) {
-        const TableColumn *column = &facts->columns[i];
+    for (size_t i = 0; i < info->column_count; i++) {
+        const TableColumn *column = &info->columns[i];
 
         if (strcmp(column->name, name) == 0)
             return column;

@@ -26,19 +26,19 @@ const char *sql_list_keep(Warehouse *warehouse, Buffer *list);
 /* The quoted names of a schema's columns, with commas between. */
 const char *sql_columns(Warehouse *warehouse, const Schema *schema);
 
-/* A condition on a row of a `nightly` target: it belongs to this night. */
-const char *sql_in_slice(Warehouse *warehouse, const TableFacts *target, const char *night);
+/* A condition on a row of a target with SLICE_COLUMN: it belongs to this night. */
+const char *sql_in_slice(Warehouse *warehouse, const TableInfo *target, const char *night);
 const char *sql_date(Warehouse *warehouse, const char *date);
 
 const char *sql_delete_all(Warehouse *warehouse, const TableName *table);
 
 /* `source` is what follows FROM, with any WHERE. */
 bool sql_count(Warehouse *warehouse, const char *source, int64_t *out, Error *err);
-void sql_assert_count(Plan *plan, const char *source, int64_t rows, const char *complaint);
+void sql_assert_count(Plan *plan, const char *source, int64_t rows, const char *failure_message);
 
 /* Asks for the name's one spelling, and for what the warehouse knows of the table. */
 bool sql_locate(Warehouse *warehouse, Area area, const char *name, TableName *out, Error *err);
-bool sql_describe(Warehouse *warehouse, const TableName *table, TableFacts *out, Error *err);
+bool sql_describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err);
 
 /* Whatever the letter case; NULL if there is none. */
-const TableColumn *facts_find_column(const TableFacts *facts, const char *name);
+const TableColumn *table_find_column(const TableInfo *info, const char *name);

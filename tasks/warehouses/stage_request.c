@@ -63,7 +63,7 @@ static bool check_part(const StageRequest *request, const Part *part, Error *err
     return intact;
 }
 
-bool stage_request_blame_damage(const StageRequest *request, Error *err)
+bool stage_request_find_damage(const StageRequest *request, Error *err)
 {
     Error damage;
 

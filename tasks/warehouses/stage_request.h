@@ -1,4 +1,4 @@
-/* Reading a load's parts for a driver: to pass the rows on, or to see why its warehouse balked. */
+/* Reading a load's parts for a driver: to pass the rows on, or to see why the load failed. */
 #pragma once
 
 #include <stdatomic.h>
@@ -12,4 +12,4 @@ bool stage_request_read(const StageRequest *request, atomic_size_t *next_part, R
 
 /* Reads the parts that the warehouse's error names. If one is lost or damaged, or cannot be read,
  * says so in place of that error and returns true. */
-bool stage_request_blame_damage(const StageRequest *request, Error *err);
+bool stage_request_find_damage(const StageRequest *request, Error *err);

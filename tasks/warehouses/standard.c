@@ -21,15 +21,15 @@ const char *standard_quote_text(Arena *arena, const char *text)
     return quote(arena, text, '\'');
 }
 
-const char *standard_create_statement(Warehouse *warehouse, const TableShape *shape)
+const char *standard_create_statement(Warehouse *warehouse, const TableDefinition *definition)
 {
     SCOPED(buffer_release) Buffer key = {0};
 
-    for (size_t i = 0; i < json_array_size(shape->key); i++)
+    for (size_t i = 0; i < json_array_size(definition->key); i++)
         sql_list_add(&key, ", ", "%s",
-                     sql_name(warehouse, json_string_value(json_array_get(shape->key, i))));
-    return sql_format(warehouse, "CREATE TABLE IF NOT EXISTS %s (%s%s)", shape->name.sql,
-                      warehouse_column_definitions(warehouse, &shape->schema),
+                     sql_name(warehouse, json_string_value(json_array_get(definition->key, i))));
+    return sql_format(warehouse, "CREATE TABLE IF NOT EXISTS %s (%s%s)", definition->name.sql,
+                      warehouse_column_definitions(warehouse, &definition->schema),
                       key.size > 0 ? sql_format(warehouse, ", PRIMARY KEY (%s)", buffer_text(&key))
                                    : "");
 }
@@ -44,12 +44,12 @@ static bool run_step(Warehouse *warehouse, const PlanStep *step, StatementRunner
         const char *sql = sql_format(warehouse, "SELECT 1 WHERE %s", step->sql);
 
         return warehouse->driver->query(warehouse, sql, &answer, err) &&
-               (answer.count == 1 || error_set(err, ERROR_TRANSIENT, "%s", step->complaint));
+               (answer.count == 1 || error_set(err, ERROR_TRANSIENT, "%s", step->failure_message));
     }
     if (!perform(warehouse, step->sql, &rows, err))
         return false;
     return step->kind == PLAN_EXECUTE || rows == step->rows ||
-           error_set(err, ERROR_TRANSIENT, "%s", step->complaint);
+           error_set(err, ERROR_TRANSIENT, "%s", step->failure_message);
 }
 
 static bool run_steps(Warehouse *warehouse, const Plan *plan, StatementRunner *perform, Error *err)

@@ -1,10 +1,12 @@
 /* What a warehouse driver supplies: a dialect and a transport. Staging, validation, publishing and
  * rollback are written once on top of these, in SQL that all warehouses share:
  *
- *   INSERT INTO t (a) VALUES (...)        INSERT INTO t (a) SELECT ... FROM (...) AS s LEFT JOIN
- * ... UPDATE t AS t SET a = s.a FROM (...) AS s WHERE ...       DELETE FROM t WHERE ... [IN (SELECT
- * ...)] ALTER TABLE t ADD COLUMN a TYPE       WITH, UNION ALL, EXISTS, CASE, SUBSTR, ROW_NUMBER,
- * LIMIT
+ *   INSERT INTO t (a) VALUES (...)
+ *   INSERT INTO t (a) SELECT ... FROM (...) AS s LEFT JOIN ...
+ *   UPDATE t AS t SET a = s.a FROM (...) AS s WHERE ...
+ *   DELETE FROM t WHERE ... [IN (SELECT ...)]
+ *   ALTER TABLE t ADD COLUMN a TYPE
+ *   WITH, UNION ALL, EXISTS, CASE, SUBSTR, ROW_NUMBER, LIMIT
  *
  * Strings that pass through this interface live in the warehouse's arena. Main thread only. */
 #pragma once
@@ -26,8 +28,7 @@ typedef struct {
 
 typedef enum {
     AREA_PUBLIC,  /* Targets and load_audit. */
-    AREA_PRIVATE, /* Heads, the record of loads, and kept versions: lasting, and not for analysts.
-                   */
+    AREA_PRIVATE, /* Heads, the publish log and kept versions: permanent, and not for analysts. */
     AREA_STAGING, /* Not for analysts either, and may be lost or expire. */
 } Area;
 
@@ -42,8 +43,8 @@ typedef struct {
 typedef struct {
     const char *name;
     ColumnType type;      /* TYPE_UNKNOWN if it is like none of ours. */
-    const char *declared; /* The type in the warehouse's own words. */
-    bool fills_itself;    /* It has a default or is generated, so a load may lack it. */
+    const char *declared; /* The type as the warehouse spells it. */
+    bool has_default;     /* It has a default or is generated, so a load may lack it. */
     bool is_computed;     /* From the row's other columns; nothing can be stored in it. */
 } TableColumn;
 
@@ -52,19 +53,18 @@ typedef struct {
     TableColumn *columns;
     size_t column_count;
     const char *cascades_to; /* A table that deleting from this one would change, or NULL. */
-} TableFacts;
+} TableInfo;
 
 /* A table to create. */
 typedef struct {
     TableName name;
     Schema schema;
-    const TableName *like;  /* If set, the columns are that table's, and `schema` is empty. */
-    const char *first_row;  /* If set, a SELECT of one row that the table is born with. */
-    const json_t *key;      /* Names of columns that are unique and never NULL, or NULL. */
-    const json_t *settings; /* Of a target: its table's, for publish.partition_by and the like. */
-    const char
-        *slice_column; /* Of a `nightly` target: the date column that a publish filters on. */
-} TableShape;
+    const TableName *like;    /* If set, the columns are that table's, and `schema` is empty. */
+    const char *first_row;    /* If set, a SELECT of one row that the table is created with. */
+    const json_t *key;        /* Names of columns that are unique and never NULL, or NULL. */
+    const json_t *settings;   /* Of a target: its table's, for publish.partition_by and the like. */
+    const char *slice_column; /* Of a target that is published by night: its date column. */
+} TableDefinition;
 
 /* A query's answer as text. Whole numbers are plain digits, and floats read back exactly unless
  * the dialect has `float_text`. */
@@ -87,12 +87,12 @@ typedef struct {
 typedef struct {
     int64_t rows;
     ColumnTotal *totals; /* One for each column. */
-} Measures;
+} TableTotals;
 
 /* How a staged value gets into a target's column. */
 typedef struct {
     const char *value;    /* The expression to store. */
-    const char *survives; /* True of a non-NULL value that is stored exactly; NULL if all are. */
+    const char *is_exact; /* True of a non-NULL value that is stored exactly; NULL if all are. */
 } Conversion;
 
 typedef struct {
@@ -112,8 +112,7 @@ typedef struct {
     /* Optional: a float as text that reads back exactly, where a query's answer would round it. */
     const char *(*float_text)(Arena *arena, const char *value);
 
-    /* `*out` arrives as {value, NULL}. False means that the column is of another type altogether.
-     */
+    /* `*out` arrives as {value, NULL}. False means that the types are incompatible. */
     bool (*convert)(Arena *arena, ColumnType staged, const TableColumn *column, Conversion *out);
 
     const char *now;             /* The current time, as a timestamptz. */
@@ -149,29 +148,29 @@ struct WarehouseDriver {
 
     /* A missing table, or schema, is no error. A staging table is always described before any SQL
      * names it. `*out` arrives zeroed. */
-    bool (*describe)(Warehouse *warehouse, const TableName *table, TableFacts *out, Error *err);
+    bool (*describe)(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err);
 
     /* The names in AREA_PRIVATE that start with `prefix`, one to a row. */
     bool (*list)(Warehouse *warehouse, const char *prefix, Rows *out, Error *err);
 
     /* Creates the table, and a private area's schema, unless they exist; safe beside other
      * processes that do the same. */
-    bool (*create)(Warehouse *warehouse, const TableShape *shape, Error *err);
+    bool (*create)(Warehouse *warehouse, const TableDefinition *definition, Error *err);
 
     /* Optional, where DDL is transactional: a statement with which a plan creates its target, so
      * that not even a new table is ever seen empty. */
-    const char *(*create_statement)(Warehouse *warehouse, const TableShape *shape);
+    const char *(*create_statement)(Warehouse *warehouse, const TableDefinition *definition);
 
     /* Absence is success. */
     bool (*drop)(Warehouse *warehouse, const TableName *table, Error *err);
 
-    /* Makes the staging table afresh, with the manifest's columns and exactly its parts' rows.
+    /* Recreates the staging table, with the manifest's columns and exactly its parts' rows.
      * ERROR_MISSING means that a part is lost or damaged, and nothing else. */
     bool (*load)(Warehouse *warehouse, const StageRequest *request, Error *err);
 
     /* Optional, in place of the dialect's `sum` and `is_finite`: reads back a table that has
      * exactly these columns. */
-    bool (*measure)(Warehouse *warehouse, const TableName *table, Schema schema, Measures *out,
+    bool (*measure)(Warehouse *warehouse, const TableName *table, Schema schema, TableTotals *out,
                     Error *err);
 
     /* One SELECT with a small answer. */
@@ -180,8 +179,9 @@ struct WarehouseDriver {
     /* Any statements, outside a plan: ALTER TABLE, or the script of an `sql:` task. */
     bool (*execute)(Warehouse *warehouse, const char *script, Error *err);
 
-    /* All of the plan or none. A step that does not hold is an ERROR_TRANSIENT that includes its
-     * complaint. After any failure the caller asks the warehouse what became of the plan. */
+    /* All of the plan or none. A failed step is an ERROR_TRANSIENT that includes its
+     * `failure_message`. After any failure the caller asks the warehouse what became of the plan.
+     */
     bool (*run)(Warehouse *warehouse, const Plan *plan, Error *err);
 };
 

@@ -1,5 +1,5 @@
-/* mode: changes. A feed's rows may come in any order and more than once, so they are all noted
- * first, then played in log order, and only each key's last state is shipped. */
+/* mode: changes. A feed's rows may come in any order and more than once, so they are all stored
+ * first, then applied in log order, and only each key's last state is emitted. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -10,7 +10,7 @@
 #include "tasks/progress.h"
 #include "tasks/rows/changes/collapse.h"
 #include "tasks/rows/changes/position.h"
-#include "tasks/rows/changes/replay_mark.h"
+#include "tasks/rows/changes/watermark.h"
 #include "tasks/rows/normalise.h"
 #include "tasks/rows/packed_row.h"
 #include "tasks/rows/reducer.h"
@@ -43,14 +43,14 @@ typedef struct {
     Arena arena;
     ChangeLayout layout;
     Journal *journal;
-    ReplayMark mark;
+    Watermark mark;
     Value *change; /* With room for `_absent`. */
     Buffer *old_keys;
     Buffer position;
     Buffer packed;
     int64_t rows;
     int64_t replayed;
-    int64_t shipped;
+    int64_t emitted;
 } Changes;
 
 static bool find_operation(Value word, const Operation **out, Error *err)
@@ -129,7 +129,7 @@ static bool take_row(RowSink *sink, const Value *row, Error *err)
         (Value){changes->packed.bytes, changes->packed.size}, err);
 }
 
-static bool play(Changes *changes, Error *err)
+static bool apply_in_order(Changes *changes, Error *err)
 {
     const ChangeLayout *layout = &changes->layout;
     SCOPED(collapse_release) Collapse collapse = {.layout = layout, .journal = changes->journal};
@@ -140,7 +140,7 @@ static bool play(Changes *changes, Error *err)
         if (!packed.bytes)
             return true;
         progress_pulse();
-        if (!replay_mark_admit(&changes->mark, position, packed)) {
+        if (!watermark_admit(&changes->mark, position, packed)) {
             changes->replayed++;
             continue;
         }
@@ -168,7 +168,7 @@ static void stage_state(const ChangeLayout *layout, Value *row, char *flags)
         row[layout->old_key[i]] = (Value){0};
 }
 
-static bool ship(Changes *changes, Error *err)
+static bool emit_states(Changes *changes, Error *err)
 {
     const ChangeLayout *layout = &changes->layout;
     char *flags = arena_new(&changes->arena, layout->data_count, 1);
@@ -180,7 +180,7 @@ static bool ship(Changes *changes, Error *err)
             return true;
         row_unpack(state.bytes, changes->change, layout->all, layout->width);
         stage_state(layout, changes->change, flags);
-        changes->shipped++;
+        changes->emitted++;
         if (!output->put(output, changes->change, err))
             return false;
     }
@@ -191,13 +191,13 @@ static bool finish(Reducer *reducer, Manifest *manifest, Error *err)
 {
     Changes *changes = (Changes *)reducer;
 
-    if (!play(changes, err) || !ship(changes, err))
+    if (!apply_in_order(changes, err) || !emit_states(changes, err))
         return false;
     journal_release(&changes->journal);
-    manifest->withheld_rows = MAX(changes->rows - changes->shipped, 0);
-    manifest->added_rows = MAX(changes->shipped - changes->rows, 0);
+    manifest->withheld_rows = MAX(changes->rows - changes->emitted, 0);
+    manifest->added_rows = MAX(changes->emitted - changes->rows, 0);
     manifest->base_load_id = arena_copy(&manifest->arena, changes->context->base_load_id);
-    replay_mark_save(&changes->mark, manifest->sync_state);
+    watermark_save(&changes->mark, manifest->sync_state);
     if (changes->replayed > 0) {
         const char *sentence = arena_printf(
             &changes->arena, "passed over %s change%s from before the last one applied",
@@ -216,7 +216,7 @@ static void close_changes(Reducer *reducer)
     for (size_t i = 0; changes->old_keys && i < changes->layout.key_count; i++)
         buffer_release(&changes->old_keys[i]);
     journal_release(&changes->journal);
-    replay_mark_release(&changes->mark);
+    watermark_release(&changes->mark);
     buffer_release(&changes->position);
     buffer_release(&changes->packed);
     arena_release(&changes->arena);
@@ -236,6 +236,6 @@ bool changes_open(const ReducerContext *context, Reducer **out, Error *err)
     changes->reducer.schema = changes->layout.staged;
     changes->change = arena_new(&changes->arena, changes->layout.staged.count, sizeof(Value));
     changes->old_keys = arena_new(&changes->arena, changes->layout.key_count, sizeof(Buffer));
-    replay_mark_open(&changes->mark, context->sync_state, document_get(table, "changes.order_by"));
+    watermark_open(&changes->mark, context->sync_state, document_get(table, "changes.order_by"));
     return journal_open(context->load_folder, &changes->journal, err);
 }

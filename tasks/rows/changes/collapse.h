@@ -1,6 +1,6 @@
-/* Plays changes in log order, leaving one state for each key that they touch. A state has the shape
- * of a change: a deletion, or an upsert whose absent values are those of the target's row with its
- * old key. */
+/* Applies changes in log order, leaving one state for each key that they touch. A state has the
+ * shape of a change: a deletion, or an upsert whose absent values are those of the target's row
+ * with its old key. */
 #pragma once
 
 #include "tasks/rows/changes/journal.h"

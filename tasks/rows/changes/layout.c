@@ -55,13 +55,13 @@ static bool choose_data(ChangeLayout *layout, Schema feed, const json_t *table, 
     return true;
 }
 
-static void add_steering(Schema *schema, const char *name, ColumnType type)
+static void add_control_column(Schema *schema, const char *name, ColumnType type)
 {
     schema->columns[schema->count++] = (Column){name, type, .staging_only = true};
 }
 
-static bool shape_change(ChangeLayout *layout, Schema feed, const json_t *table, Arena *arena,
-                         Error *err)
+static bool lay_out_change(ChangeLayout *layout, Schema feed, const json_t *table, Arena *arena,
+                           Error *err)
 {
     const ColumnType text = {.kind = TYPE_TEXT};
     Schema *staged = &layout->staged;
@@ -78,13 +78,13 @@ static bool shape_change(ChangeLayout *layout, Schema feed, const json_t *table,
         staged->columns[staged->count++] = feed.columns[layout->data_from[i]];
     if (!schema_locate(*staged, document_get(table, "key"), "key", arena, &layout->key, err))
         return false;
-    add_steering(staged, "_op", text);
+    add_control_column(staged, "_op", text);
     for (size_t i = 0; i < layout->key_count; i++) {
         const Column *key = &staged->columns[layout->key[i]];
 
-        add_steering(staged, arena_printf(arena, "_was_%s", key->name), key->type);
+        add_control_column(staged, arena_printf(arena, "_was_%s", key->name), key->type);
     }
-    add_steering(staged, "_absent", text);
+    add_control_column(staged, "_absent", text);
     for (size_t i = layout->data_count; i < staged->count; i++) {
         if (schema_find(*staged, staged->columns[i].name) != (int)i)
             return error_set(err, ERROR_CONFIG,
@@ -109,5 +109,5 @@ bool change_layout(ChangeLayout *layout, Schema feed, const json_t *table, Arena
            schema_locate(feed, key_names, "key", arena, &key, err) &&
            find_old_key(layout, feed, table, key, arena, err) &&
            choose_data(layout, feed, table, key, arena, err) &&
-           shape_change(layout, feed, table, arena, err);
+           lay_out_change(layout, feed, table, arena, err);
 }

@@ -112,7 +112,7 @@ bool baseline_create(const char *folder, const char *load_id, BaselineHeader hea
     flock(writer->fd, LOCK_EX); /* Where there are no locks, nothing is taken for abandoned. */
     put_word(writer, MAGIC);
     put_word(writer, BASELINE_FORMAT);
-    put_word(writer, header.shape);
+    put_word(writer, header.schema_hash);
     put_word(writer, (uint64_t)header.scheduled_ms);
     put_word(writer, (uint64_t)header.extracted_ms);
     return flush(writer, err);
@@ -191,7 +191,7 @@ static bool open_header(char *path, Baseline **out, Error *err)
                          "load the table in full",
                          path);
     baseline->header = (BaselineHeader){
-        .shape = le64toh(words[WORD_SHAPE]),
+        .schema_hash = le64toh(words[WORD_SHAPE]),
         .scheduled_ms = (int64_t)le64toh(words[WORD_SCHEDULED]),
         .extracted_ms = (int64_t)le64toh(words[WORD_EXTRACTED]),
     };

@@ -12,7 +12,7 @@
 enum { BASELINE_FORMAT = 1 };
 
 typedef struct {
-    uint64_t shape;       /* Hashes compare only between loads with the same columns and key. */
+    uint64_t schema_hash; /* Hashes compare only between loads with the same columns and key. */
     int64_t scheduled_ms; /* These two are the load's position. */
     int64_t extracted_ms;
 } BaselineHeader;

@@ -66,7 +66,7 @@ static bool record_change(Comparison *comparison, const Group *group, Sorter *ke
     int64_t gained = MAX(group->tonight - group->before, 0);
     int64_t lost = MAX(group->before - group->tonight, 0);
     int64_t copies = lost > 0 ? group->tonight : gained;
-    Record ship = {{group->first_row, (uint64_t)copies, group->entry.high, group->entry.low}};
+    Record wanted = {{group->first_row, (uint64_t)copies, group->entry.high, group->entry.low}};
     Record change = {{group->entry.key, (uint64_t)gained, (uint64_t)lost}};
 
     comparison->delta.inserted += gained;
@@ -76,7 +76,7 @@ static bool record_change(Comparison *comparison, const Group *group, Sorter *ke
         if (!comparison->delete_hash(comparison->context, group->entry.high, group->entry.low, err))
             return false;
     }
-    return (copies == 0 || sorter_add(comparison->to_ship, &ship, err)) &&
+    return (copies == 0 || sorter_add(comparison->to_emit, &wanted, err)) &&
            (!comparison->has_key || sorter_add(keys, &change, err));
 }
 

@@ -1,4 +1,4 @@
-/* Holds tonight's row hashes against last night's, as multisets, in one pass over both. */
+/* Compares tonight's row hashes with last night's, as multisets, in one pass over both. */
 #pragma once
 
 #include "tasks/rows/diff/baseline.h"
@@ -8,9 +8,9 @@
 /* 16 MiB of records. A diff has three sorters, each with room for two runs. */
 enum { DIFF_RUN_RECORDS = 512 * 1024 };
 
-/* The words of a record for one of tonight's rows, and of one for a row to be shipped. */
+/* The words of a record for one of tonight's rows, and of one for a row to be emitted. */
 enum { SEEN_HIGH, SEEN_LOW, SEEN_KEY, SEEN_ROW };
-enum { SHIP_ROW, SHIP_COPIES, SHIP_HIGH, SHIP_LOW };
+enum { EMIT_ROW, EMIT_COPIES, EMIT_HIGH, EMIT_LOW };
 
 typedef struct Comparison Comparison;
 struct Comparison {
@@ -21,8 +21,8 @@ struct Comparison {
     BaselineWriter *next;
 
     /* The outcome. The target can only delete every row with a hash, so when fewer copies of a row
-     * remain, its hash is deleted and those copies are shipped again. */
-    Sorter *to_ship;
+     * remain, its hash is deleted and those copies are emitted again. */
+    Sorter *to_emit;
     bool (*delete_hash)(void *context, uint64_t high, uint64_t low, Error *err);
     void *context;
     Delta delta;

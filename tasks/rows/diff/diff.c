@@ -30,15 +30,15 @@ typedef struct {
     size_t *by_name;    /* The columns in an order that a file's header cannot change. */
     size_t *key;
     size_t key_count;
-    uint64_t shape;
+    uint64_t schema_hash;
 
     Baseline *base;
     const char *why_full; /* When extract offered a base that cannot be used. */
     Sorter *seen;
     RowLog log;
     uint64_t rows;
-    int64_t shipped;
-    int64_t marks;
+    int64_t emitted;
+    int64_t deletions;
 
     Buffer packed;
     Value *outgoing;
@@ -82,41 +82,41 @@ static bool take_row(RowSink *sink, const Value *row, Error *err)
     if (diff->base)
         return row_log_add(&diff->log, diff->packed.bytes, diff->packed.size, err);
     memcpy(diff->outgoing, row, diff->width * sizeof *row);
-    diff->shipped++;
+    diff->emitted++;
     return emit(diff, hash.high64, hash.low64, "I", err);
 }
 
-static bool ship_deletion(void *context, uint64_t high, uint64_t low, Error *err)
+static bool emit_deletion(void *context, uint64_t high, uint64_t low, Error *err)
 {
     Diff *diff = context;
 
     memset(diff->outgoing, 0, diff->width * sizeof(Value));
-    diff->marks++;
+    diff->deletions++;
     return emit(diff, high, low, "D", err);
 }
 
-static bool ship_copies(Diff *diff, const Record *ship, Error *err)
+static bool emit_copies(Diff *diff, const Record *wanted, Error *err)
 {
     const char *packed;
 
-    if (!row_log_find(&diff->log, ship->word[SHIP_ROW], &packed, err))
+    if (!row_log_find(&diff->log, wanted->word[EMIT_ROW], &packed, err))
         return false;
     row_unpack(packed, diff->outgoing, diff->by_name, diff->width);
-    for (uint64_t copy = 0; copy < ship->word[SHIP_COPIES]; copy++) {
-        diff->shipped++;
+    for (uint64_t copy = 0; copy < wanted->word[EMIT_COPIES]; copy++) {
+        diff->emitted++;
         progress_pulse();
-        if (!emit(diff, ship->word[SHIP_HIGH], ship->word[SHIP_LOW], "I", err))
+        if (!emit(diff, wanted->word[EMIT_HIGH], wanted->word[EMIT_LOW], "I", err))
             return false;
     }
     return true;
 }
 
-static bool ship_rows(Diff *diff, Sorter *to_ship, Error *err)
+static bool emit_rows(Diff *diff, Sorter *to_emit, Error *err)
 {
-    if (!row_log_seal(&diff->log, err) || !sorter_sort(to_ship, err))
+    if (!row_log_seal(&diff->log, err) || !sorter_sort(to_emit, err))
         return false;
-    for (const Record *ship; (ship = sorter_peek(to_ship));) {
-        if (!ship_copies(diff, ship, err) || !sorter_advance(to_ship, err))
+    for (const Record *wanted; (wanted = sorter_peek(to_emit));) {
+        if (!emit_copies(diff, wanted, err) || !sorter_advance(to_emit, err))
             return false;
     }
     return true;
@@ -125,8 +125,8 @@ static bool ship_rows(Diff *diff, Sorter *to_ship, Error *err)
 static void report(const Diff *diff, Delta delta, Manifest *manifest)
 {
     manifest->delta = delta;
-    manifest->withheld_rows = (int64_t)diff->rows - diff->shipped;
-    manifest->added_rows = diff->marks;
+    manifest->withheld_rows = (int64_t)diff->rows - diff->emitted;
+    manifest->added_rows = diff->deletions;
     if (diff->why_full)
         manifest_add_note(manifest,
                           arena_printf(&manifest->arena, "full load: %s", diff->why_full));
@@ -142,8 +142,8 @@ static bool finish(Reducer *reducer, Manifest *manifest, Error *err)
 {
     Diff *diff = (Diff *)reducer;
     const ReducerContext *context = diff->context;
-    BaselineHeader header = {diff->shape, manifest->scheduled_ms, manifest->extracted_ms};
-    SCOPED(sorter_release) Sorter *to_ship = sorter_new(context->load_folder, DIFF_RUN_RECORDS);
+    BaselineHeader header = {diff->schema_hash, manifest->scheduled_ms, manifest->extracted_ms};
+    SCOPED(sorter_release) Sorter *to_emit = sorter_new(context->load_folder, DIFF_RUN_RECORDS);
     SCOPED(baseline_writer_release) BaselineWriter *next = NULL;
 
     if (!baseline_create(diff->folder, context->load_id, header, &next, err))
@@ -155,13 +155,13 @@ static bool finish(Reducer *reducer, Manifest *manifest, Error *err)
         .seen = diff->seen,
         .base = diff->base,
         .next = next,
-        .to_ship = to_ship,
-        .delete_hash = ship_deletion,
+        .to_emit = to_emit,
+        .delete_hash = emit_deletion,
         .context = diff,
     };
 
     if (!sorter_sort(diff->seen, err) || !comparison_run(&comparison, err) ||
-        !ship_rows(diff, to_ship, err) || !baseline_commit(next, err))
+        !emit_rows(diff, to_emit, err) || !baseline_commit(next, err))
         return false;
     report(diff, comparison.delta, manifest);
     return true;
@@ -204,7 +204,7 @@ static bool choose_columns(Diff *diff, Error *err)
 }
 
 /* Stands for all that gives a row its two hashes. */
-static uint64_t hash_shape(const Diff *diff)
+static uint64_t hash_schema(const Diff *diff)
 {
     const Column *columns = diff->context->input.columns;
     SCOPED(buffer_release) Buffer text = {0};
@@ -232,7 +232,7 @@ static bool find_base(Diff *diff, Error *err)
 
     BaselineHeader head = baseline_header(diff->base);
 
-    if (head.shape != diff->shape) {
+    if (head.schema_hash != diff->schema_hash) {
         diff->why_full = "the schema or the key has changed since the last load";
         baseline_release(&diff->base);
     }
@@ -267,7 +267,7 @@ bool diff_open(const ReducerContext *context, Reducer **out, Error *err)
     diff->log.file.folder = context->load_folder;
     if (!choose_columns(diff, err))
         return false;
-    diff->shape = hash_shape(diff);
+    diff->schema_hash = hash_schema(diff);
     if (!find_base(diff, err))
         return false;
     if (diff->why_full)

@@ -6,7 +6,7 @@
 
 #include "base/units.h"
 
-enum { BLOCK_BYTES = MIB, SWOLLEN_BYTES = 2 * BLOCK_BYTES, ROW_LIMIT_BYTES = 1536 * MIB };
+enum { BLOCK_BYTES = MIB, OVERSIZED_BYTES = 2 * BLOCK_BYTES, ROW_LIMIT_BYTES = 1536 * MIB };
 
 typedef uint32_t RowSize;
 
@@ -22,12 +22,12 @@ static bool write_block(void *context, Error *err)
 {
     RowLog *log = context;
     int size = (int)log->full_block.size;
-    int room = LZ4_compressBound(size);
-    char *compressed = buffer_reserve(&log->compressed, (size_t)room);
+    int capacity = LZ4_compressBound(size);
+    char *compressed = buffer_reserve(&log->compressed, (size_t)capacity);
     BlockHeader header = {
         .rows = (uint32_t)log->rows_in_full_block,
         .size = size,
-        .compressed_size = LZ4_compress_default(log->full_block.bytes, compressed, size, room),
+        .compressed_size = LZ4_compress_default(log->full_block.bytes, compressed, size, capacity),
         .hash = (uint32_t)XXH3_64bits(log->full_block.bytes, (size_t)size),
     };
 
@@ -35,8 +35,8 @@ static bool write_block(void *context, Error *err)
            scratch_append(&log->file, compressed, (size_t)header.compressed_size, err);
 }
 
-/* A block that a large value has swollen is awaited, so that no two such are held at once. */
-static bool hand_over(RowLog *log, Error *err)
+/* An oversized block is awaited, so that no two such are held at once. */
+static bool submit_block(RowLog *log, Error *err)
 {
     if (!background_await(&log->writer, err))
         return false;
@@ -50,7 +50,7 @@ static bool hand_over(RowLog *log, Error *err)
     log->block.size = 0;
     if (!background_start(&log->writer, write_block, log, err))
         return false;
-    if (log->full_block.size < SWOLLEN_BYTES)
+    if (log->full_block.size < OVERSIZED_BYTES)
         return true;
 
     bool is_written = background_await(&log->writer, err);
@@ -69,12 +69,12 @@ bool row_log_add(RowLog *log, const void *packed_row, size_t size, Error *err)
     buffer_add(&log->block, &prefix, sizeof prefix);
     buffer_add(&log->block, packed_row, size);
     log->rows_in_block++;
-    return log->block.size < BLOCK_BYTES || hand_over(log, err);
+    return log->block.size < BLOCK_BYTES || submit_block(log, err);
 }
 
 bool row_log_seal(RowLog *log, Error *err)
 {
-    if ((log->rows_in_block > 0 && !hand_over(log, err)) || !background_await(&log->writer, err))
+    if ((log->rows_in_block > 0 && !submit_block(log, err)) || !background_await(&log->writer, err))
         return false;
     buffer_release(&log->block);
     buffer_release(&log->full_block);
@@ -96,7 +96,7 @@ static bool read_block(RowLog *log, uint64_t offset, BlockHeader header, Error *
     return true;
 }
 
-/* Blocks that hold no wanted row are passed over unread. */
+/* Blocks that hold no wanted row are skipped unread. */
 static bool seek_block(RowLog *log, uint64_t row, Error *err)
 {
     BlockHeader header;

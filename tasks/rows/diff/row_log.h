@@ -1,4 +1,4 @@
-/* Tonight's rows, compressed in a scratch file until the comparison says which of them to ship. */
+/* Tonight's rows, compressed in a scratch file until the comparison says which of them to emit. */
 #pragma once
 
 #include "base/buffer.h"
@@ -17,7 +17,7 @@ typedef struct {
     uint64_t rows_in_full_block;
     Buffer compressed;
 
-    uint64_t next_block_offset; /* The reading's place: in the file, in the block, and in rows. */
+    uint64_t next_block_offset; /* The read position: in the file, in the block, and in rows. */
     size_t next_row_offset;
     uint64_t next_row;
 } RowLog;

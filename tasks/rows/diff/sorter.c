@@ -9,7 +9,7 @@
 /* Past this size a bucket is left to qsort, so that clustered keys cannot cost quadratic time. */
 enum { INSERTION_SORT_LIMIT = 32 };
 
-/* A sorted stretch of the scratch file, seen through a window in memory. */
+/* A sorted range of the scratch file, seen through a window in memory. */
 typedef struct {
     Record *window;
     const Record *next;
@@ -58,7 +58,8 @@ static void sort_bucket(Record *records, size_t count)
     }
 }
 
-/* Deals the records by their leading bits into buckets that hold a few each, and sorts those. */
+/* Distributes the records by their leading bits into buckets that hold a few each, and sorts those.
+ */
 static void sort_into(Record *to, const Record *from, size_t count)
 {
     uint64_t greatest = 0;

@@ -8,14 +8,14 @@
 /* Rate limits are counted over ten seconds, and a night's tables all meet them together. */
 enum { REQUEST_TRIES = 8 };
 
-bool bigquery_reason_passes(const char *reason)
+bool bigquery_reason_is_transient(const char *reason)
 {
-    static const char *const passing[] = {
+    static const char *const transient[] = {
         "backendError",    "internalError",    "badGateway",           "rateLimitExceeded",
         "jobBackendError", "jobInternalError", "jobRateLimitExceeded", "tableUnavailable",
     };
 
-    return text_index(reason, passing, COUNT_OF(passing)) >= 0;
+    return text_index(reason, transient, COUNT_OF(transient)) >= 0;
 }
 
 int64_t bigquery_integer(const json_t *resource, const char *path)
@@ -28,7 +28,7 @@ static bool is_transient(const HttpResponse *response)
 {
     const json_t *first = json_array_get(document_get(response->json, "error.errors"), 0);
 
-    return bigquery_reason_passes(document_text(first, "reason", ""));
+    return bigquery_reason_is_transient(document_text(first, "reason", ""));
 }
 
 /* Succeeds on any 2xx, and on the status `tolerated`. */

@@ -42,8 +42,8 @@ bool bigquery_delete(BigQuery *bigquery, const char *path, Error *err);
 bool bigquery_get_pages(BigQuery *bigquery, const char *path, const char *member, json_t *into,
                         Error *err);
 
-/* Whether an error's `reason` says that the same request may succeed in a moment. */
-bool bigquery_reason_passes(const char *reason);
+/* Whether an error's `reason` says that the same request may succeed later. */
+bool bigquery_reason_is_transient(const char *reason);
 
 /* The API writes 64-bit integers as strings. Absence is 0. */
 int64_t bigquery_integer(const json_t *resource, const char *path);

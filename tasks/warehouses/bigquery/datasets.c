@@ -1,9 +1,10 @@
+#include "tasks/warehouses/bigquery/datasets.h"
+
 #include <inttypes.h>
 #include <strings.h>
 
 #include "base/document.h"
-#include "tasks/warehouses/bigquery/jobs.h"
-#include "tasks/warehouses/bigquery/tables.h"
+#include "tasks/warehouses/bigquery/queries.h"
 
 bool bigquery_get_dataset(BigQuery *bigquery, const char *name, json_t **out, Error *err)
 {

@@ -107,7 +107,7 @@ static Conversion by_cast(Arena *arena, const char *value, const char *type)
 {
     return (Conversion){
         .value = arena_printf(arena, "CAST(%s AS %s)", value, type),
-        .survives = arena_printf(arena, "(SAFE_CAST(%s AS %s) = %s) IS TRUE", value, type, value),
+        .is_exact = arena_printf(arena, "(SAFE_CAST(%s AS %s) = %s) IS TRUE", value, type, value),
     };
 }
 
@@ -119,7 +119,7 @@ static bool always_fits(ColumnType staged, ColumnType target)
            staged.precision - staged.scale <= target.precision - target.scale;
 }
 
-/* Storing in a NUMERIC(p, s) rounds without a word, and CAST takes no (p, s). */
+/* Storing in a NUMERIC(p, s) rounds silently, and CAST takes no (p, s). */
 static Conversion to_decimal(Arena *arena, const char *value, ColumnType staged,
                              const TableColumn *column)
 {
@@ -129,7 +129,7 @@ static Conversion to_decimal(Arena *arena, const char *value, ColumnType staged,
     const char *wide = arena_printf(arena, "CAST(%s AS BIGNUMERIC)", value);
 
     if (!always_fits(staged, target))
-        conversion.survives =
+        conversion.is_exact =
             arena_printf(arena, "(TRUNC(%s, %d) = %s AND ABS(%s) < BIGNUMERIC '1e%d')", wide,
                          target.scale, wide, wide, target.precision - target.scale);
     return conversion;
@@ -146,7 +146,7 @@ static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, 
     }
     if (staged.kind == target.kind) {
         if (limit)
-            out->survives = arena_printf(arena, "LENGTH(%s) <= %ld", out->value, atol(limit + 1));
+            out->is_exact = arena_printf(arena, "LENGTH(%s) <= %ld", out->value, atol(limit + 1));
         return true;
     }
     if ((is_exact_number(staged) && is_exact_number(target)) ||

@@ -6,7 +6,9 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/net/google_auth.h"
-#include "tasks/warehouses/bigquery/jobs.h"
+#include "tasks/warehouses/bigquery/datasets.h"
+#include "tasks/warehouses/bigquery/load.h"
+#include "tasks/warehouses/bigquery/queries.h"
 #include "tasks/warehouses/bigquery/tables.h"
 
 #define DEFAULT_ENDPOINT "https://bigquery.googleapis.com"

@@ -17,10 +17,10 @@ enum { JOB_TRIES = 8, SENDER_BYTES = 12, MOST_DETAILS = 3 };
 /* Tells a job that this very call started, although the reply was lost, from an earlier one. */
 #define SENDER_LABEL "nightjar_sender"
 
-/* An order, and the job that is now its best hope. */
+/* A request, and the latest job that was started or found for it. */
 typedef struct {
     BigQuery *bigquery;
-    const JobOrder *order;
+    const JobRequest *request;
     json_t *configuration;
     char sender[2 * SENDER_BYTES + 1];
     int serial;
@@ -76,24 +76,25 @@ static bool is_ours(const RemoteJob *job)
                       job->sender);
 }
 
-static bool is_spent(const RemoteJob *job)
+static bool is_unusable(const RemoteJob *job)
 {
-    return !is_ours(job) && is_done(job) && (failure_of(job) || job->order->earlier != EARLIER_ANY);
+    return !is_ours(job) && is_done(job) &&
+           (failure_of(job) || job->request->earlier != EARLIER_ANY);
 }
 
 /* Submits under one id after another, until the job that has the id is ours or one to take over. */
 static bool start(RemoteJob *job, Error *err)
 {
-    const JobOrder *order = job->order;
-    bool has_lasting_name = order->earlier != EARLIER_NONE;
+    const JobRequest *request = job->request;
+    bool has_stable_name = request->earlier != EARLIER_NONE;
 
     do {
-        job->id = arena_printf(job->bigquery->warehouse.arena, "nightjar_%s_%s%d", order->name,
-                               has_lasting_name ? "" : job->sender, ++job->serial);
+        job->id = arena_printf(job->bigquery->warehouse.arena, "nightjar_%s_%s%d", request->name,
+                               has_stable_name ? "" : job->sender, ++job->serial);
         if (!submit(job, err) || !refresh(job, err))
             return false;
-    } while (is_spent(job));
-    if (has_lasting_name)
+    } while (is_unusable(job));
+    if (has_stable_name)
         log_info("%s BigQuery job %s", is_ours(job) ? "started" : "took over", job->id);
     return true;
 }
@@ -122,7 +123,7 @@ static bool await(RemoteJob *job, Error *err)
 }
 
 /* True when a job has ended, if only in failure. */
-static bool see_through(RemoteJob *job, Error *err)
+static bool run_to_end(RemoteJob *job, Error *err)
 {
     stop_defer();
     bool ended = start(job, err) && await(job, err);
@@ -140,7 +141,7 @@ static bool see_through(RemoteJob *job, Error *err)
 static bool is_worth_repeating(const json_t *failure)
 {
     /* A conflict has no reason of its own. */
-    return bigquery_reason_passes(document_text(failure, "reason", "")) ||
+    return bigquery_reason_is_transient(document_text(failure, "reason", "")) ||
            strstr(document_text(failure, "message", ""), "due to concurrent update");
 }
 
@@ -161,9 +162,9 @@ static bool explain_failure(const RemoteJob *job, JobOutcome *out, Error *err)
     }
     out->reason = arena_copy(job->bigquery->warehouse.arena, reason);
 
-    bool may_pass = is_worth_repeating(failure) || text_equal(reason, "stopped") ||
-                    text_equal(reason, "timeout") || text_equal(reason, "notFound");
-    return error_set(err, may_pass ? ERROR_TRANSIENT : ERROR_CONFIG, "%s (job %s)",
+    bool is_transient = is_worth_repeating(failure) || text_equal(reason, "stopped") ||
+                        text_equal(reason, "timeout") || text_equal(reason, "notFound");
+    return error_set(err, is_transient ? ERROR_TRANSIENT : ERROR_CONFIG, "%s (job %s)",
                      buffer_text(&text), job->id);
 }
 
@@ -178,21 +179,21 @@ static void configure(RemoteJob *job, const char *kind, json_t *settings)
     job->configuration = json_pack("{s:O, s:o}", kind, settings, "labels", labels);
 }
 
-bool bigquery_run_job(BigQuery *bigquery, const JobOrder *order, const char *kind, json_t *settings,
-                      JobOutcome *out, Error *err)
+bool bigquery_run_job(BigQuery *bigquery, const JobRequest *request, const char *kind,
+                      json_t *settings, JobOutcome *out, Error *err)
 {
-    SCOPED(remote_job_release) RemoteJob job = {.bigquery = bigquery, .order = order};
+    SCOPED(remote_job_release) RemoteJob job = {.bigquery = bigquery, .request = request};
 
     configure(&job, kind, settings);
     for (int tries = 1;; tries++) {
         *out = (JobOutcome){.reason = ""};
-        if (!see_through(&job, err))
+        if (!run_to_end(&job, err))
             return false;
         out->id = job.id;
         if (!failure_of(&job))
             return true;
         explain_failure(&job, out, err);
-        if (!order->repeatable || !is_worth_repeating(failure_of(&job)) || tries == JOB_TRIES)
+        if (!request->repeatable || !is_worth_repeating(failure_of(&job)) || tries == JOB_TRIES)
             return false;
         log_warning("%s; trying again", err->message);
         http_back_off(tries, NULL);

@@ -4,18 +4,18 @@
 
 #include "tasks/warehouses/bigquery/bigquery.h"
 
-/* What to make of a job that an earlier attempt started under the same name. */
+/* What to do about a job that an earlier attempt started under the same name. */
 typedef enum {
     EARLIER_NONE,    /* There is none: the name gets a random ending. */
-    EARLIER_RUNNING, /* Wait for it, and take its success for ours, unless it is already over. */
-    EARLIER_ANY,     /* Take its success for ours, however long ago it ended. */
+    EARLIER_RUNNING, /* Wait for it, and use its result, unless it is already over. */
+    EARLIER_ANY,     /* Use its result, however long ago it ended. */
 } EarlierJob;
 
 typedef struct {
     const char *name; /* The start of the job's id: letters, digits and _. */
     EarlierJob earlier;
     bool repeatable; /* A job that fails has changed nothing, so another may take its place. */
-} JobOrder;
+} JobRequest;
 
 typedef struct {
     const char *id;
@@ -23,14 +23,5 @@ typedef struct {
 } JobOutcome;
 
 /* `kind` is "query" or "load", and `settings` are its configuration. */
-bool bigquery_run_job(BigQuery *bigquery, const JobOrder *order, const char *kind, json_t *settings,
-                      JobOutcome *out, Error *err);
-
-bool bigquery_run_sql(BigQuery *bigquery, const JobOrder *order, const char *sql, JobOutcome *out,
-                      Error *err);
-
-/* As WarehouseDriver's. */
-bool bigquery_query(Warehouse *warehouse, const char *sql, Rows *out, Error *err);
-bool bigquery_execute(Warehouse *warehouse, const char *script, Error *err);
-bool bigquery_run_plan(Warehouse *warehouse, const Plan *plan, Error *err);
-bool bigquery_load(Warehouse *warehouse, const StageRequest *request, Error *err);
+bool bigquery_run_job(BigQuery *bigquery, const JobRequest *request, const char *kind,
+                      json_t *settings, JobOutcome *out, Error *err);

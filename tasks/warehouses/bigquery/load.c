@@ -1,4 +1,5 @@
-/* Staging: one load job, from exactly the manifest's parts in Cloud Storage. */
+#include "tasks/warehouses/bigquery/load.h"
+
 #include <inttypes.h>
 
 #include "base/crash_point.h"
@@ -51,15 +52,15 @@ static json_t *load_settings(const BigQuery *bigquery, const StageRequest *reque
 
 /* BigQuery names the part that it stopped at, but cannot know whether that is damaged or holds a
  * value that it refuses. */
-static bool blame(const StageRequest *request, const char *reason, Error *err)
+static bool explain_failure(const StageRequest *request, const char *reason, Error *err)
 {
-    if (!stage_request_blame_damage(request, err) && text_equal(reason, "invalid"))
+    if (!stage_request_find_damage(request, err) && text_equal(reason, "invalid"))
         err->kind = ERROR_DATA;
     return false;
 }
 
-static bool inspect(BigQuery *bigquery, const StageRequest *request, const char *member,
-                    int64_t *out, Error *err)
+static bool read_table_number(BigQuery *bigquery, const StageRequest *request, const char *member,
+                              int64_t *out, Error *err)
 {
     SCOPED(document_release) json_t *table = NULL;
 
@@ -70,20 +71,20 @@ static bool inspect(BigQuery *bigquery, const StageRequest *request, const char 
 }
 
 /* The job is named after the table, and so after the load, and after the time when the table was
- * made. A later attempt therefore finds it again for just as long as its work still stands. */
+ * made. A later attempt therefore finds it again for just as long as its rows are in that table. */
 static bool fill(BigQuery *bigquery, const StageRequest *request, int64_t *rows, Error *err)
 {
-    TableShape shape = {.name = request->table, .schema = request->manifest->schema};
+    TableDefinition definition = {.name = request->table, .schema = request->manifest->schema};
     int64_t created_ms;
 
-    if (!bigquery_create(&bigquery->warehouse, &shape, err) ||
-        !inspect(bigquery, request, "creationTime", &created_ms, err))
+    if (!bigquery_create(&bigquery->warehouse, &definition, err) ||
+        !read_table_number(bigquery, request, "creationTime", &created_ms, err))
         return false;
     crash_point("bigquery.after_staging_table");
 
     SCOPED(document_release) json_t *settings = load_settings(bigquery, request);
     JobOutcome job;
-    JobOrder order = {
+    JobRequest job_request = {
         .name = arena_printf(bigquery->warehouse.arena, "load_%s_%" PRId64,
                              request->manifest->load_id, created_ms),
         .earlier = EARLIER_ANY,
@@ -91,10 +92,10 @@ static bool fill(BigQuery *bigquery, const StageRequest *request, int64_t *rows,
     };
 
     if (request->manifest->part_count > 0 &&
-        !bigquery_run_job(bigquery, &order, "load", settings, &job, err))
-        return blame(request, job.reason, err);
+        !bigquery_run_job(bigquery, &job_request, "load", settings, &job, err))
+        return explain_failure(request, job.reason, err);
     crash_point("bigquery.after_load_job");
-    return inspect(bigquery, request, "numRows", rows, err);
+    return read_table_number(bigquery, request, "numRows", rows, err);
 }
 
 bool bigquery_load(Warehouse *warehouse, const StageRequest *request, Error *err)

@@ -94,7 +94,7 @@ TableColumn bigquery_column(Arena *arena, const json_t *field)
     TableColumn column = {
         .name = arena_copy(arena, document_text(field, "name", "")),
         .declared = arena_copy(arena, family),
-        .fills_itself = document_get(field, "defaultValueExpression") != NULL,
+        .has_default = document_get(field, "defaultValueExpression") != NULL,
     };
 
     if (text_equal(document_text(field, "mode", NULL), "REPEATED")) {
@@ -131,24 +131,25 @@ static const char *read_partition(Arena *arena, const char *text, const char **u
     return text;
 }
 
-static bool add_partitioning(json_t *table, const TableShape *shape, Error *err)
+static bool add_partitioning(json_t *table, const TableDefinition *definition, Error *err)
 {
     static const char key[] = "publish.partition_by";
     SCOPED(arena_release) Arena arena = {0};
-    const char *wanted = document_text(shape->settings, key, shape->slice_column);
+    const char *wanted = document_text(definition->settings, key, definition->slice_column);
     const char *unit;
     size_t position;
 
     if (!wanted)
         return true;
-    if (!schema_require(shape->schema, read_partition(&arena, wanted, &unit), key, &position, err))
+    if (!schema_require(definition->schema, read_partition(&arena, wanted, &unit), key, &position,
+                        err))
         return false;
 
-    const Column *column = &shape->schema.columns[position];
-    if (shape->slice_column && strcasecmp(column->name, shape->slice_column) != 0)
+    const Column *column = &definition->schema.columns[position];
+    if (definition->slice_column && strcasecmp(column->name, definition->slice_column) != 0)
         return error_set(err, ERROR_CONFIG,
                          "%s: a nightly table is partitioned by %s; name %s in publish.cluster_by",
-                         key, shape->slice_column, column->name);
+                         key, definition->slice_column, column->name);
 
     TypeKind kind = column->type.kind;
     if (kind != TYPE_DATE && kind != TYPE_TIMESTAMP && kind != TYPE_TIMESTAMPTZ)
@@ -159,10 +160,10 @@ static bool add_partitioning(json_t *table, const TableShape *shape, Error *err)
     return true;
 }
 
-static bool add_clustering(json_t *table, const TableShape *shape, Error *err)
+static bool add_clustering(json_t *table, const TableDefinition *definition, Error *err)
 {
     static const char key[] = "publish.cluster_by";
-    const json_t *names = document_get(shape->settings, key);
+    const json_t *names = document_get(definition->settings, key);
     SCOPED(document_release) json_t *fields = json_array();
 
     if (json_array_size(names) > MOST_CLUSTERING_COLUMNS)
@@ -172,16 +173,16 @@ static bool add_clustering(json_t *table, const TableShape *shape, Error *err)
         const char *name = json_string_value(json_array_get(names, i));
         size_t position;
 
-        if (!schema_require(shape->schema, name, key, &position, err))
+        if (!schema_require(definition->schema, name, key, &position, err))
             return false;
-        json_array_append_new(fields, json_string(shape->schema.columns[position].name));
+        json_array_append_new(fields, json_string(definition->schema.columns[position].name));
     }
     if (json_array_size(fields) > 0)
         json_object_set_new(table, "clustering", json_pack("{s:O}", "fields", fields));
     return true;
 }
 
-bool bigquery_add_layout(json_t *table, const TableShape *shape, Error *err)
+bool bigquery_add_layout(json_t *table, const TableDefinition *definition, Error *err)
 {
-    return add_partitioning(table, shape, err) && add_clustering(table, shape, err);
+    return add_partitioning(table, definition, err) && add_clustering(table, definition, err);
 }

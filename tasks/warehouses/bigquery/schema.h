@@ -14,4 +14,4 @@ json_t *bigquery_schema(const Schema *schema);
 TableColumn bigquery_column(Arena *arena, const json_t *field);
 
 /* Adds the shape's partitioning and clustering to a table resource. */
-bool bigquery_add_layout(json_t *table, const TableShape *shape, Error *err);
+bool bigquery_add_layout(json_t *table, const TableDefinition *definition, Error *err);

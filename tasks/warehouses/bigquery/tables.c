@@ -7,7 +7,8 @@
 #include "base/clock.h"
 #include "base/document.h"
 #include "base/text.h"
-#include "tasks/warehouses/bigquery/jobs.h"
+#include "tasks/warehouses/bigquery/datasets.h"
+#include "tasks/warehouses/bigquery/queries.h"
 #include "tasks/warehouses/bigquery/schema.h"
 
 enum { TABLES_PER_PAGE = 1000 };
@@ -62,7 +63,7 @@ bool bigquery_get_table(BigQuery *bigquery, const TableName *table, json_t **out
            error_prefix(err, "table %s.%s", table->schema, table->name);
 }
 
-bool bigquery_describe(Warehouse *warehouse, const TableName *table, TableFacts *out, Error *err)
+bool bigquery_describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err)
 {
     SCOPED(document_release) json_t *resource = NULL;
 
@@ -102,15 +103,16 @@ bool bigquery_list(Warehouse *warehouse, const char *prefix, Rows *out, Error *e
 }
 
 /* One statement, so that nobody ever finds the table without its row. */
-static bool create_with_row(BigQuery *bigquery, const TableShape *shape, Error *err)
+static bool create_with_row(BigQuery *bigquery, const TableDefinition *definition, Error *err)
 {
-    JobOrder order = {.name = "create", .repeatable = true};
+    JobRequest request = {.name = "create", .repeatable = true};
     JobOutcome job;
     const char *sql = arena_printf(
-        bigquery->warehouse.arena, "CREATE TABLE IF NOT EXISTS %s (%s) AS %s", shape->name.sql,
-        warehouse_column_definitions(&bigquery->warehouse, &shape->schema), shape->first_row);
+        bigquery->warehouse.arena, "CREATE TABLE IF NOT EXISTS %s (%s) AS %s", definition->name.sql,
+        warehouse_column_definitions(&bigquery->warehouse, &definition->schema),
+        definition->first_row);
 
-    return bigquery_run_sql(bigquery, &order, sql, &job, err) ||
+    return bigquery_run_sql(bigquery, &request, sql, &job, err) ||
            text_equal(job.reason, "duplicate");
 }
 
@@ -127,31 +129,32 @@ static bool copy_schema(BigQuery *bigquery, const TableName *from, json_t *table
     return true;
 }
 
-static bool create_empty(BigQuery *bigquery, const TableShape *shape, Error *err)
+static bool create_empty(BigQuery *bigquery, const TableDefinition *definition, Error *err)
 {
-    const char *path = tables_path(bigquery->warehouse.arena, shape->name.schema);
+    const char *path = tables_path(bigquery->warehouse.arena, definition->name.schema);
     SCOPED(document_release)
-    json_t *table =
-        json_pack("{s:o, s:o}", "tableReference", bigquery_table_reference(bigquery, &shape->name),
-                  "schema", bigquery_schema(&shape->schema));
+    json_t *table = json_pack("{s:o, s:o}", "tableReference",
+                              bigquery_table_reference(bigquery, &definition->name), "schema",
+                              bigquery_schema(&definition->schema));
 
-    if (shape->name.area == AREA_STAGING)
+    if (definition->name.area == AREA_STAGING)
         json_object_set_new(table, "expirationTime",
                             json_sprintf("%" PRId64, clock_now_ms() + bigquery->staging_expiry_ms));
-    if (shape->like ? !copy_schema(bigquery, shape->like, table, err)
-                    : !bigquery_add_layout(table, shape, err))
+    if (definition->like ? !copy_schema(bigquery, definition->like, table, err)
+                         : !bigquery_add_layout(table, definition, err))
         return false;
     return bigquery_insert(bigquery, path, table, err);
 }
 
-bool bigquery_create(Warehouse *warehouse, const TableShape *shape, Error *err)
+bool bigquery_create(Warehouse *warehouse, const TableDefinition *definition, Error *err)
 {
     BigQuery *bigquery = bigquery_of(warehouse);
 
-    if (!bigquery_prepare_area(bigquery, shape->name.area, err))
+    if (!bigquery_prepare_area(bigquery, definition->name.area, err))
         return false;
-    return (shape->first_row ? create_with_row : create_empty)(bigquery, shape, err) ||
-           error_prefix(err, "creating table %s.%s", shape->name.schema, shape->name.name);
+    return (definition->first_row ? create_with_row : create_empty)(bigquery, definition, err) ||
+           error_prefix(err, "creating table %s.%s", definition->name.schema,
+                        definition->name.name);
 }
 
 bool bigquery_drop(Warehouse *warehouse, const TableName *table, Error *err)

@@ -78,13 +78,13 @@ static void convert_text(Arena *arena, const char *declared, Conversion *out)
 
     out->value = arena_printf(arena, "CAST(%s AS %s)", text, declared);
     if (open)
-        out->survives = arena_printf(arena, "%s = CAST(%s AS %.*s%s)", out->value, text,
+        out->is_exact = arena_printf(arena, "%s = CAST(%s AS %.*s%s)", out->value, text,
                                      (int)(open - declared), declared, strchr(open, ')') + 1);
     else
-        out->survives = arena_printf(arena, "%s IS NOT NULL", out->value);
+        out->is_exact = arena_printf(arena, "%s IS NOT NULL", out->value);
 }
 
-/* INSERT would round 1.005 and 23:59:59.7 and trim spaces without a word, so a value must survive
+/* INSERT would round 1.005 and 23:59:59.7 and trim spaces silently, so a value must survive
  * the way to the column's own type and back. A real is widened through its shortest text. */
 static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, Conversion *out)
 {
@@ -99,7 +99,7 @@ static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, 
         return true;
     }
     out->value = arena_printf(arena, "CAST(%s AS %s)", value, column->declared);
-    out->survives =
+    out->is_exact =
         arena_printf(arena, "CAST(%s%s AS %s) = %s", out->value, kind == TYPE_FLOAT ? "::text" : "",
                      type_names[staged.kind], value);
     return kind == staged.kind || (staged.kind == TYPE_INTEGER && kind == TYPE_DECIMAL);

@@ -130,14 +130,14 @@ static bool locate(Warehouse *warehouse, TableName *table, Error *err)
 }
 
 enum {
-    FACT_KIND,
-    FACT_CASCADE,
-    FACT_NAME,
-    FACT_DECLARED,
-    FACT_TYPE,
-    FACT_MODIFIER,
-    FACT_DEFAULT,
-    FACT_COMPUTED
+    DESCRIBED_KIND,
+    DESCRIBED_CASCADE,
+    DESCRIBED_NAME,
+    DESCRIBED_DECLARED,
+    DESCRIBED_TYPE,
+    DESCRIBED_MODIFIER,
+    DESCRIBED_DEFAULT,
+    DESCRIBED_COMPUTED
 };
 
 static const char describe_sql[] =
@@ -158,7 +158,7 @@ static const char describe_sql[] =
     " WHERE n.nspname = %s AND c.relname = %s"
     " ORDER BY a.attnum";
 
-static bool describe(Warehouse *warehouse, const TableName *table, TableFacts *out, Error *err)
+static bool describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err)
 {
     const char *sql = sql_format(warehouse, describe_sql, sql_text(warehouse, table->schema),
                                  sql_text(warehouse, table->name));
@@ -168,22 +168,22 @@ static bool describe(Warehouse *warehouse, const TableName *table, TableFacts *o
         return false;
     if (rows.count == 0)
         return true;
-    if (!strchr("rp", *rows_text(&rows, 0, FACT_KIND)))
+    if (!strchr("rp", *rows_text(&rows, 0, DESCRIBED_KIND)))
         return error_set(err, ERROR_CONFIG, "%s is not a table; name another in publish.table",
                          table->sql);
 
     out->exists = true;
-    out->cascades_to = rows_text(&rows, 0, FACT_CASCADE);
+    out->cascades_to = rows_text(&rows, 0, DESCRIBED_CASCADE);
     out->column_count = rows.count;
     out->columns = arena_new(warehouse->arena, rows.count, sizeof *out->columns);
     for (size_t i = 0; i < rows.count; i++) {
         out->columns[i] = (TableColumn){
-            .name = rows_text(&rows, i, FACT_NAME),
-            .type = postgres_column_type((Oid)rows_integer(&rows, i, FACT_TYPE),
-                                         (int)rows_integer(&rows, i, FACT_MODIFIER)),
-            .declared = rows_text(&rows, i, FACT_DECLARED),
-            .fills_itself = rows_integer(&rows, i, FACT_DEFAULT),
-            .is_computed = rows_integer(&rows, i, FACT_COMPUTED),
+            .name = rows_text(&rows, i, DESCRIBED_NAME),
+            .type = postgres_column_type((Oid)rows_integer(&rows, i, DESCRIBED_TYPE),
+                                         (int)rows_integer(&rows, i, DESCRIBED_MODIFIER)),
+            .declared = rows_text(&rows, i, DESCRIBED_DECLARED),
+            .has_default = rows_integer(&rows, i, DESCRIBED_DEFAULT),
+            .is_computed = rows_integer(&rows, i, DESCRIBED_COMPUTED),
         };
     }
     return true;
@@ -251,7 +251,7 @@ static bool create_schema(Warehouse *warehouse, const TableName *table, Error *e
 }
 
 /* Heads and the record of loads hold no rows of data, and keep whatever grants they are given. */
-static bool hide_rows(Warehouse *warehouse, const TableName *table, Error *err)
+static bool make_private(Warehouse *warehouse, const TableName *table, Error *err)
 {
     const char *catalogue =
         sql_format(warehouse, "SELECT relacl, relowner FROM pg_class WHERE oid = %s::regclass",
@@ -261,35 +261,35 @@ static bool hide_rows(Warehouse *warehouse, const TableName *table, Error *err)
 }
 
 static bool set_up(Warehouse *warehouse, const TableName *table, const char *statement,
-                   bool hides_rows, Error *err)
+                   bool is_private, Error *err)
 {
     Error ignored;
 
     if (perform(warehouse, BEGIN "; " TAKE_SETUP_LOCK, NULL, err) &&
         create_schema(warehouse, table, err) && perform(warehouse, statement, NULL, err) &&
-        (!hides_rows || hide_rows(warehouse, table, err)) &&
+        (!is_private || make_private(warehouse, table, err)) &&
         perform(warehouse, "COMMIT", NULL, err))
         return true;
     perform(warehouse, "ROLLBACK", NULL, &ignored);
     return error_prefix(err, "creating %s", table->sql);
 }
 
-static const char *create_statement(Warehouse *warehouse, const TableShape *shape)
+static const char *create_statement(Warehouse *warehouse, const TableDefinition *definition)
 {
-    if (shape->like)
-        return sql_format(warehouse, "CREATE TABLE IF NOT EXISTS %s (LIKE %s)", shape->name.sql,
-                          shape->like->sql);
-    return standard_create_statement(warehouse, shape);
+    if (definition->like)
+        return sql_format(warehouse, "CREATE TABLE IF NOT EXISTS %s (LIKE %s)",
+                          definition->name.sql, definition->like->sql);
+    return standard_create_statement(warehouse, definition);
 }
 
-static bool create(Warehouse *warehouse, const TableShape *shape, Error *err)
+static bool create(Warehouse *warehouse, const TableDefinition *definition, Error *err)
 {
-    TableFacts facts;
+    TableInfo info;
 
-    if (!sql_describe(warehouse, &shape->name, &facts, err))
+    if (!sql_describe(warehouse, &definition->name, &info, err))
         return false;
-    return facts.exists ||
-           set_up(warehouse, &shape->name, create_statement(warehouse, shape), shape->like, err);
+    return info.exists || set_up(warehouse, &definition->name,
+                                 create_statement(warehouse, definition), definition->like, err);
 }
 
 static bool drop(Warehouse *warehouse, const TableName *table, Error *err)

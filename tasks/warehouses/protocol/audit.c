@@ -25,18 +25,18 @@ static Column audit_columns[] = {
 
 static const Schema audit_schema = {audit_columns, COUNT_OF(audit_columns)};
 
-static bool locate(const Ledger *ledger, TableName *out, Error *err)
+static bool locate(const PublishLog *log, TableName *out, Error *err)
 {
-    *out = (TableName){.schema = ledger->target.schema, .name = ledger->audit};
-    return ledger->warehouse->driver->locate(ledger->warehouse, out, err);
+    *out = (TableName){.schema = log->target.schema, .name = log->audit};
+    return log->warehouse->driver->locate(log->warehouse, out, err);
 }
 
-bool audit_prepare(const Ledger *ledger, Error *err)
+bool audit_prepare(const PublishLog *log, Error *err)
 {
-    TableShape shape = {.schema = audit_schema};
+    TableDefinition definition = {.schema = audit_schema};
 
-    return locate(ledger, &shape.name, err) &&
-           ledger->warehouse->driver->create(ledger->warehouse, &shape, err);
+    return locate(log, &definition.name, err) &&
+           log->warehouse->driver->create(log->warehouse, &definition, err);
 }
 
 static void add_row(Buffer *values, const AuditRow *row)
@@ -44,7 +44,7 @@ static void add_row(Buffer *values, const AuditRow *row)
     static const Effect no_effect = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN};
     static const Manifest no_manifest = {
         .source_rows = COUNT_UNKNOWN, .rows = COUNT_UNKNOWN, .rejected_rows = COUNT_UNKNOWN};
-    Warehouse *warehouse = row->ledger->warehouse;
+    Warehouse *warehouse = row->log->warehouse;
     const Effect *effect = row->effect ? row->effect : &no_effect;
     const Manifest *manifest = row->manifest ? row->manifest : &no_manifest;
     const int64_t counts[] = {
@@ -67,7 +67,7 @@ static void add_row(Buffer *values, const AuditRow *row)
 
 static bool share_a_table(const AuditRow *a, const AuditRow *b)
 {
-    return text_equal(a->ledger->target.schema, b->ledger->target.schema);
+    return text_equal(a->log->target.schema, b->log->target.schema);
 }
 
 bool audit_plan_rows(Plan *plan, const AuditRow *rows, size_t count, Error *err)
@@ -75,7 +75,7 @@ bool audit_plan_rows(Plan *plan, const AuditRow *rows, size_t count, Error *err)
     bool *added = arena_new(plan->arena, count, sizeof *added);
 
     for (size_t first = 0; first < count; first++) {
-        Warehouse *warehouse = rows[first].ledger->warehouse;
+        Warehouse *warehouse = rows[first].log->warehouse;
         SCOPED(buffer_release) Buffer values = {0};
         TableName table;
 
@@ -87,7 +87,7 @@ bool audit_plan_rows(Plan *plan, const AuditRow *rows, size_t count, Error *err)
                 added[i] = true;
             }
         }
-        if (!locate(rows[first].ledger, &table, err))
+        if (!locate(rows[first].log, &table, err))
             return false;
         plan_execute(plan, sql_format(warehouse, "INSERT INTO %s (%s) VALUES %s", table.sql,
                                       sql_columns(warehouse, &audit_schema), buffer_text(&values)));
@@ -95,16 +95,16 @@ bool audit_plan_rows(Plan *plan, const AuditRow *rows, size_t count, Error *err)
     return true;
 }
 
-enum { WORD_FORMAT, WORD_STATUS, WORD_LOAD_ID, WORD_NOTE, WORD_SEQ, WORD_EFFECT };
+enum { FIELD_FORMAT, FIELD_STATUS, FIELD_LOAD_ID, FIELD_NOTE, FIELD_SEQ, FIELD_EFFECT };
 
 /* The latest row comes first. */
-static bool select_words(const Ledger *ledger, const char *condition, Rows *out, Error *err)
+static bool select_records(const PublishLog *log, const char *condition, Rows *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
     TableName table;
-    TableFacts facts;
+    TableInfo info;
 
-    if (!locate(ledger, &table, err) || !sql_describe(warehouse, &table, &facts, err))
+    if (!locate(log, &table, err) || !sql_describe(warehouse, &table, &info, err))
         return false;
 
     const char *sql = sql_format(
@@ -112,84 +112,84 @@ static bool select_words(const Ledger *ledger, const char *condition, Rows *out,
         "SELECT format, status, load_id, note, seq, inserted, updated, deleted, target_rows"
         " FROM %s WHERE %s ORDER BY finished_at DESC",
         table.sql, condition);
-    if (facts.exists && !warehouse->driver->query(warehouse, sql, out, err))
+    if (info.exists && !warehouse->driver->query(warehouse, sql, out, err))
         return false;
     for (size_t i = 0; i < out->count; i++) {
-        if (rows_integer(out, i, WORD_FORMAT) > AUDIT_FORMAT)
+        if (rows_integer(out, i, FIELD_FORMAT) > AUDIT_FORMAT)
             return error_set(err, ERROR_CONFIG,
                              "load_audit has rows of format %s, from a later version of Nightjar; "
                              "this one reads format %d: upgrade it",
-                             rows_text(out, i, WORD_FORMAT), AUDIT_FORMAT);
+                             rows_text(out, i, FIELD_FORMAT), AUDIT_FORMAT);
     }
     return true;
 }
 
-static AuditWord word_at(const Rows *rows, size_t row)
+static AuditRecord record_at(const Rows *rows, size_t row)
 {
     if (row >= rows->count)
-        return (AuditWord){0};
-    return (AuditWord){
-        .status = rows_text(rows, row, WORD_STATUS),
-        .load_id = rows_text(rows, row, WORD_LOAD_ID),
-        .note = rows_text(rows, row, WORD_NOTE),
-        .effect = {rows_integer(rows, row, WORD_EFFECT), rows_integer(rows, row, WORD_EFFECT + 1),
-                   rows_integer(rows, row, WORD_EFFECT + 2),
-                   rows_integer(rows, row, WORD_EFFECT + 3)},
+        return (AuditRecord){0};
+    return (AuditRecord){
+        .status = rows_text(rows, row, FIELD_STATUS),
+        .load_id = rows_text(rows, row, FIELD_LOAD_ID),
+        .note = rows_text(rows, row, FIELD_NOTE),
+        .effect = {rows_integer(rows, row, FIELD_EFFECT), rows_integer(rows, row, FIELD_EFFECT + 1),
+                   rows_integer(rows, row, FIELD_EFFECT + 2),
+                   rows_integer(rows, row, FIELD_EFFECT + 3)},
     };
 }
 
-static bool select_night(const Ledger *ledger, const char *table, Rows *out, Error *err)
+static bool select_night(const PublishLog *log, const char *table, Rows *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
     const AttemptSpec *spec = &warehouse->job->spec;
     const char *condition = sql_format(warehouse, "dag = %s AND table_name = %s AND run_id = %s",
                                        sql_text(warehouse, spec->dag), sql_text(warehouse, table),
                                        sql_text(warehouse, spec->run));
 
-    return select_words(ledger, condition, out, err);
+    return select_records(log, condition, out, err);
 }
 
-bool audit_already_says(const AuditRow *row, bool *out, Error *err)
+bool audit_is_redundant(const AuditRow *row, bool *out, Error *err)
 {
     Rows rows = {0};
 
-    if (!select_night(row->ledger, row->table, &rows, err))
+    if (!select_night(row->log, row->table, &rows, err))
         return false;
 
-    AuditWord last = word_at(&rows, 0);
+    AuditRecord last = record_at(&rows, 0);
     *out = text_equal(last.load_id, row->load_id) &&
            (text_equal(last.status, AUDIT_PUBLISHED) ||
             (text_equal(last.status, row->status) && text_equal(last.note, row->note)));
     return true;
 }
 
-bool audit_find_verdict(const Ledger *ledger, const char *table, AuditWord *out, Error *err)
+bool audit_find_outcome(const PublishLog *log, const char *table, AuditRecord *out, Error *err)
 {
     Rows rows = {0};
     size_t last_change = 0;
 
-    if (!select_night(ledger, table, &rows, err))
+    if (!select_night(log, table, &rows, err))
         return false;
     for (size_t i = 1; i < rows.count; i++) {
-        if (rows_integer(&rows, i, WORD_SEQ) > rows_integer(&rows, last_change, WORD_SEQ))
+        if (rows_integer(&rows, i, FIELD_SEQ) > rows_integer(&rows, last_change, FIELD_SEQ))
             last_change = i;
     }
-    *out = word_at(&rows, last_change);
+    *out = record_at(&rows, last_change);
     if (rows.count > 0 && !text_equal(out->status, AUDIT_PUBLISHED) &&
-        !rows_text(&rows, 0, WORD_SEQ))
-        *out = word_at(&rows, 0);
+        !rows_text(&rows, 0, FIELD_SEQ))
+        *out = record_at(&rows, 0);
     return true;
 }
 
-bool audit_find_load(const Ledger *ledger, const char *load_id, AuditWord *out, Error *err)
+bool audit_find_load(const PublishLog *log, const char *load_id, AuditRecord *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
     const char *condition = sql_format(warehouse, "load_id = %s AND status = '" AUDIT_PUBLISHED "'",
                                        sql_text(warehouse, load_id));
     Rows rows = {0};
 
-    if (!select_words(ledger, condition, &rows, err))
+    if (!select_records(log, condition, &rows, err))
         return false;
-    *out = word_at(&rows, 0);
+    *out = record_at(&rows, 0);
     return true;
 }

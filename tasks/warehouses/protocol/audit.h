@@ -2,7 +2,7 @@
  * one in every schema that holds a target. */
 #pragma once
 
-#include "tasks/warehouses/protocol/ledger.h"
+#include "tasks/warehouses/protocol/publish_log.h"
 
 enum { AUDIT_FORMAT = 1 };
 
@@ -18,7 +18,7 @@ typedef struct {
 } Effect;
 
 typedef struct {
-    const Ledger *ledger;
+    const PublishLog *log;
     const char *table;
     const char *run;
     const char *load_id;
@@ -29,7 +29,7 @@ typedef struct {
     const Manifest *manifest; /* May be NULL. */
 } AuditRow;
 
-bool audit_prepare(const Ledger *ledger, Error *err);
+bool audit_prepare(const PublishLog *log, Error *err);
 
 /* One INSERT for each load_audit. */
 bool audit_plan_rows(Plan *plan, const AuditRow *rows, size_t count, Error *err);
@@ -40,15 +40,14 @@ typedef struct {
     const char *load_id;
     const char *note;
     Effect effect;
-} AuditWord;
+} AuditRecord;
 
-/* A publish that still stands outweighs any failure, before or after it. Otherwise, the last row.
- */
-bool audit_find_verdict(const Ledger *ledger, const char *table, AuditWord *out, Error *err);
+/* The publish, unless it was rolled back, whatever failed before or after. Else the last row. */
+bool audit_find_outcome(const PublishLog *log, const char *table, AuditRecord *out, Error *err);
 
 /* Whether a `failed` or `skipped` row would add nothing: it repeats the last row, or its load was
  * published after all. */
-bool audit_already_says(const AuditRow *row, bool *out, Error *err);
+bool audit_is_redundant(const AuditRow *row, bool *out, Error *err);
 
 /* The row that was written when this load was published. */
-bool audit_find_load(const Ledger *ledger, const char *load_id, AuditWord *out, Error *err);
+bool audit_find_load(const PublishLog *log, const char *load_id, AuditRecord *out, Error *err);

@@ -22,7 +22,7 @@ bool load_open(Warehouse *warehouse, const json_t *settings, const char *id, Loa
     out->accept = document_get(warehouse->job->spec.arguments, "accept");
     out->table = document_text(settings, "name", "");
     out->id = id;
-    return ledger_locate(warehouse, settings, &out->ledger, err) &&
+    return publish_log_locate(warehouse, settings, &out->log, err) &&
            load_locate_staging(warehouse, id, &out->staging, err);
 }
 
@@ -44,10 +44,10 @@ bool load_read_manifest(Load *load, Error *err)
 
 bool load_is_published(Load *load, bool *out, Error *err)
 {
-    Entry entry;
+    LogEntry entry;
 
-    if (!ledger_refresh(&load->ledger, err) ||
-        !ledger_find_load(&load->ledger, load->id, &entry, err))
+    if (!publish_log_refresh(&load->log, err) ||
+        !publish_log_find_load(&load->log, load->id, &entry, err))
         return false;
     *out = entry.load_id != NULL;
     return true;
@@ -55,7 +55,7 @@ bool load_is_published(Load *load, bool *out, Error *err)
 
 bool load_find_target(Load *load, Error *err)
 {
-    if (!sql_describe(load->warehouse, &load->ledger.target, &load->target, err))
+    if (!sql_describe(load->warehouse, &load->log.target, &load->target, err))
         return false;
     load->target_rows = load->target.exists ? COUNT_UNKNOWN : 0;
     return true;
@@ -65,9 +65,9 @@ bool load_check_position(Load *load, Error *err)
 {
     const Manifest *manifest = &load->manifest;
     const char *night = load->warehouse->job->spec.date;
-    Entry held = load->ledger.head;
+    LogEntry held = load->log.head;
 
-    if (manifest->mode == MODE_NIGHTLY && !ledger_find_night(&load->ledger, night, &held, err))
+    if (manifest->mode == MODE_NIGHTLY && !publish_log_find_night(&load->log, night, &held, err))
         return false;
     if (!held.night || held.scheduled_ms < manifest->scheduled_ms)
         return true;
@@ -75,12 +75,12 @@ bool load_check_position(Load *load, Error *err)
         return error_set(err, ERROR_CONFIG,
                          "%s already holds the newer night %s, which %s may not overwrite; only "
                          "`nightjar rollback` goes back",
-                         load->ledger.label, held.run, load->warehouse->job->spec.run);
+                         load->log.label, held.run, load->warehouse->job->spec.run);
     if (held.extracted_ms > manifest->extracted_ms)
         return error_set(err, ERROR_CONFIG,
                          "%s has had a newer load of this night (%s) since load %s was extracted; "
                          "to load it once more, retry with `--from extract`",
-                         load->ledger.label, held.load_id, load->id);
+                         load->log.label, held.load_id, load->id);
     return true;
 }
 
@@ -88,7 +88,7 @@ bool load_check_position(Load *load, Error *err)
 bool load_count_target(Load *load, int64_t *out, Error *err)
 {
     if (load->target_rows == COUNT_UNKNOWN &&
-        !sql_count(load->warehouse, load->ledger.target.sql, &load->target_rows, err))
+        !sql_count(load->warehouse, load->log.target.sql, &load->target_rows, err))
         return false;
     *out = load->target_rows;
     return true;
@@ -96,8 +96,8 @@ bool load_count_target(Load *load, int64_t *out, Error *err)
 
 bool load_check_base(Load *load, Error *err)
 {
-    const Entry *head = &load->ledger.head;
-    const char *label = load->ledger.label;
+    const LogEntry *head = &load->log.head;
+    const char *label = load->log.label;
     Remedy remedy = load->manifest.mode == MODE_CHANGES ? REMEDY_EXTRACT : REMEDY_EXTRACT_IN_FULL;
     int64_t rows;
 
@@ -122,11 +122,11 @@ bool load_check_base(Load *load, Error *err)
 
 bool load_find_staging(Load *load, Error *err)
 {
-    TableFacts facts;
+    TableInfo info;
 
-    if (!sql_describe(load->warehouse, &load->staging, &facts, err))
+    if (!sql_describe(load->warehouse, &load->staging, &info, err))
         return false;
-    return facts.exists ||
+    return info.exists ||
            load_refuse(load, REMEDY_STAGE, err, "the staging table of %s is gone", load->table);
 }
 

@@ -1,7 +1,7 @@
 /* One load on its way into a warehouse: what stage, validate-counts and publish all need of it. */
 #pragma once
 
-#include "tasks/warehouses/protocol/ledger.h"
+#include "tasks/warehouses/protocol/publish_log.h"
 
 /* The columns that steer a publish, and the one that `diff` adds to its target. */
 #define OP_COLUMN "_op"
@@ -16,15 +16,15 @@ typedef struct {
     const char *name;      /* That column's, quoted. */
     Conversion conversion; /* From the staged row `s`. */
     bool is_new;
-} Match;
+} MappedColumn;
 
 typedef struct {
-    Match *matches;
+    MappedColumn *columns;
     size_t count;
     const char *slice; /* In `nightly` mode, the quoted name of the night's column. */
-} Fit;
+} ColumnMapping;
 
-/* What would mend a load that cannot go on. */
+/* The step to repeat for a load that cannot go on. */
 typedef enum { REMEDY_NONE, REMEDY_STAGE, REMEDY_EXTRACT, REMEDY_EXTRACT_IN_FULL } Remedy;
 
 typedef struct {
@@ -33,13 +33,13 @@ typedef struct {
     const json_t *accept; /* The checks waived for this night: [{check, reason, by}]. */
     const char *table;
     const char *id;
-    Ledger ledger;
+    PublishLog log;
     TableName staging;
 
-    Manifest manifest;   /* After load_read_manifest. */
-    TableFacts target;   /* After load_find_target. */
-    int64_t target_rows; /* For load_count_target. */
-    Fit fit;             /* After fit_check. */
+    Manifest manifest;     /* After load_read_manifest. */
+    TableInfo target;      /* After load_find_target. */
+    int64_t target_rows;   /* For load_count_target. */
+    ColumnMapping mapping; /* After column_mapping_check. */
     Remedy remedy;
 } Load;
 
@@ -51,7 +51,7 @@ bool load_locate_staging(Warehouse *warehouse, const char *id, TableName *out, E
 
 bool load_read_manifest(Load *load, Error *err);
 
-/* Reads the head afresh. A load that was published and then rolled back counts as published. */
+/* Reads the head again. A load that was published and then rolled back counts as published. */
 bool load_is_published(Load *load, bool *out, Error *err);
 
 bool load_find_target(Load *load, Error *err);

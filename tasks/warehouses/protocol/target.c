@@ -6,15 +6,15 @@
 
 struct TargetSession {
     Warehouse *warehouse;
-    Ledger ledger;
+    PublishLog log;
 };
 
-static Schema data_columns(Job *job, const TableFacts *facts)
+static Schema data_columns(Job *job, const TableInfo *info)
 {
-    Schema schema = {arena_new(&job->arena, facts->column_count, sizeof(Column)), 0};
+    Schema schema = {arena_new(&job->arena, info->column_count, sizeof(Column)), 0};
 
-    for (size_t i = 0; i < facts->column_count; i++) {
-        Column column = {.name = facts->columns[i].name, .type = facts->columns[i].type};
+    for (size_t i = 0; i < info->column_count; i++) {
+        Column column = {.name = info->columns[i].name, .type = info->columns[i].type};
 
         if (column.type.kind == TYPE_UNKNOWN)
             column.type.kind = TYPE_TEXT;
@@ -27,33 +27,33 @@ static Schema data_columns(Job *job, const TableFacts *facts)
 bool target_open(Job *job, Target *out, Error *err)
 {
     struct TargetSession *session = arena_new(&job->arena, 1, sizeof *session);
-    Ledger *ledger = &session->ledger;
-    TableFacts facts;
+    PublishLog *log = &session->log;
+    TableInfo info;
 
     out->session = session;
     if (!warehouse_open_for(job, job->spec.table, &session->warehouse, err) ||
-        !ledger_locate(session->warehouse, job->spec.table, ledger, err) ||
-        !sql_describe(session->warehouse, &ledger->target, &facts, err))
+        !publish_log_locate(session->warehouse, job->spec.table, log, err) ||
+        !sql_describe(session->warehouse, &log->target, &info, err))
         return false;
-    if (!facts.exists)
+    if (!info.exists)
         return true;
-    if (!ledger_refresh(ledger, err))
+    if (!publish_log_refresh(log, err))
         return false;
 
     out->exists = true;
-    out->schema = data_columns(job, &facts);
-    out->load_id = ledger->head.load_id;
-    out->night = ledger->head.night;
-    out->rolled_back = ledger->head.restored_seq != COUNT_UNKNOWN;
+    out->schema = data_columns(job, &info);
+    out->load_id = log->head.load_id;
+    out->night = log->head.night;
+    out->rolled_back = log->head.restored_seq != COUNT_UNKNOWN;
     out->sync_state =
-        ledger->head.sync_state ? json_loads(ledger->head.sync_state, JSON_DECODE_ANY, NULL) : NULL;
+        log->head.sync_state ? json_loads(log->head.sync_state, JSON_DECODE_ANY, NULL) : NULL;
     return true;
 }
 
 bool target_merged_files(Target *target, const json_t *sizes, json_t **out, Error *err)
 {
     *out = json_array();
-    return !target->exists || ledger_list_files(&target->session->ledger, sizes, *out, err);
+    return !target->exists || publish_log_list_files(&target->session->log, sizes, *out, err);
 }
 
 void target_release(Target *target)

@@ -15,23 +15,23 @@ static int64_t versions_kept(const json_t *settings)
     return document_integer(settings, "publish.keep_versions", 0);
 }
 
-static const char *backup_prefix(const Ledger *ledger)
+static const char *backup_prefix(const PublishLog *log)
 {
-    return sql_format(ledger->warehouse, "%sversion_%s_", ledger->prefix, ledger->tag);
+    return sql_format(log->warehouse, "%sversion_%s_", log->prefix, log->tag);
 }
 
 /* Copies the columns that both tables have, but for those that compute themselves. */
 static const char *copy_rows(Warehouse *warehouse, const TableName *from,
-                             const TableFacts *from_facts, const TableName *into,
-                             const TableFacts *into_facts)
+                             const TableInfo *from_info, const TableName *into,
+                             const TableInfo *into_info)
 {
     SCOPED(buffer_release) Buffer names = {0};
     SCOPED(buffer_release) Buffer values = {0};
     const char *clause = warehouse->driver->dialect->keep_identities;
 
-    for (size_t i = 0; i < from_facts->column_count; i++) {
-        const TableColumn *source = &from_facts->columns[i];
-        const TableColumn *column = facts_find_column(into_facts, source->name);
+    for (size_t i = 0; i < from_info->column_count; i++) {
+        const TableColumn *source = &from_info->columns[i];
+        const TableColumn *column = table_find_column(into_info, source->name);
 
         if (column && !column->is_computed) {
             sql_list_add(&names, ", ", "%s", sql_name(warehouse, column->name));
@@ -44,37 +44,37 @@ static const char *copy_rows(Warehouse *warehouse, const TableName *from,
 
 /* Named after the sequence number whose rows it holds and after its columns, so that the empty one
  * which a failed attempt leaves either serves the next attempt or is pruned. */
-static const char *backup_name(const Ledger *ledger, const TableFacts *target)
+static const char *backup_name(const PublishLog *log, const TableInfo *target)
 {
     SCOPED(buffer_release) Buffer columns = {0};
 
     for (size_t i = 0; i < target->column_count; i++)
         buffer_printf(&columns, "%s %s,", target->columns[i].name, target->columns[i].declared);
-    return sql_format(ledger->warehouse, "%s%" PRId64 "_%s", backup_prefix(ledger),
-                      ledger->head.seq, sql_tag(ledger->warehouse, buffer_text(&columns)));
+    return sql_format(log->warehouse, "%s%" PRId64 "_%s", backup_prefix(log), log->head.seq,
+                      sql_tag(log->warehouse, buffer_text(&columns)));
 }
 
 bool versions_plan_backup(Load *load, Plan *plan, const char **backup, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
-    const TableName *target = &load->ledger.target;
-    TableShape shape = {.like = target};
-    TableFacts facts;
+    const TableName *target = &load->log.target;
+    TableDefinition definition = {.like = target};
+    TableInfo info;
 
     if (versions_kept(load->settings) == 0 || !load->target.exists)
         return true;
-    if (!sql_describe(warehouse, target, &facts, err) ||
-        !sql_locate(warehouse, AREA_PRIVATE, backup_name(&load->ledger, &facts), &shape.name,
+    if (!sql_describe(warehouse, target, &info, err) ||
+        !sql_locate(warehouse, AREA_PRIVATE, backup_name(&load->log, &info), &definition.name,
                     err) ||
-        !warehouse->driver->create(warehouse, &shape, err))
+        !warehouse->driver->create(warehouse, &definition, err))
         return false;
 
-    const char *copy = copy_rows(warehouse, target, &facts, &shape.name, &facts);
+    const char *copy = copy_rows(warehouse, target, &info, &definition.name, &info);
     if (load->manifest.mode == MODE_NIGHTLY)
         copy = sql_format(warehouse, "%s WHERE %s", copy,
-                          sql_in_slice(warehouse, &facts, warehouse->job->spec.date));
+                          sql_in_slice(warehouse, &info, warehouse->job->spec.date));
     plan_execute(plan, copy);
-    *backup = shape.name.name;
+    *backup = definition.name.name;
     return true;
 }
 
@@ -87,10 +87,10 @@ static bool is_listed(const Rows *names, const char *name)
     return false;
 }
 
-bool versions_prune(Ledger *ledger, const json_t *settings, Error *err)
+bool versions_prune(PublishLog *log, const json_t *settings, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
-    const char *prefix = backup_prefix(ledger);
+    Warehouse *warehouse = log->warehouse;
+    const char *prefix = backup_prefix(log);
     Rows present = {0};
     Rows wanted;
 
@@ -98,12 +98,12 @@ bool versions_prune(Ledger *ledger, const json_t *settings, Error *err)
         return false;
     if (present.count == 0)
         return true;
-    if (!ledger_refresh(ledger, err) ||
-        !ledger_list_backups(ledger, versions_kept(settings), &wanted, err))
+    if (!publish_log_refresh(log, err) ||
+        !publish_log_list_backups(log, versions_kept(settings), &wanted, err))
         return false;
     for (size_t i = 0; i < present.count; i++) {
         const char *name = rows_text(&present, i, 0);
-        bool awaits_next_load = strtoll(name + strlen(prefix), NULL, 10) >= ledger->head.seq;
+        bool awaits_next_load = strtoll(name + strlen(prefix), NULL, 10) >= log->head.seq;
         TableName table;
 
         if (awaits_next_load || is_listed(&wanted, name))
@@ -117,129 +117,131 @@ bool versions_prune(Ledger *ledger, const json_t *settings, Error *err)
 
 typedef struct {
     const json_t *settings;
-    Ledger ledger;
-    Entry undone;
+    PublishLog log;
+    LogEntry undone;
     Effect effect;
-} Restoration;
+} Rollback;
 
-static bool find_backup(Restoration *one, TableName *backup, TableFacts *facts, Error *err)
+static bool find_backup(Rollback *rollback, TableName *backup, TableInfo *info, Error *err)
 {
-    Warehouse *warehouse = one->ledger.warehouse;
+    Warehouse *warehouse = rollback->log.warehouse;
 
-    *facts = (TableFacts){0};
-    if (one->undone.backup &&
-        (!sql_locate(warehouse, AREA_PRIVATE, one->undone.backup, backup, err) ||
-         !sql_describe(warehouse, backup, facts, err)))
+    *info = (TableInfo){0};
+    if (rollback->undone.backup &&
+        (!sql_locate(warehouse, AREA_PRIVATE, rollback->undone.backup, backup, err) ||
+         !sql_describe(warehouse, backup, info, err)))
         return false;
-    return facts->exists ||
+    return info->exists ||
            error_set(
                err, ERROR_CONFIG,
                "no earlier version of %s is kept; `publish.keep_versions: N` keeps the last N "
                "from the next publish on",
-               one->ledger.label);
+               rollback->log.label);
 }
 
-/* Adds the DELETE, and leaves in `target_rows` the rows that it spares. */
-static bool plan_clearance(Restoration *one, const TableFacts *facts, const char *complaint,
-                           Plan *plan, Error *err)
+/* Adds the DELETE, and leaves in `target_rows` the rows that remain. */
+static bool plan_delete(Rollback *rollback, const TableInfo *info, const char *failure_message,
+                        Plan *plan, Error *err)
 {
-    Warehouse *warehouse = one->ledger.warehouse;
-    const TableName *target = &one->ledger.target;
+    Warehouse *warehouse = rollback->log.warehouse;
+    const TableName *target = &rollback->log.target;
     const char *statement = sql_delete_all(warehouse, target);
     int64_t rows;
 
-    if (facts->cascades_to)
+    if (info->cascades_to)
         return error_set(err, ERROR_CONFIG, "deleting rows from %s would cascade to %s",
-                         one->ledger.label, facts->cascades_to);
+                         rollback->log.label, info->cascades_to);
     if (!sql_count(warehouse, target->sql, &rows, err))
         return false;
-    one->effect.deleted = rows;
-    if (one->undone.is_slice) {
+    rollback->effect.deleted = rows;
+    if (rollback->undone.is_slice) {
         const char *slice = sql_format(warehouse, "%s WHERE %s", target->sql,
-                                       sql_in_slice(warehouse, facts, one->undone.night));
+                                       sql_in_slice(warehouse, info, rollback->undone.night));
 
         statement = sql_format(warehouse, "DELETE FROM %s", slice);
-        if (!sql_count(warehouse, slice, &one->effect.deleted, err))
+        if (!sql_count(warehouse, slice, &rollback->effect.deleted, err))
             return false;
     }
-    one->effect.target_rows = rows - one->effect.deleted;
-    plan_affect(plan, statement, one->effect.deleted, complaint);
+    rollback->effect.target_rows = rows - rollback->effect.deleted;
+    plan_affect(plan, statement, rollback->effect.deleted, failure_message);
     return true;
 }
 
-static bool plan_restoration(Restoration *one, Plan *plan, Error *err)
+static bool plan_rollback(Rollback *rollback, Plan *plan, Error *err)
 {
-    Ledger *ledger = &one->ledger;
-    Warehouse *warehouse = ledger->warehouse;
-    const char *complaint = sql_format(warehouse, "%s changed during the rollback", ledger->label);
+    PublishLog *log = &rollback->log;
+    Warehouse *warehouse = log->warehouse;
+    const char *failure_message =
+        sql_format(warehouse, "%s changed during the rollback", log->label);
     TableName backup;
-    TableFacts kept;
-    TableFacts target;
+    TableInfo kept;
+    TableInfo target;
 
-    ledger_plan_advance(ledger, plan);
-    if (!find_backup(one, &backup, &kept, err) ||
-        !sql_count(warehouse, backup.sql, &one->effect.inserted, err) ||
-        !sql_describe(warehouse, &ledger->target, &target, err) ||
-        !plan_clearance(one, &target, complaint, plan, err))
+    publish_log_plan_advance(log, plan);
+    if (!find_backup(rollback, &backup, &kept, err) ||
+        !sql_count(warehouse, backup.sql, &rollback->effect.inserted, err) ||
+        !sql_describe(warehouse, &log->target, &target, err) ||
+        !plan_delete(rollback, &target, failure_message, plan, err))
         return false;
-    one->effect.target_rows += one->effect.inserted;
-    plan_execute(plan, copy_rows(warehouse, &backup, &kept, &ledger->target, &target));
-    sql_assert_count(plan, ledger->target.sql, one->effect.target_rows, complaint);
+    rollback->effect.target_rows += rollback->effect.inserted;
+    plan_execute(plan, copy_rows(warehouse, &backup, &kept, &log->target, &target));
+    sql_assert_count(plan, log->target.sql, rollback->effect.target_rows, failure_message);
     return true;
 }
 
 /* The new head is the restored one again, under a load id that no delta is based on. */
-static bool post_restoration(Restoration *one, Posting *out, Error *err)
+static bool make_log_entry(Rollback *rollback, NewLogEntry *out, Error *err)
 {
-    Ledger *ledger = &one->ledger;
+    PublishLog *log = &rollback->log;
     uint64_t random;
 
-    *out = (Posting){.ledger = ledger};
-    if (!ledger_find_seq(ledger, one->undone.seq - 1, &out->entry, err))
+    *out = (NewLogEntry){.log = log};
+    if (!publish_log_find_seq(log, rollback->undone.seq - 1, &out->entry, err))
         return false;
     random_from_kernel(&random, sizeof random);
-    out->entry.seq = ledger->head.seq + 1;
-    out->entry.load_id = sql_format(ledger->warehouse, "rollback%016" PRIx64, random);
-    out->entry.target_rows = one->effect.target_rows;
+    out->entry.seq = log->head.seq + 1;
+    out->entry.load_id = sql_format(log->warehouse, "rollback%016" PRIx64, random);
+    out->entry.target_rows = rollback->effect.target_rows;
     out->entry.backup = NULL;
-    out->entry.restored_seq = one->undone.seq - 1;
+    out->entry.restored_seq = rollback->undone.seq - 1;
     return true;
 }
 
 /* Keeps those whose last load is of the latest night among them. */
-static bool choose_restorations(Warehouse *warehouse, const json_t *tables, Restoration *all,
-                                size_t *count, Error *err)
+static bool choose_tables(Warehouse *warehouse, const json_t *tables, Rollback *all, size_t *count,
+                          Error *err)
 {
     int64_t latest_ms = INT64_MIN;
 
     for (size_t i = 0; i < json_array_size(tables); i++) {
-        Restoration one = {.settings = json_array_get(tables, i)};
+        Rollback rollback = {.settings = json_array_get(tables, i)};
 
-        if (!ledger_locate(warehouse, one.settings, &one.ledger, err) ||
-            !ledger_refresh(&one.ledger, err) || !ledger_find_last(&one.ledger, &one.undone, err))
+        if (!publish_log_locate(warehouse, rollback.settings, &rollback.log, err) ||
+            !publish_log_refresh(&rollback.log, err) ||
+            !publish_log_find_last(&rollback.log, &rollback.undone, err))
             return false;
-        if (!one.undone.load_id || one.undone.scheduled_ms < latest_ms)
+        if (!rollback.undone.load_id || rollback.undone.scheduled_ms < latest_ms)
             continue;
-        if (one.undone.scheduled_ms > latest_ms)
+        if (rollback.undone.scheduled_ms > latest_ms)
             *count = 0;
-        latest_ms = one.undone.scheduled_ms;
-        all[(*count)++] = one;
+        latest_ms = rollback.undone.scheduled_ms;
+        all[(*count)++] = rollback;
     }
     return *count > 0 || error_set(err, ERROR_CONFIG, "nothing has been published to roll back");
 }
 
 /* A failure may be only the loss of the reply, and repeating a rollback would go back twice. */
-static bool commit(Posting *first, const Plan *plan, Error *err)
+static bool commit(NewLogEntry *first, const Plan *plan, Error *err)
 {
-    Warehouse *warehouse = first->ledger->warehouse;
-    Entry entry;
+    Warehouse *warehouse = first->log->warehouse;
+    LogEntry entry;
     Error unknown;
 
     crash_point("rollback.before_commit");
     if (warehouse->driver->run(warehouse, plan, err))
         return true;
-    if (!ledger_refresh(first->ledger, &unknown) ||
-        !ledger_find_load(first->ledger, first->entry.load_id, &entry, &unknown))
+    if (!publish_log_refresh(first->log, &unknown) ||
+        !publish_log_find_load(first->log, first->entry.load_id, &entry, &unknown))
         return error_prefix(err, "look in load_audit before repeating it: the rollback may have "
                                  "been committed");
     return entry.load_id != NULL;
@@ -248,36 +250,36 @@ static bool commit(Posting *first, const Plan *plan, Error *err)
 bool versions_roll_back(Warehouse *warehouse, const json_t *tables, const char *note,
                         json_t *report, Error *err)
 {
-    size_t room = json_array_size(tables);
-    Restoration *all = arena_new(warehouse->arena, room, sizeof *all);
-    Posting *postings = arena_new(warehouse->arena, room, sizeof *postings);
-    AuditRow *rows = arena_new(warehouse->arena, room, sizeof *rows);
+    size_t capacity = json_array_size(tables);
+    Rollback *all = arena_new(warehouse->arena, capacity, sizeof *all);
+    NewLogEntry *additions = arena_new(warehouse->arena, capacity, sizeof *additions);
+    AuditRow *rows = arena_new(warehouse->arena, capacity, sizeof *rows);
     Plan plan = {.arena = warehouse->arena};
     size_t count = 0;
 
-    if (!choose_restorations(warehouse, tables, all, &count, err))
+    if (!choose_tables(warehouse, tables, all, &count, err))
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (!plan_restoration(&all[i], &plan, err) || !post_restoration(&all[i], &postings[i], err))
+        if (!plan_rollback(&all[i], &plan, err) || !make_log_entry(&all[i], &additions[i], err))
             return false;
         rows[i] = (AuditRow){
-            .ledger = &all[i].ledger,
+            .log = &all[i].log,
             .table = document_text(all[i].settings, "name", ""),
             .run = all[i].undone.run,
-            .load_id = postings[i].entry.load_id,
+            .load_id = additions[i].entry.load_id,
             .status = AUDIT_ROLLED_BACK,
             .note = note,
-            .seq = postings[i].entry.seq,
+            .seq = additions[i].entry.seq,
             .effect = &all[i].effect,
         };
     }
-    ledger_plan_postings(&plan, postings, count);
-    if (!audit_plan_rows(&plan, rows, count, err) || !commit(&postings[0], &plan, err))
+    publish_log_plan_entries(&plan, additions, count);
+    if (!audit_plan_rows(&plan, rows, count, err) || !commit(&additions[0], &plan, err))
         return false;
     crash_point("rollback.after_commit");
     for (size_t i = 0; i < count; i++)
         json_array_append_new(report, json_pack("{ss ss ss? sI}", "name", rows[i].table, "undone",
-                                                rows[i].run, "restored", postings[i].entry.run,
+                                                rows[i].run, "restored", additions[i].entry.run,
                                                 "rows", (json_int_t)all[i].effect.target_rows));
     return true;
 }

@@ -9,7 +9,7 @@
 bool versions_plan_backup(Load *load, Plan *plan, const char **backup, Error *err);
 
 /* Drops the backups beyond `publish.keep_versions`, and those of loads that were rolled back. */
-bool versions_prune(Ledger *ledger, const json_t *settings, Error *err);
+bool versions_prune(PublishLog *log, const json_t *settings, Error *err);
 
 /* Restores the version before the last load of each table, all in one transaction. `tables` holds
  * their settings. One whose last load is of an earlier night than another's was not published with

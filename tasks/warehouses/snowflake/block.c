@@ -11,7 +11,7 @@ static const char session_settings[] = "ALTER SESSION SET TRANSACTION_ABORT_ON_E
                                        "ALTER SESSION SET LOCK_TIMEOUT = 3600;\n";
 
 /* An exception's message may hold no double quote, so it stands for the step's complaint. */
-static const char *alarm_of(const Plan *plan, size_t step)
+static const char *exception_message(const Plan *plan, size_t step)
 {
     return arena_printf(plan->arena, "step %zu of the plan does not hold", step);
 }
@@ -23,7 +23,8 @@ static void add_declarations(Buffer *block, const Plan *plan)
             continue;
         if (block->size == 0)
             buffer_add_text(block, "DECLARE\n");
-        buffer_printf(block, "  step_%zu EXCEPTION (-20001, '%s');\n", i, alarm_of(plan, i));
+        buffer_printf(block, "  step_%zu EXCEPTION (-20001, '%s');\n", i,
+                      exception_message(plan, i));
     }
 }
 
@@ -79,8 +80,8 @@ bool snowflake_run_plan(Warehouse *warehouse, const Plan *plan, Error *err)
     if (snowflake_run(snowflake_of(warehouse), &statement, err))
         return true;
     for (size_t i = 0; i < plan->count; i++) {
-        if (plan->steps[i].complaint && strstr(err->message, alarm_of(plan, i)))
-            return error_set(err, ERROR_TRANSIENT, "%s", plan->steps[i].complaint);
+        if (plan->steps[i].failure_message && strstr(err->message, exception_message(plan, i)))
+            return error_set(err, ERROR_TRANSIENT, "%s", plan->steps[i].failure_message);
     }
     return false;
 }

@@ -94,19 +94,19 @@ static const char *cast(Arena *arena, const char *value, ColumnType type)
     return arena_printf(arena, "CAST(%s AS %s)", value, snowflake_type_name(arena, type));
 }
 
-/* Storing in a NUMBER rounds without a word. */
+/* Storing in a NUMBER rounds silently. */
 static void convert_number(Arena *arena, ColumnType staged, ColumnType target, Conversion *out)
 {
-    SCOPED(buffer_release) Buffer survives = {0};
+    SCOPED(buffer_release) Buffer is_exact = {0};
     int whole_digits = target.precision - target.scale;
 
     if (staged.scale > target.scale)
-        buffer_printf(&survives, "TRUNC(%s, %d) = %s", out->value, target.scale, out->value);
+        buffer_printf(&is_exact, "TRUNC(%s, %d) = %s", out->value, target.scale, out->value);
     if (staged.precision - staged.scale > whole_digits)
-        sql_list_add(&survives, " AND ", "ABS(%s) < %s", out->value,
+        sql_list_add(&is_exact, " AND ", "ABS(%s) < %s", out->value,
                      power_of_ten(arena, whole_digits));
-    if (survives.size > 0)
-        out->survives = arena_copy(arena, buffer_text(&survives));
+    if (is_exact.size > 0)
+        out->is_exact = arena_copy(arena, buffer_text(&is_exact));
     if (staged.precision != target.precision || staged.scale != target.scale)
         out->value = cast(arena, out->value, target);
 }
@@ -122,9 +122,9 @@ static void convert_datetime(Arena *arena, ColumnType staged, const TableColumn 
     int lost_digits = MICROSECOND_DIGITS - snowflake_type_size(column->declared);
 
     if (staged.kind != TYPE_DATE && column->type.kind == TYPE_DATE)
-        out->survives = is_multiple(arena, out->value, "86400000000");
+        out->is_exact = is_multiple(arena, out->value, "86400000000");
     else if (staged.kind != TYPE_DATE && lost_digits > 0)
-        out->survives = is_multiple(arena, out->value, power_of_ten(arena, lost_digits));
+        out->is_exact = is_multiple(arena, out->value, power_of_ten(arena, lost_digits));
     if (staged.kind != column->type.kind)
         out->value = cast(arena, out->value, column->type);
 }
@@ -136,7 +136,7 @@ static void convert_string(Arena *arena, const TableColumn *column, Conversion *
     int length = snowflake_type_size(column->declared);
 
     if (length > 0 && length < DEFAULT_TEXT_LENGTH)
-        out->survives = arena_printf(arena, "LENGTH(%s) <= %d", out->value, length);
+        out->is_exact = arena_printf(arena, "LENGTH(%s) <= %d", out->value, length);
 }
 
 static bool is_local_time(TypeKind kind)

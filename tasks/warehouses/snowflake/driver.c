@@ -95,7 +95,7 @@ static bool execute(Warehouse *warehouse, const char *script, Error *err)
     return snowflake_run(snowflake_of(warehouse), &statement, err);
 }
 
-/* Snowflake passes over a virtual warehouse that the role cannot use, until one is needed. */
+/* Snowflake ignores a virtual warehouse that the role cannot use, until one is needed. */
 static bool check_virtual_warehouse(Warehouse *warehouse, Error *err)
 {
     Rows rows;

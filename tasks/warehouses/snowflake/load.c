@@ -44,9 +44,9 @@ static const char copy_options[] = "FILE_FORMAT = (\n"
 
 /* Snowflake names the part that it stopped at, but cannot know whether that is damaged or holds a
  * value that it refuses. */
-static bool blame(const StageRequest *request, Failure failure, Error *err)
+static bool explain_failure(const StageRequest *request, Failure failure, Error *err)
 {
-    if (stage_request_blame_damage(request, err) || failure != FAILURE_TOO_LARGE)
+    if (stage_request_find_damage(request, err) || failure != FAILURE_TOO_LARGE)
         return false;
     return error_prefix(err,
                         "a value is too large for Snowflake, which holds %d MiB of text and %d MiB "
@@ -79,7 +79,7 @@ static bool copy_parts(Snowflake *snowflake, const StageRequest *request,
                           buffer_text(&files), copy_options),
     };
     if (!snowflake_run(snowflake, &statement, err))
-        return blame(request, statement.failure, err);
+        return explain_failure(request, statement.failure, err);
     crash_point("snowflake.after_copy");
     for (size_t i = first; i < end; i++)
         progress_add(request->manifest->parts[i].rows, request->manifest->parts[i].bytes);
@@ -89,12 +89,12 @@ static bool copy_parts(Snowflake *snowflake, const StageRequest *request,
 bool snowflake_load(Warehouse *warehouse, const StageRequest *request, Error *err)
 {
     Snowflake *snowflake = snowflake_of(warehouse);
-    TableShape shape = {.name = request->table, .schema = request->manifest->schema};
+    TableDefinition definition = {.name = request->table, .schema = request->manifest->schema};
     size_t count = request->manifest->part_count;
     ExternalStage stage;
 
     if (!snowflake_stage_find(snowflake, &stage, err) ||
-        !snowflake_create_afresh(snowflake, &shape, err))
+        !snowflake_replace_table(snowflake, &definition, err))
         return false;
     for (size_t first = 0; first < count; first += MOST_FILES_IN_A_COPY) {
         size_t end = MIN(first + MOST_FILES_IN_A_COPY, count);

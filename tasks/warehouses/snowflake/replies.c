@@ -43,11 +43,11 @@ bool snowflake_read_rows(Snowflake *snowflake, const json_t *result, const char 
     Arena *arena = snowflake->warehouse.arena;
     const json_t *row_type = document_get(result, "resultSetMetaData.rowType");
     const json_t *data = document_get(result, "data");
-    int64_t promised = document_integer(result, "resultSetMetaData.numRows", 0);
+    int64_t expected = document_integer(result, "resultSetMetaData.numRows", 0);
 
-    if ((int64_t)json_array_size(data) != promised)
+    if ((int64_t)json_array_size(data) != expected)
         return error_set(err, ERROR_TRANSIENT, "Snowflake sent %zu of an answer's %" PRId64 " rows",
-                         json_array_size(data), promised);
+                         json_array_size(data), expected);
     *out = (Rows){.width = columns ? count_names(columns) : json_array_size(row_type)};
 
     size_t *positions = arena_new(arena, out->width, sizeof *positions);
@@ -78,8 +78,8 @@ static Failure failure_of(const char *code)
     return FAILURE_OTHER;
 }
 
-/* All failures of scripts share one SQLSTATE, so only their words tell them apart. */
-static bool sounds_passing(const char *message)
+/* All failures of scripts share one SQLSTATE, so only their messages tell them apart. */
+static bool looks_transient(const char *message)
 {
     static const char *const phrases[] = {
         "execution canceled", "lock has not yet been released",
@@ -108,21 +108,21 @@ static ErrorKind kind_of(const char *sql_state, const char *message)
         if (text_starts_with(sql_state, classes[i].start))
             return classes[i].kind;
     }
-    return sounds_passing(message) ? ERROR_TRANSIENT : ERROR_CONFIG;
+    return looks_transient(message) ? ERROR_TRANSIENT : ERROR_CONFIG;
 }
 
 /* On one line, and without the wrapping that a script's failure has. */
-static char *tidy_message(Arena *arena, const char *message)
+static char *plain_message(Arena *arena, const char *message)
 {
     const char *place = strstr(message, SCRIPT_PLACE);
     const char *cause = place ? strchr(place, '\n') : NULL;
     const char *trace = cause ? strstr(cause, SCRIPT_TRACE) : NULL;
-    char *tidy =
+    char *plain =
         trace ? arena_copy_bytes(arena, cause + 1, trace - cause - 1) : arena_copy(arena, message);
 
-    for (char *at = tidy; (at = strchr(at, '\n')); at++)
+    for (char *at = plain; (at = strchr(at, '\n')); at++)
         *at = ' ';
-    return tidy;
+    return plain;
 }
 
 static bool explain_refusal(const Snowflake *snowflake, const HttpResponse *reply, Error *err)
@@ -148,13 +148,13 @@ bool snowflake_explain(const Snowflake *snowflake, const HttpResponse *reply, Fa
         return explain_refusal(snowflake, reply, err);
 
     const char *message =
-        tidy_message(snowflake->warehouse.arena, document_text(reply->json, "message", ""));
+        plain_message(snowflake->warehouse.arena, document_text(reply->json, "message", ""));
     *out = failure_of(code);
     return error_set(err, kind_of(sql_state, message), "%s (Snowflake error %s, statement %s)",
                      message, code, document_text(reply->json, "statementHandle", "unknown"));
 }
 
-bool snowflake_reply_is_foreign(const Snowflake *snowflake, Error *err)
+bool snowflake_unexpected_reply(const Snowflake *snowflake, Error *err)
 {
     return error_set(err, ERROR_TRANSIENT,
                      "the reply from %s is not Snowflake's; check the connection's endpoint",

@@ -1,7 +1,15 @@
-/* Making sense of what the SQL API answers. */
+/* Reading the SQL API's replies. */
 #pragma once
 
-#include "tasks/warehouses/snowflake/statements.h"
+#include "tasks/warehouses/snowflake/snowflake.h"
+
+/* Why a statement failed, where a caller can do something about it. */
+typedef enum {
+    FAILURE_OTHER,
+    FAILURE_ABSENT,    /* An object does not exist, or the role may not see it. */
+    FAILURE_EXISTS,    /* Somebody else created it first. */
+    FAILURE_TOO_LARGE, /* A text or a binary value does not fit. */
+} Failure;
 
 /* `result` is a ResultSet with the data of all its partitions; `columns` is as a Statement's. */
 bool snowflake_read_rows(Snowflake *snowflake, const json_t *result, const char *const *columns,
@@ -11,4 +19,4 @@ bool snowflake_read_rows(Snowflake *snowflake, const json_t *result, const char 
  * claims to be but lacks what Snowflake would have said. */
 bool snowflake_explain(const Snowflake *snowflake, const HttpResponse *reply, Failure *out,
                        Error *err);
-bool snowflake_reply_is_foreign(const Snowflake *snowflake, Error *err);
+bool snowflake_unexpected_reply(const Snowflake *snowflake, Error *err);

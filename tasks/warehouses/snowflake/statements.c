@@ -9,7 +9,6 @@
 #include "tasks/net/back_off.h"
 #include "tasks/progress.h"
 #include "tasks/stop.h"
-#include "tasks/warehouses/snowflake/replies.h"
 
 enum { REQUEST_TRIES = 8, UUID_BYTES = 16 };
 
@@ -19,7 +18,7 @@ static const char *const request_headers[] = {
     NULL,
 };
 
-/* A statement that Snowflake has been given, and its latest word on it. */
+/* A statement that Snowflake has been given, and the latest reply about it. */
 typedef struct {
     Snowflake *snowflake;
     const char *handle;
@@ -85,7 +84,7 @@ static bool submit(Execution *execution, const Statement *statement, Error *err)
 
     const char *handle = document_text(execution->reply.json, "statementHandle", NULL);
     if (!handle)
-        return snowflake_reply_is_foreign(snowflake, err);
+        return snowflake_unexpected_reply(snowflake, err);
     execution->handle = http_escape(arena, handle);
     execution->url = arena_printf(arena, "%s/%s", snowflake->statements_url, execution->handle);
     if (statement->is_script)
@@ -125,8 +124,8 @@ static void cancel(Execution *execution)
                     err.message);
 }
 
-/* True when the server has had its last word, if only a refusal. */
-static bool see_through(Execution *execution, const Statement *statement, Error *err)
+/* True when the server has given its final reply, if only a refusal. */
+static bool run_to_end(Execution *execution, const Statement *statement, Error *err)
 {
     stop_defer();
     bool answered = submit(execution, statement, err) && await(execution, err);
@@ -162,11 +161,11 @@ bool snowflake_run(Snowflake *snowflake, Statement *statement, Error *err)
     SCOPED(execution_release) Execution execution = {.snowflake = snowflake};
 
     statement->failure = FAILURE_OTHER;
-    if (!see_through(&execution, statement, err))
+    if (!run_to_end(&execution, statement, err))
         return false;
     if (execution.reply.status != HTTP_OK)
         return snowflake_explain(snowflake, &execution.reply, &statement->failure, err);
     if (!document_get(execution.reply.json, "resultSetMetaData"))
-        return snowflake_reply_is_foreign(snowflake, err);
+        return snowflake_unexpected_reply(snowflake, err);
     return !statement->rows || fetch_rows(&execution, statement, err);
 }

@@ -2,15 +2,7 @@
  * lost reply costs nothing, and then polled. Stopping the task cancels it. */
 #pragma once
 
-#include "tasks/warehouses/snowflake/snowflake.h"
-
-/* Why a statement failed, where a caller can do something about it. */
-typedef enum {
-    FAILURE_OTHER,
-    FAILURE_ABSENT,    /* An object does not exist, or the role may not see it. */
-    FAILURE_EXISTS,    /* Somebody else created it first. */
-    FAILURE_TOO_LARGE, /* A text or a binary value does not fit. */
-} Failure;
+#include "tasks/warehouses/snowflake/replies.h"
 
 typedef struct {
     const char *sql;

@@ -37,7 +37,7 @@ static TableColumn described_column(const Rows *rows, size_t row)
         .name = rows_text(rows, row, DESCRIBED_NAME),
         .type = snowflake_type_of(declared),
         .declared = declared,
-        .fills_itself =
+        .has_default =
             rows_text(rows, row, DESCRIBED_DEFAULT) || rows_text(rows, row, DESCRIBED_EXPRESSION),
     };
 }
@@ -54,7 +54,7 @@ static bool check_spelling(Warehouse *warehouse, const TableName *table, const c
                      table->name, folded);
 }
 
-bool snowflake_describe(Warehouse *warehouse, const TableName *table, TableFacts *out, Error *err)
+bool snowflake_describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err)
 {
     Rows rows = {0};
     Statement statement = {
@@ -124,47 +124,48 @@ static bool create_table(Snowflake *snowflake, const TableName *table, const cha
 }
 
 /* Transient and without Time Travel, so that a dropped one costs no storage. */
-bool snowflake_create_afresh(Snowflake *snowflake, const TableShape *shape, Error *err)
+bool snowflake_replace_table(Snowflake *snowflake, const TableDefinition *definition, Error *err)
 {
     Warehouse *warehouse = &snowflake->warehouse;
     const char *sql = sql_format(
         warehouse, "CREATE OR REPLACE TRANSIENT TABLE %s (%s) DATA_RETENTION_TIME_IN_DAYS = 0",
-        shape->name.sql, warehouse_column_definitions(warehouse, &shape->schema));
+        definition->name.sql, warehouse_column_definitions(warehouse, &definition->schema));
 
-    return create_table(snowflake, &shape->name, sql, err);
+    return create_table(snowflake, &definition->name, sql, err);
 }
 
-static bool add_clustering(Buffer *sql, Warehouse *warehouse, const TableShape *shape, Error *err)
+static bool add_clustering(Buffer *sql, Warehouse *warehouse, const TableDefinition *definition,
+                           Error *err)
 {
     static const char key[] = "publish.cluster_by";
-    const json_t *names = document_get(shape->settings, key);
+    const json_t *names = document_get(definition->settings, key);
     SCOPED(buffer_release) Buffer list = {0};
     size_t *positions;
 
-    if (!schema_locate(shape->schema, names, key, warehouse->arena, &positions, err))
+    if (!schema_locate(definition->schema, names, key, warehouse->arena, &positions, err))
         return false;
     for (size_t i = 0; i < json_array_size(names); i++)
         sql_list_add(&list, ", ", "%s",
-                     sql_name(warehouse, shape->schema.columns[positions[i]].name));
+                     sql_name(warehouse, definition->schema.columns[positions[i]].name));
     if (list.size > 0)
         buffer_printf(sql, " CLUSTER BY (%s)", buffer_text(&list));
     return true;
 }
 
-bool snowflake_create(Warehouse *warehouse, const TableShape *shape, Error *err)
+bool snowflake_create(Warehouse *warehouse, const TableDefinition *definition, Error *err)
 {
     SCOPED(buffer_release) Buffer sql = {0};
 
-    if (shape->like)
-        buffer_printf(&sql, "CREATE TABLE IF NOT EXISTS %s LIKE %s", shape->name.sql,
-                      shape->like->sql);
+    if (definition->like)
+        buffer_printf(&sql, "CREATE TABLE IF NOT EXISTS %s LIKE %s", definition->name.sql,
+                      definition->like->sql);
     else
-        buffer_add_text(&sql, standard_create_statement(warehouse, shape));
-    if (!add_clustering(&sql, warehouse, shape, err))
+        buffer_add_text(&sql, standard_create_statement(warehouse, definition));
+    if (!add_clustering(&sql, warehouse, definition, err))
         return false;
-    if (shape->first_row)
-        buffer_printf(&sql, " AS %s", shape->first_row);
-    return create_table(snowflake_of(warehouse), &shape->name, buffer_text(&sql), err);
+    if (definition->first_row)
+        buffer_printf(&sql, " AS %s", definition->first_row);
+    return create_table(snowflake_of(warehouse), &definition->name, buffer_text(&sql), err);
 }
 
 /* IF EXISTS does not excuse a missing schema. */

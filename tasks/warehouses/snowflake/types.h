@@ -1,4 +1,4 @@
-/* Nightjar's types in Snowflake's words, and back. */
+/* Nightjar's types as Snowflake's, and back. */
 #pragma once
 
 #include "tasks/warehouses/warehouse.h"

@@ -83,7 +83,7 @@ static bool convert_decimal(Arena *arena, ColumnType staged, const TableColumn *
     ColumnType wanted = column->type;
 
     if (affinity_of(column->declared) != AFFINITY_TEXT) {
-        out->survives = "0";
+        out->is_exact = "0";
         return true;
     }
     if (wanted.kind != TYPE_DECIMAL)
@@ -93,7 +93,7 @@ static bool convert_decimal(Arena *arena, ColumnType staged, const TableColumn *
     if ((wanted.precision > 0) != (staged.precision > 0) || wanted.scale != staged.scale)
         return false;
     if (staged.precision > wanted.precision)
-        out->survives = arena_printf(arena, "length(ltrim(replace(%s, '.', ''), '-0')) <= %d",
+        out->is_exact = arena_printf(arena, "length(ltrim(replace(%s, '.', ''), '-0')) <= %d",
                                      out->value, wanted.precision);
     return true;
 }
@@ -111,7 +111,7 @@ static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, 
         return convert_decimal(arena, staged, column, out);
     case TYPE_TEXT:
         if (affinity == AFFINITY_NUMERIC)
-            out->survives =
+            out->is_exact =
                 arena_printf(arena, "CAST(%s AS NUMERIC) <> %s", out->value, out->value);
         return kind == TYPE_TEXT || kind == TYPE_UNKNOWN;
     case TYPE_DATE:

@@ -140,7 +140,7 @@ static bool attach(Warehouse *warehouse, const TableName *table, Error *err)
                    err);
 }
 
-static bool describe(Warehouse *warehouse, const TableName *table, TableFacts *out, Error *err)
+static bool describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err)
 {
     const char *sql = sql_format(
         warehouse, "SELECT name, type, dflt_value IS NOT NULL FROM pragma_table_info(%s)",
@@ -158,7 +158,7 @@ static bool describe(Warehouse *warehouse, const TableName *table, TableFacts *o
             .name = rows_text(&rows, i, 0),
             .type = sqlite_dialect_column_type(rows_text(&rows, i, 1)),
             .declared = rows_text(&rows, i, 1),
-            .fills_itself = rows_integer(&rows, i, 2),
+            .has_default = rows_integer(&rows, i, 2),
         };
     }
     return true;
@@ -174,18 +174,18 @@ static bool list(Warehouse *warehouse, const char *prefix, Rows *out, Error *err
                  out, err);
 }
 
-static const char *create_statement(Warehouse *warehouse, const TableShape *shape)
+static const char *create_statement(Warehouse *warehouse, const TableDefinition *definition)
 {
-    if (shape->like)
+    if (definition->like)
         return sql_format(warehouse,
                           "CREATE TABLE IF NOT EXISTS %s AS SELECT * FROM %s WHERE FALSE",
-                          shape->name.sql, shape->like->sql);
-    return standard_create_statement(warehouse, shape);
+                          definition->name.sql, definition->like->sql);
+    return standard_create_statement(warehouse, definition);
 }
 
-static bool create(Warehouse *warehouse, const TableShape *shape, Error *err)
+static bool create(Warehouse *warehouse, const TableDefinition *definition, Error *err)
 {
-    return execute(warehouse, create_statement(warehouse, shape), err);
+    return execute(warehouse, create_statement(warehouse, definition), err);
 }
 
 static bool drop(Warehouse *warehouse, const TableName *table, Error *err)
@@ -210,7 +210,7 @@ static bool load(Warehouse *warehouse, const StageRequest *request, Error *err)
            sqlite_staging_write(warehouse, request, staging_file(warehouse, &request->table), err);
 }
 
-static bool measure(Warehouse *warehouse, const TableName *table, Schema schema, Measures *out,
+static bool measure(Warehouse *warehouse, const TableName *table, Schema schema, TableTotals *out,
                     Error *err)
 {
     const char *file = table->area == AREA_STAGING ? staging_file(warehouse, table)

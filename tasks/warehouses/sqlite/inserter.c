@@ -32,7 +32,7 @@ struct Inserter {
     Batch filling;
     Background background;
 
-    /* The sideline's, while it runs. */
+    /* The background thread's, while it runs. */
     sqlite3 *db;
     sqlite3_stmt *insert_many;
     sqlite3_stmt *insert_one;
@@ -97,7 +97,7 @@ static bool drain(void *context, Error *err)
     return true;
 }
 
-static bool hand_over(Inserter *inserter, Error *err)
+static bool submit_batch(Inserter *inserter, Error *err)
 {
     Batch full = inserter->filling;
 
@@ -148,7 +148,7 @@ static bool put_row(RowSink *sink, const Value *row, Error *err)
                              column->name);
     }
     batch->cells.size += schema->count * sizeof(Cell);
-    return batch->cells.size + batch->bytes.size < BATCH_BYTES || hand_over(inserter, err);
+    return batch->cells.size + batch->bytes.size < BATCH_BYTES || submit_batch(inserter, err);
 }
 
 /* OR FAIL spares SQLite a journal for each statement; a failure discards the whole file anyway. */
@@ -187,7 +187,7 @@ RowSink *inserter_sink(Inserter *inserter)
 
 bool inserter_finish(Inserter *inserter, Error *err)
 {
-    return hand_over(inserter, err) && background_await(&inserter->background, err);
+    return submit_batch(inserter, err) && background_await(&inserter->background, err);
 }
 
 static void batch_release(Batch *batch)

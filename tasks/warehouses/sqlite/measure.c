@@ -10,7 +10,7 @@
 #include "tasks/sqlite/session.h"
 #include "tasks/warehouses/sql.h"
 
-enum { MAX_READERS = 4, ROWS_PER_STRETCH = 10000 };
+enum { MAX_READERS = 4, ROWS_PER_RANGE = 10000 };
 
 typedef struct {
     const char *path;
@@ -71,29 +71,28 @@ static void add_row(Tally *tallies, Schema schema, sqlite3_stmt *row)
     }
 }
 
-static bool read_stretch(Reader *reader, sqlite3_stmt *stretch, int64_t first_rowid)
+static bool read_range(Reader *reader, sqlite3_stmt *range, int64_t first_rowid)
 {
     int64_t rows = 0;
 
-    sqlite3_bind_int64(stretch, 1, first_rowid);
-    for (; sqlite3_step(stretch) == SQLITE_ROW; rows++)
-        add_row(reader->tallies, reader->scan->schema, stretch);
+    sqlite3_bind_int64(range, 1, first_rowid);
+    for (; sqlite3_step(range) == SQLITE_ROW; rows++)
+        add_row(reader->tallies, reader->scan->schema, range);
     reader->rows += rows;
-    return sqlite3_reset(stretch) == SQLITE_OK;
+    return sqlite3_reset(range) == SQLITE_OK;
 }
 
-static bool read_stretches(Reader *reader, Error *err)
+static bool read_ranges(Reader *reader, Error *err)
 {
     Scan *scan = reader->scan;
     SCOPED(sqlite_release) sqlite3 *db = NULL;
-    SCOPED(sqlite_statement_release) sqlite3_stmt *stretch = NULL;
+    SCOPED(sqlite_statement_release) sqlite3_stmt *range = NULL;
     int64_t first;
 
-    if (!sqlite_open_to_read(scan->path, &db, err) ||
-        !sqlite_prepare(db, scan->query, &stretch, err))
+    if (!sqlite_open_to_read(scan->path, &db, err) || !sqlite_prepare(db, scan->query, &range, err))
         return false;
-    while ((first = atomic_fetch_add(&scan->next_rowid, ROWS_PER_STRETCH)) <= scan->last_rowid) {
-        if (!read_stretch(reader, stretch, first))
+    while ((first = atomic_fetch_add(&scan->next_rowid, ROWS_PER_RANGE)) <= scan->last_rowid) {
+        if (!read_range(reader, range, first))
             return sqlite_error(db, err);
     }
     return true;
@@ -103,7 +102,7 @@ static void *run_reader(void *argument)
 {
     Reader *reader = argument;
 
-    reader->has_failed = !read_stretches(reader, &reader->error);
+    reader->has_failed = !read_ranges(reader, &reader->error);
     return NULL;
 }
 
@@ -111,7 +110,7 @@ static void *run_reader(void *argument)
 static size_t run_readers(Scan *scan, Reader *readers)
 {
     int64_t processors = MIN(sysconf(_SC_NPROCESSORS_ONLN), MAX_READERS);
-    size_t wanted = (size_t)MIN(processors, scan->last_rowid / ROWS_PER_STRETCH + 1);
+    size_t wanted = (size_t)MIN(processors, scan->last_rowid / ROWS_PER_RANGE + 1);
     size_t count = 1;
 
     for (size_t i = 0; i < wanted; i++) {
@@ -127,7 +126,7 @@ static size_t run_readers(Scan *scan, Reader *readers)
     return count;
 }
 
-static bool gather(Arena *arena, const Reader *readers, size_t count, Measures *out, Error *err)
+static bool gather(Arena *arena, const Reader *readers, size_t count, TableTotals *out, Error *err)
 {
     size_t columns = readers[0].scan->schema.count;
     Tally *tallies = tallies_new(arena, columns);
@@ -154,7 +153,7 @@ static const char *name_of_rowid(Schema schema)
 }
 
 bool sqlite_measure(Warehouse *warehouse, const char *path, const TableName *table, Schema schema,
-                    Measures *out, Error *err)
+                    TableTotals *out, Error *err)
 {
     const char *rowid = name_of_rowid(schema);
     Reader readers[MAX_READERS] = {0};
@@ -168,7 +167,7 @@ bool sqlite_measure(Warehouse *warehouse, const char *path, const TableName *tab
     Scan scan = {
         .path = path,
         .query = sql_format(warehouse, "SELECT * FROM %s WHERE %s BETWEEN ?1 AND ?1 + %d",
-                            table->sql, rowid, ROWS_PER_STRETCH - 1),
+                            table->sql, rowid, ROWS_PER_RANGE - 1),
         .schema = schema,
         .last_rowid = rows_integer(&last, 0, 0),
     };

@@ -6,4 +6,4 @@
 
 /* Reads the table back from the database at `path`, on several threads. */
 bool sqlite_measure(Warehouse *warehouse, const char *path, const TableName *table, Schema schema,
-                    Measures *out, Error *err);
+                    TableTotals *out, Error *err);

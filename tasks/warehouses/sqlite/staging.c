@@ -9,9 +9,9 @@
 #include "tasks/warehouses/sqlite/inserter.h"
 #include "tasks/warehouses/stage_request.h"
 
-/* No journal: a draft that is cut short is never used. */
-static bool write_draft(Warehouse *warehouse, const StageRequest *request, const char *path,
-                        Error *err)
+/* No journal: a file that is cut short is never used. */
+static bool write_database(Warehouse *warehouse, const StageRequest *request, const char *path,
+                           Error *err)
 {
     const Schema *schema = &request->manifest->schema;
     const char *begin =
@@ -38,13 +38,13 @@ bool sqlite_staging_write(Warehouse *warehouse, const StageRequest *request, con
 
     random_from_kernel(&random, sizeof random);
 
-    const char *draft = sql_format(warehouse, "%s.%" PRIx64, path, random);
-    if (!write_draft(warehouse, request, draft, err))
+    const char *temporary = sql_format(warehouse, "%s.%" PRIx64, path, random);
+    if (!write_database(warehouse, request, temporary, err))
         return false;
     crash_point("stage.before_commit");
-    if (rename(draft, path) == 0)
+    if (rename(temporary, path) == 0)
         return true;
-    error_from_errno(err, "renaming %s", draft);
+    error_from_errno(err, "renaming %s", temporary);
     err->kind = ERROR_TRANSIENT;
     return false;
 }

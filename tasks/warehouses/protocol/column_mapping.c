@@ -1,4 +1,4 @@
-#include "tasks/warehouses/protocol/fit.h"
+#include "tasks/warehouses/protocol/column_mapping.h"
 
 #include <strings.h>
 
@@ -26,48 +26,49 @@ static bool is_key(const Load *load, const char *name)
     return false;
 }
 
-static bool match_column(Load *load, const Column *staged, Fit *fit, Buffer *unwanted, Error *err)
+static bool map_column(Load *load, const Column *staged, ColumnMapping *mapping, Buffer *refused,
+                       Error *err)
 {
     Warehouse *warehouse = load->warehouse;
     const char *policy = document_text(load->settings, "new_columns", "fail");
-    const TableColumn *column = facts_find_column(&load->target, staged->name);
-    Match match = {.staged = staged, .conversion.value = load_value(load, staged->name)};
+    const TableColumn *column = table_find_column(&load->target, staged->name);
+    MappedColumn mapped = {.staged = staged, .conversion.value = load_value(load, staged->name)};
 
     if (column) {
-        match.column = *column;
+        mapped.column = *column;
         if (!warehouse->driver->dialect->convert(warehouse->arena, staged->type, column,
-                                                 &match.conversion))
+                                                 &mapped.conversion))
             return error_set(err, ERROR_CONFIG,
                              "column %s has been retyped: it is %s in this load and %s in the "
                              "target %s; alter the target, or give the type under `columns`",
                              staged->name, column_type_label(staged->type).text, column->declared,
-                             load->ledger.label);
+                             load->log.label);
     } else if (!load->target.exists || text_equal(policy, "add") ||
                mode_adds_column(load->manifest.mode, staged->name)) {
-        match.column = (TableColumn){
+        mapped.column = (TableColumn){
             .name = staged->name,
             .type = staged->type,
             .declared = type_name(load, staged->type),
         };
-        match.is_new = true;
+        mapped.is_new = true;
     } else {
         if (text_equal(policy, "fail") || is_key(load, staged->name))
-            sql_list_add(unwanted, ", ", "%s", staged->name);
+            sql_list_add(refused, ", ", "%s", staged->name);
         return true;
     }
-    match.name = sql_name(warehouse, match.column.name);
-    fit->matches[fit->count++] = match;
+    mapped.name = sql_name(warehouse, mapped.column.name);
+    mapping->columns[mapping->count++] = mapped;
     return true;
 }
 
-static bool check_none_missing(const Load *load, const Fit *fit, Error *err)
+static bool check_none_missing(const Load *load, const ColumnMapping *mapping, Error *err)
 {
     SCOPED(buffer_release) Buffer missing = {0};
 
     for (size_t i = 0; i < load->target.column_count; i++) {
         const TableColumn *column = &load->target.columns[i];
 
-        if (!fit_find(fit, column->name) && !column->fills_itself &&
+        if (!column_mapping_find(mapping, column->name) && !column->has_default &&
             !mode_adds_column(load->manifest.mode, column->name))
             sql_list_add(&missing, ", ", "%s", column->name);
     }
@@ -75,106 +76,108 @@ static bool check_none_missing(const Load *load, const Fit *fit, Error *err)
            error_set(err, ERROR_DATA,
                      "columns of the target %s are missing from this load: %s; mend the source, or "
                      "drop them from the target or give them a default",
-                     load->ledger.label, buffer_text(&missing));
+                     load->log.label, buffer_text(&missing));
 }
 
-static bool check_values(const Load *load, const Match *match, Error *err)
+static bool check_values(const Load *load, const MappedColumn *mapped, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
-    const char *value = load_value(load, match->staged->name);
+    const char *value = load_value(load, mapped->staged->name);
     Rows rows = {0};
 
-    if (!match->conversion.survives)
+    if (!mapped->conversion.is_exact)
         return true;
 
     const char *sql =
         sql_format(warehouse, "SELECT %s FROM %s WHERE %s IS NOT NULL AND NOT (%s) LIMIT 1", value,
-                   load_rows(load), value, match->conversion.survives);
+                   load_rows(load), value, mapped->conversion.is_exact);
     if (warehouse->driver->query(warehouse, sql, &rows, err) && rows.count == 0)
         return true;
     if (rows.count > 0)
         error_set(err, ERROR_DATA,
                   "%s would not be stored exactly; widen the column, or mend the value",
                   value_excerpt(value_of(rows_text(&rows, 0, 0))).text);
-    return error_prefix(err, "column %s is %s in the target %s", match->column.name,
-                        match->column.declared, load->ledger.label);
+    return error_prefix(err, "column %s is %s in the target %s", mapped->column.name,
+                        mapped->column.declared, load->log.label);
 }
 
-static bool find_slice(const Load *load, Fit *fit, Error *err)
+static bool find_slice(const Load *load, ColumnMapping *mapping, Error *err)
 {
-    const TableColumn *column = facts_find_column(&load->target, SLICE_COLUMN);
+    const TableColumn *column = table_find_column(&load->target, SLICE_COLUMN);
 
     if (load_find_column(load, SLICE_COLUMN))
         return error_set(err, ERROR_CONFIG,
                          "the source has a column " SLICE_COLUMN ", which `mode: nightly` adds "
                          "itself; rename it in the source");
-    fit->slice = sql_name(load->warehouse, column ? column->name : SLICE_COLUMN);
+    mapping->slice = sql_name(load->warehouse, column ? column->name : SLICE_COLUMN);
     return true;
 }
 
-static bool match_columns(Load *load, Fit *fit, Error *err)
+static bool map_columns(Load *load, ColumnMapping *mapping, Error *err)
 {
     const Schema *schema = &load->manifest.schema;
-    SCOPED(buffer_release) Buffer unwanted = {0};
+    SCOPED(buffer_release) Buffer refused = {0};
 
-    *fit = (Fit){.matches = arena_new(load->warehouse->arena, schema->count, sizeof(Match))};
+    *mapping = (ColumnMapping){
+        .columns = arena_new(load->warehouse->arena, schema->count, sizeof(MappedColumn))};
     for (size_t i = 0; i < schema->count; i++) {
         if (!schema->columns[i].staging_only &&
-            !match_column(load, &schema->columns[i], fit, &unwanted, err))
+            !map_column(load, &schema->columns[i], mapping, &refused, err))
             return false;
     }
-    if (!check_none_missing(load, fit, err))
-        return unwanted.size > 0 && error_prefix(err, "new columns %s", buffer_text(&unwanted));
-    return unwanted.size == 0 ||
+    if (!check_none_missing(load, mapping, err))
+        return refused.size > 0 && error_prefix(err, "new columns %s", buffer_text(&refused));
+    return refused.size == 0 ||
            error_set(err, ERROR_DATA,
                      "this load has new columns that the target %s lacks: %s; set `new_columns: "
                      "add` or `new_columns: ignore` on the table",
-                     load->ledger.label, buffer_text(&unwanted));
+                     load->log.label, buffer_text(&refused));
 }
 
-bool fit_check(Load *load, Error *err)
+bool column_mapping_check(Load *load, Error *err)
 {
-    Fit *fit = &load->fit;
+    ColumnMapping *mapping = &load->mapping;
 
     if (load->target.cascades_to && load->manifest.mode != MODE_MERGE)
         return error_set(err, ERROR_CONFIG,
                          "deleting rows from %s would cascade to %s; drop the ON DELETE action of "
                          "that foreign key, or use `mode: merge`",
-                         load->ledger.label, load->target.cascades_to);
-    if (!match_columns(load, fit, err))
+                         load->log.label, load->target.cascades_to);
+    if (!map_columns(load, mapping, err))
         return false;
-    for (size_t i = 0; i < fit->count; i++) {
-        if (!check_values(load, &fit->matches[i], err))
+    for (size_t i = 0; i < mapping->count; i++) {
+        if (!check_values(load, &mapping->columns[i], err))
             return false;
     }
-    return load->manifest.mode != MODE_NIGHTLY || find_slice(load, fit, err);
+    return load->manifest.mode != MODE_NIGHTLY || find_slice(load, mapping, err);
 }
 
-static bool create_target(Load *load, const Fit *fit, Plan *plan, Error *err)
+static bool create_target(Load *load, const ColumnMapping *mapping, Plan *plan, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
     const json_t *key = load_upsert_key(load);
     SCOPED(document_release) json_t *spelled_key = key ? json_array() : NULL;
-    TableShape shape = {
-        .name = load->ledger.target,
-        .schema.columns = arena_new(warehouse->arena, fit->count + 1, sizeof(Column)),
+    TableDefinition definition = {
+        .name = load->log.target,
+        .schema.columns = arena_new(warehouse->arena, mapping->count + 1, sizeof(Column)),
         .key = spelled_key,
         .settings = load->settings,
     };
 
-    for (size_t i = 0; i < fit->count; i++)
-        shape.schema.columns[shape.schema.count++] = *fit->matches[i].staged;
+    for (size_t i = 0; i < mapping->count; i++)
+        definition.schema.columns[definition.schema.count++] = *mapping->columns[i].staged;
     for (size_t i = 0; i < json_array_size(key); i++) {
-        const Match *match = fit_find(fit, json_string_value(json_array_get(key, i)));
-        json_array_append_new(spelled_key, json_string(match->column.name));
+        const MappedColumn *mapped =
+            column_mapping_find(mapping, json_string_value(json_array_get(key, i)));
+        json_array_append_new(spelled_key, json_string(mapped->column.name));
     }
-    if (fit->slice) {
-        shape.schema.columns[shape.schema.count++] = slice_column;
-        shape.slice_column = SLICE_COLUMN;
+    if (mapping->slice) {
+        definition.schema.columns[definition.schema.count++] = slice_column;
+        definition.slice_column = SLICE_COLUMN;
     }
     if (!warehouse->driver->create_statement)
-        return warehouse->driver->create(warehouse, &shape, err);
-    plan_execute(plan, warehouse->driver->create_statement(warehouse, &shape));
+        return warehouse->driver->create(warehouse, &definition, err);
+    plan_execute(plan, warehouse->driver->create_statement(warehouse, &definition));
     return true;
 }
 
@@ -182,38 +185,37 @@ static bool create_target(Load *load, const Fit *fit, Plan *plan, Error *err)
 static bool add_column(Load *load, const Column *column, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
-    const char *sql =
-        sql_format(warehouse, "ALTER TABLE %s ADD COLUMN %s %s", load->ledger.target.sql,
-                   sql_name(warehouse, column->name), type_name(load, column->type));
+    const char *sql = sql_format(warehouse, "ALTER TABLE %s ADD COLUMN %s %s", load->log.target.sql,
+                                 sql_name(warehouse, column->name), type_name(load, column->type));
 
     if (!warehouse->driver->execute(warehouse, sql, err))
-        return error_prefix(err, "adding column %s to %s", column->name, load->ledger.label);
+        return error_prefix(err, "adding column %s to %s", column->name, load->log.label);
     crash_point("publish.after_new_column");
     job_warn(warehouse->job, "added column %s (%s) to %s", column->name,
-             column_type_label(column->type).text, load->ledger.label);
+             column_type_label(column->type).text, load->log.label);
     return true;
 }
 
-bool fit_prepare_target(Load *load, Plan *plan, Error *err)
+bool column_mapping_prepare_target(Load *load, Plan *plan, Error *err)
 {
-    const Fit *fit = &load->fit;
+    const ColumnMapping *mapping = &load->mapping;
 
     if (!load->target.exists)
-        return create_target(load, fit, plan, err);
-    for (size_t i = 0; i < fit->count; i++) {
-        if (fit->matches[i].is_new && !add_column(load, fit->matches[i].staged, err))
+        return create_target(load, mapping, plan, err);
+    for (size_t i = 0; i < mapping->count; i++) {
+        if (mapping->columns[i].is_new && !add_column(load, mapping->columns[i].staged, err))
             return false;
     }
-    if (fit->slice && !facts_find_column(&load->target, SLICE_COLUMN))
+    if (mapping->slice && !table_find_column(&load->target, SLICE_COLUMN))
         return add_column(load, &slice_column, err);
     return true;
 }
 
-const Match *fit_find(const Fit *fit, const char *name)
+const MappedColumn *column_mapping_find(const ColumnMapping *mapping, const char *name)
 {
-    for (size_t i = 0; i < fit->count; i++) {
-        if (strcasecmp(fit->matches[i].column.name, name) == 0)
-            return &fit->matches[i];
+    for (size_t i = 0; i < mapping->count; i++) {
+        if (strcasecmp(mapping->columns[i].column.name, name) == 0)
+            return &mapping->columns[i];
     }
     return NULL;
 }

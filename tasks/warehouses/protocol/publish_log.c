@@ -1,4 +1,4 @@
-#include "tasks/warehouses/protocol/ledger.h"
+#include "tasks/warehouses/protocol/publish_log.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -72,29 +72,29 @@ static bool locate_target(Warehouse *warehouse, const json_t *settings, TableNam
     return warehouse->driver->locate(warehouse, out, err);
 }
 
-static void identify(Ledger *ledger)
+static void identify(PublishLog *log)
 {
-    Warehouse *warehouse = ledger->warehouse;
-    char *identity = sql_format(warehouse, "%s.%s", ledger->target.schema, ledger->target.name);
+    Warehouse *warehouse = log->warehouse;
+    char *identity = sql_format(warehouse, "%s.%s", log->target.schema, log->target.name);
 
     for (char *c = identity; *c && warehouse->driver->dialect->tables_ignore_case; c++)
         *c = (char)tolower((unsigned char)*c);
-    ledger->label = ledger->target.name;
-    ledger->identity = sql_text(warehouse, identity);
-    ledger->tag = sql_tag(warehouse, identity);
+    log->label = log->target.name;
+    log->identity = sql_text(warehouse, identity);
+    log->tag = sql_tag(warehouse, identity);
 }
 
-static bool locate_record(const Ledger *ledger, const char *name, TableName *out, Error *err)
+static bool locate_private(const PublishLog *log, const char *name, TableName *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
 
-    return sql_locate(warehouse, AREA_PRIVATE, sql_format(warehouse, "%s%s", ledger->prefix, name),
+    return sql_locate(warehouse, AREA_PRIVATE, sql_format(warehouse, "%s%s", log->prefix, name),
                       out, err);
 }
 
-bool ledger_locate(Warehouse *warehouse, const json_t *settings, Ledger *out, Error *err)
+bool publish_log_locate(Warehouse *warehouse, const json_t *settings, PublishLog *out, Error *err)
 {
-    *out = (Ledger){.warehouse = warehouse};
+    *out = (PublishLog){.warehouse = warehouse};
     if (!locate_target(warehouse, settings, &out->target, err))
         return false;
     identify(out);
@@ -106,39 +106,39 @@ bool ledger_locate(Warehouse *warehouse, const json_t *settings, Ledger *out, Er
     const char *heads = warehouse->driver->dialect->head_per_target
                             ? sql_format(warehouse, "head_%s", out->tag)
                             : "heads";
-    return locate_record(out, heads, &out->heads, err) &&
-           locate_record(out, "loads", &out->loads, err) &&
-           locate_record(out, "files", &out->files, err);
+    return locate_private(out, heads, &out->heads, err) &&
+           locate_private(out, "loads", &out->loads, err) &&
+           locate_private(out, "files", &out->files, err);
 }
 
 /* `rest` continues a WHERE clause about the entry `l`. */
-static bool select_entries(Ledger *ledger, const char *rest, Rows *out, Error *err)
+static bool select_entries(PublishLog *log, const char *rest, Rows *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
 
     *out = (Rows){0};
-    if (ledger->head.seq == 0)
+    if (log->head.seq == 0)
         return true;
 
     const char *sql =
         sql_format(warehouse, "SELECT %s FROM %s AS l WHERE l.target = %s AND %s",
-                   sql_columns(warehouse, &load_schema), ledger->loads.sql, ledger->identity, rest);
+                   sql_columns(warehouse, &load_schema), log->loads.sql, log->identity, rest);
     return warehouse->driver->query(warehouse, sql, out, err);
 }
 
-static bool find(Ledger *ledger, const char *rest, Entry *out, Error *err)
+static bool find_entry(PublishLog *log, const char *rest, LogEntry *out, Error *err)
 {
     Rows rows;
 
-    if (!select_entries(ledger, sql_format(ledger->warehouse, "%s LIMIT 1", rest), &rows, err))
+    if (!select_entries(log, sql_format(log->warehouse, "%s LIMIT 1", rest), &rows, err))
         return false;
     if (rows.count == 0) {
-        *out = (Entry){.restored_seq = COUNT_UNKNOWN};
+        *out = (LogEntry){.restored_seq = COUNT_UNKNOWN};
         return true;
     }
 
     bool is_rollback = rows_text(&rows, 0, LOAD_RESTORED) != NULL;
-    *out = (Entry){
+    *out = (LogEntry){
         .seq = rows_integer(&rows, 0, LOAD_SEQ),
         .load_id = rows_text(&rows, 0, LOAD_ID),
         .run = rows_text(&rows, 0, LOAD_RUN),
@@ -156,145 +156,144 @@ static bool find(Ledger *ledger, const char *rest, Entry *out, Error *err)
 }
 
 /* Puts before `rest` the condition that `l` is a load which no rollback has undone. */
-static const char *standing(Ledger *ledger, const char *rest)
+static const char *not_rolled_back(PublishLog *log, const char *rest)
 {
-    return sql_format(ledger->warehouse,
+    return sql_format(log->warehouse,
                       "l.restored_seq IS NULL AND NOT EXISTS ("
                       "SELECT 1 FROM %s AS r"
                       " WHERE r.target = l.target AND r.seq > l.seq AND r.restored_seq < l.seq) %s",
-                      ledger->loads.sql, rest);
+                      log->loads.sql, rest);
 }
 
-static bool read_head(Ledger *ledger, Rows *out, Error *err)
+static bool read_head(PublishLog *log, Rows *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
     const char *sql = sql_format(warehouse, "SELECT format, seq FROM %s WHERE target = %s",
-                                 ledger->heads.sql, ledger->identity);
-    TableFacts facts = {.exists = true};
+                                 log->heads.sql, log->identity);
+    TableInfo info = {.exists = true};
 
-    if (!ledger->has_head && !sql_describe(warehouse, &ledger->heads, &facts, err))
+    if (!log->has_head && !sql_describe(warehouse, &log->heads, &info, err))
         return false;
-    return !facts.exists || warehouse->driver->query(warehouse, sql, out, err);
+    return !info.exists || warehouse->driver->query(warehouse, sql, out, err);
 }
 
-bool ledger_refresh(Ledger *ledger, Error *err)
+bool publish_log_refresh(PublishLog *log, Error *err)
 {
     Rows rows = {0};
 
-    if (!read_head(ledger, &rows, err))
+    if (!read_head(log, &rows, err))
         return false;
-    ledger->has_head = rows.count > 0;
-    if (ledger->has_head && rows_integer(&rows, 0, 0) > LEDGER_FORMAT)
+    log->has_head = rows.count > 0;
+    if (log->has_head && rows_integer(&rows, 0, 0) > HEAD_FORMAT)
         return error_set(err, ERROR_CONFIG,
                          "the head of %s has format %s, from a later version of Nightjar; this one "
                          "reads format %d: upgrade it",
-                         ledger->label, rows_text(&rows, 0, 0), LEDGER_FORMAT);
+                         log->label, rows_text(&rows, 0, 0), HEAD_FORMAT);
 
-    int64_t seq = ledger->has_head ? rows_integer(&rows, 0, 1) : 0;
-    ledger->head.seq = seq;
-    if (!ledger_find_seq(ledger, seq, &ledger->head, err))
+    int64_t seq = log->has_head ? rows_integer(&rows, 0, 1) : 0;
+    log->head.seq = seq;
+    if (!publish_log_find_seq(log, seq, &log->head, err))
         return false;
-    ledger->head.seq = seq;
+    log->head.seq = seq;
     return true;
 }
 
-static bool create_keyed(Ledger *ledger, TableShape shape, size_t key_length, Error *err)
+static bool create_keyed(PublishLog *log, TableDefinition definition, size_t key_length, Error *err)
 {
     SCOPED(document_release) json_t *key = json_array();
 
     for (size_t i = 0; i < key_length; i++)
-        json_array_append_new(key, json_string(shape.schema.columns[i].name));
-    shape.key = key;
-    return ledger->warehouse->driver->create(ledger->warehouse, &shape, err);
+        json_array_append_new(key, json_string(definition.schema.columns[i].name));
+    definition.key = key;
+    return log->warehouse->driver->create(log->warehouse, &definition, err);
 }
 
-static bool create_head(Ledger *ledger, Error *err)
+static bool create_head(PublishLog *log, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
-    TableShape shape = {.name = ledger->heads, .schema = head_schema};
+    Warehouse *warehouse = log->warehouse;
+    TableDefinition definition = {.name = log->heads, .schema = head_schema};
     SCOPED(document_release) json_t *key = json_pack("[s]", "target");
     Plan plan = {.arena = warehouse->arena};
 
     if (warehouse->driver->dialect->head_per_target) {
-        shape.first_row = sql_format(warehouse, "SELECT %d AS format, %s AS target, 0 AS seq",
-                                     LEDGER_FORMAT, ledger->identity);
-        return warehouse->driver->create(warehouse, &shape, err);
+        definition.first_row = sql_format(warehouse, "SELECT %d AS format, %s AS target, 0 AS seq",
+                                          HEAD_FORMAT, log->identity);
+        return warehouse->driver->create(warehouse, &definition, err);
     }
-    shape.key = key;
+    definition.key = key;
     plan_execute(&plan, sql_format(warehouse,
                                    "INSERT INTO %s (format, target, seq) VALUES (%d, %s, 0)"
                                    " ON CONFLICT DO NOTHING",
-                                   ledger->heads.sql, LEDGER_FORMAT, ledger->identity));
-    return warehouse->driver->create(warehouse, &shape, err) &&
+                                   log->heads.sql, HEAD_FORMAT, log->identity));
+    return warehouse->driver->create(warehouse, &definition, err) &&
            warehouse->driver->run(warehouse, &plan, err);
 }
 
-/* The head comes last, so that it vouches for the other two. */
-bool ledger_prepare(Ledger *ledger, Error *err)
+/* The head comes last, so if it exists the other two do. */
+bool publish_log_prepare(PublishLog *log, Error *err)
 {
-    TableShape loads = {.name = ledger->loads, .schema = load_schema};
-    TableShape files = {.name = ledger->files, .schema = file_schema};
+    TableDefinition loads = {.name = log->loads, .schema = load_schema};
+    TableDefinition files = {.name = log->files, .schema = file_schema};
 
-    if (ledger->has_head)
+    if (log->has_head)
         return true;
-    if (!create_keyed(ledger, loads, 2, err) ||
-        !create_keyed(ledger, files, file_schema.count, err))
+    if (!create_keyed(log, loads, 2, err) || !create_keyed(log, files, file_schema.count, err))
         return false;
     crash_point("publish.before_first_head");
-    if (!create_head(ledger, err))
+    if (!create_head(log, err))
         return false;
     crash_point("publish.after_first_head");
-    ledger->has_head = true;
+    log->has_head = true;
     return true;
 }
 
-bool ledger_find_seq(Ledger *ledger, int64_t seq, Entry *out, Error *err)
+bool publish_log_find_seq(PublishLog *log, int64_t seq, LogEntry *out, Error *err)
 {
-    return find(ledger, sql_format(ledger->warehouse, "l.seq = %" PRId64, seq), out, err);
+    return find_entry(log, sql_format(log->warehouse, "l.seq = %" PRId64, seq), out, err);
 }
 
-bool ledger_find_load(Ledger *ledger, const char *load_id, Entry *out, Error *err)
+bool publish_log_find_load(PublishLog *log, const char *load_id, LogEntry *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
 
-    if (text_equal(ledger->head.load_id, load_id)) {
-        *out = ledger->head;
+    if (text_equal(log->head.load_id, load_id)) {
+        *out = log->head;
         return true;
     }
-    return find(ledger, sql_format(warehouse, "l.load_id = %s", sql_text(warehouse, load_id)), out,
-                err);
+    return find_entry(log, sql_format(warehouse, "l.load_id = %s", sql_text(warehouse, load_id)),
+                      out, err);
 }
 
-bool ledger_find_last(Ledger *ledger, Entry *out, Error *err)
+bool publish_log_find_last(PublishLog *log, LogEntry *out, Error *err)
 {
-    return find(ledger, standing(ledger, "ORDER BY l.seq DESC"), out, err);
+    return find_entry(log, not_rolled_back(log, "ORDER BY l.seq DESC"), out, err);
 }
 
-bool ledger_find_night(Ledger *ledger, const char *night, Entry *out, Error *err)
+bool publish_log_find_night(PublishLog *log, const char *night, LogEntry *out, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
     const char *rest =
         sql_format(warehouse, "AND l.night = %s ORDER BY l.seq DESC", sql_text(warehouse, night));
 
-    return find(ledger, standing(ledger, rest), out, err);
+    return find_entry(log, not_rolled_back(log, rest), out, err);
 }
 
-bool ledger_find_until(Ledger *ledger, int64_t scheduled_ms, Entry *out, Error *err)
+bool publish_log_find_until(PublishLog *log, int64_t scheduled_ms, LogEntry *out, Error *err)
 {
     const char *rest = sql_format(
-        ledger->warehouse,
+        log->warehouse,
         "AND l.scheduled_ms <= %" PRId64 " ORDER BY l.scheduled_ms DESC, l.seq DESC", scheduled_ms);
 
-    return find(ledger, standing(ledger, rest), out, err);
+    return find_entry(log, not_rolled_back(log, rest), out, err);
 }
 
-bool ledger_list_files(Ledger *ledger, const json_t *sizes, json_t *into, Error *err)
+bool publish_log_list_files(PublishLog *log, const json_t *sizes, json_t *into, Error *err)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
     SCOPED(buffer_release) Buffer list = {0};
     Rows rows = {0};
 
-    if (ledger->head.seq == 0 || json_array_size(sizes) == 0)
+    if (log->head.seq == 0 || json_array_size(sizes) == 0)
         return true;
     for (size_t i = 0; i < json_array_size(sizes); i++)
         sql_list_add(&list, ", ", "%lld", json_integer_value(json_array_get(sizes, i)));
@@ -304,8 +303,8 @@ bool ledger_list_files(Ledger *ledger, const json_t *sizes, json_t *into, Error 
                                  " FROM %s AS f"
                                  " JOIN %s AS l ON l.target = f.target AND l.seq = f.seq"
                                  " WHERE f.target = %s AND f.bytes IN (%s) AND %s",
-                                 ledger->files.sql, ledger->loads.sql, ledger->identity,
-                                 buffer_text(&list), standing(ledger, "ORDER BY l.seq"));
+                                 log->files.sql, log->loads.sql, log->identity, buffer_text(&list),
+                                 not_rolled_back(log, "ORDER BY l.seq"));
     if (!warehouse->driver->query(warehouse, sql, &rows, err))
         return false;
     for (size_t i = 0; i < rows.count; i++)
@@ -316,35 +315,35 @@ bool ledger_list_files(Ledger *ledger, const json_t *sizes, json_t *into, Error 
     return true;
 }
 
-bool ledger_list_backups(Ledger *ledger, int64_t count, Rows *out, Error *err)
+bool publish_log_list_backups(PublishLog *log, int64_t count, Rows *out, Error *err)
 {
-    const char *rest = sql_format(ledger->warehouse, "ORDER BY l.seq DESC LIMIT %" PRId64, count);
+    const char *rest = sql_format(log->warehouse, "ORDER BY l.seq DESC LIMIT %" PRId64, count);
     Rows entries;
 
-    if (!select_entries(ledger, standing(ledger, rest), &entries, err))
+    if (!select_entries(log, not_rolled_back(log, rest), &entries, err))
         return false;
     *out = (Rows){.width = 1};
     for (size_t i = 0; i < entries.count; i++)
-        *rows_add(ledger->warehouse->arena, out) = rows_text(&entries, i, LOAD_BACKUP);
+        *rows_add(log->warehouse->arena, out) = rows_text(&entries, i, LOAD_BACKUP);
     return true;
 }
 
-void ledger_plan_advance(Ledger *ledger, Plan *plan)
+void publish_log_plan_advance(PublishLog *log, Plan *plan)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
     const char *sql =
         sql_format(warehouse, "UPDATE %s SET seq = seq + 1 WHERE target = %s AND seq = %" PRId64,
-                   ledger->heads.sql, ledger->identity, ledger->head.seq);
+                   log->heads.sql, log->identity, log->head.seq);
 
     plan_affect(plan, sql, 1,
-                sql_format(warehouse, "another load of %s was published first", ledger->label));
+                sql_format(warehouse, "another load of %s was published first", log->label));
 }
 
-static void add_entry(Buffer *values, const Ledger *ledger, const Entry *entry)
+static void add_entry(Buffer *values, const PublishLog *log, const LogEntry *entry)
 {
-    Warehouse *warehouse = ledger->warehouse;
+    Warehouse *warehouse = log->warehouse;
 
-    sql_list_add(values, ", ", "(%s, %" PRId64 ", %s, %s, %s, %d", ledger->identity, entry->seq,
+    sql_list_add(values, ", ", "(%s, %" PRId64 ", %s, %s, %s, %d", log->identity, entry->seq,
                  sql_text(warehouse, entry->load_id), sql_text(warehouse, entry->run),
                  sql_text(warehouse, entry->night), entry->is_slice);
     buffer_printf(values, ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64, entry->scheduled_ms,
@@ -363,22 +362,22 @@ static void plan_insert(Plan *plan, Warehouse *warehouse, const TableName *table
     values->size = 0;
 }
 
-void ledger_plan_postings(Plan *plan, const Posting *postings, size_t count)
+void publish_log_plan_entries(Plan *plan, const NewLogEntry *additions, size_t count)
 {
-    const Ledger *shared = postings[0].ledger;
+    const PublishLog *shared = additions[0].log;
     Warehouse *warehouse = shared->warehouse;
     SCOPED(buffer_release) Buffer entries = {0};
     SCOPED(buffer_release) Buffer files = {0};
     size_t file_count = 0;
 
-    for (const Posting *posting = postings; posting < postings + count; posting++) {
-        add_entry(&entries, posting->ledger, &posting->entry);
-        for (size_t i = 0; i < json_array_size(posting->files); i++) {
-            const json_t *file = json_array_get(posting->files, i);
+    for (const NewLogEntry *added = additions; added < additions + count; added++) {
+        add_entry(&entries, added->log, &added->entry);
+        for (size_t i = 0; i < json_array_size(added->files); i++) {
+            const json_t *file = json_array_get(added->files, i);
 
             sql_list_add(&files, ", ", "(%s, %" PRId64 ", %" PRId64 ", %s, %s)",
-                         posting->ledger->identity, document_integer(file, "bytes", 0),
-                         posting->entry.seq, sql_text(warehouse, document_text(file, "name", "")),
+                         added->log->identity, document_integer(file, "bytes", 0), added->entry.seq,
+                         sql_text(warehouse, document_text(file, "name", "")),
                          sql_text(warehouse, document_text(file, "fingerprint", "")));
             if (++file_count % FILES_PER_INSERT == 0)
                 plan_insert(plan, warehouse, &shared->files, &file_schema, &files);

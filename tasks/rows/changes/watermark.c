@@ -1,4 +1,4 @@
-#include "tasks/rows/changes/replay_mark.h"
+#include "tasks/rows/changes/watermark.h"
 
 #include <inttypes.h>
 #include <xxhash.h>
@@ -9,13 +9,13 @@
 /* Past this many changes at one position, the rest would be applied again if they were resent. */
 enum { MAX_HASHES = 200 };
 
-void replay_mark_open(ReplayMark *mark, const json_t *sync_state, const json_t *order_by)
+void watermark_open(Watermark *mark, const json_t *sync_state, const json_t *order_by)
 {
     const json_t *saved = document_get(sync_state, "changes");
 
     if (!json_equal(document_get(saved, "order_by"), order_by))
         saved = NULL;
-    *mark = (ReplayMark){
+    *mark = (Watermark){
         .order_by = order_by,
         .last_position = value_of(document_text(saved, "position", "")),
         .last_hashes = document_get(saved, "hashes"),
@@ -24,7 +24,7 @@ void replay_mark_open(ReplayMark *mark, const json_t *sync_state, const json_t *
     buffer_add(&mark->position, mark->last_position.bytes, mark->last_position.size);
 }
 
-bool replay_mark_admit(ReplayMark *mark, Value position, Value change)
+bool watermark_admit(Watermark *mark, Value position, Value change)
 {
     Label hash = label_printf("%016" PRIx64, XXH3_64bits(change.bytes, change.size));
     int order = value_compare(TYPE_TEXT, position, mark->last_position);
@@ -41,14 +41,14 @@ bool replay_mark_admit(ReplayMark *mark, Value position, Value change)
     return true;
 }
 
-void replay_mark_save(ReplayMark *mark, json_t *sync_state)
+void watermark_save(Watermark *mark, json_t *sync_state)
 {
     json_object_set_new(sync_state, "changes",
                         json_pack("{s:O, s:s, s:O}", "order_by", mark->order_by, "position",
                                   buffer_text(&mark->position), "hashes", mark->hashes));
 }
 
-void replay_mark_release(ReplayMark *mark)
+void watermark_release(Watermark *mark)
 {
     buffer_release(&mark->position);
     document_release(&mark->hashes);

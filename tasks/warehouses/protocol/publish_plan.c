@@ -1,4 +1,4 @@
-#include "tasks/warehouses/protocol/change.h"
+#include "tasks/warehouses/protocol/publish_plan.h"
 
 #include "base/document.h"
 #include "base/text.h"
@@ -8,10 +8,10 @@
 typedef struct {
     Load *load;
     Warehouse *warehouse;
-    const Fit *fit;
+    const ColumnMapping *mapping;
     Plan *plan;
     const char *target;
-    const char *complaint;
+    const char *failure_message;
     int64_t rows_before;
     int64_t rows_to_store;
     Effect effect;
@@ -25,27 +25,27 @@ static const char *stored_rows(const Change *change, const char *joins)
 }
 
 /* With `keeps_old`, a column that a change does not mention takes its value from the row `o`. */
-static const char *new_value(const Change *change, const Match *match, bool keeps_old)
+static const char *new_value(const Change *change, const MappedColumn *mapped, bool keeps_old)
 {
     if (!keeps_old)
-        return match->conversion.value;
+        return mapped->conversion.value;
     return sql_format(change->warehouse, "CASE WHEN %s THEN %s ELSE o.%s END",
-                      load_row_mentions(change->load, match->staged), match->conversion.value,
-                      match->name);
+                      load_row_mentions(change->load, mapped->staged), mapped->conversion.value,
+                      mapped->name);
 }
 
 static void plan_insert(Change *change, const char *source, bool keeps_old, int64_t rows)
 {
     SCOPED(buffer_release) Buffer names = {0};
     SCOPED(buffer_release) Buffer values = {0};
-    const Fit *fit = change->fit;
+    const ColumnMapping *mapping = change->mapping;
 
-    for (size_t i = 0; i < fit->count; i++) {
-        sql_list_add(&names, ", ", "%s", fit->matches[i].name);
-        sql_list_add(&values, ", ", "%s", new_value(change, &fit->matches[i], keeps_old));
+    for (size_t i = 0; i < mapping->count; i++) {
+        sql_list_add(&names, ", ", "%s", mapping->columns[i].name);
+        sql_list_add(&values, ", ", "%s", new_value(change, &mapping->columns[i], keeps_old));
     }
-    if (fit->slice) {
-        sql_list_add(&names, ", ", "%s", fit->slice);
+    if (mapping->slice) {
+        sql_list_add(&names, ", ", "%s", mapping->slice);
         sql_list_add(&values, ", ", "%s",
                      sql_date(change->warehouse, change->warehouse->job->spec.date));
     }
@@ -53,7 +53,7 @@ static void plan_insert(Change *change, const char *source, bool keeps_old, int6
         plan_affect(change->plan,
                     sql_format(change->warehouse, "INSERT INTO %s (%s) SELECT %s FROM %s",
                                change->target, buffer_text(&names), buffer_text(&values), source),
-                    rows, change->complaint);
+                    rows, change->failure_message);
 }
 
 /* `doomed` is the target with a WHERE clause. */
@@ -61,24 +61,24 @@ static void plan_delete(Change *change, const char *doomed, int64_t rows)
 {
     if (rows > 0)
         plan_affect(change->plan, sql_format(change->warehouse, "DELETE FROM %s", doomed), rows,
-                    change->complaint);
+                    change->failure_message);
 }
 
 /* Staging has the target's very columns, in its order, and no row is left out. */
 static bool is_plain_copy(const Change *change)
 {
     const Load *load = change->load;
-    const Fit *fit = change->fit;
+    const ColumnMapping *mapping = change->mapping;
 
-    if (!change->warehouse->driver->dialect->prefers_star || fit->slice ||
-        fit->count != load->manifest.schema.count ||
-        (load->target.exists && fit->count != load->target.column_count))
+    if (!change->warehouse->driver->dialect->prefers_star || mapping->slice ||
+        mapping->count != load->manifest.schema.count ||
+        (load->target.exists && mapping->count != load->target.column_count))
         return false;
-    for (size_t i = 0; i < fit->count && load->target.exists; i++) {
-        const Match *match = &fit->matches[i];
+    for (size_t i = 0; i < mapping->count && load->target.exists; i++) {
+        const MappedColumn *mapped = &mapping->columns[i];
 
-        if (!text_equal(match->column.name, load->target.columns[i].name) ||
-            !text_equal(match->conversion.value, load_value(load, match->staged->name)))
+        if (!text_equal(mapped->column.name, load->target.columns[i].name) ||
+            !text_equal(mapped->conversion.value, load_value(load, mapped->staged->name)))
             return false;
     }
     return true;
@@ -90,7 +90,7 @@ static void plan_insert_all(Change *change, int64_t deleted)
         plan_affect(change->plan,
                     sql_format(change->warehouse, "INSERT INTO %s SELECT * FROM %s", change->target,
                                change->load->staging.sql),
-                    change->rows_to_store, change->complaint);
+                    change->rows_to_store, change->failure_message);
     else
         plan_insert(change, stored_rows(change, ""), false, change->rows_to_store);
     change->effect = (Effect){
@@ -104,8 +104,8 @@ static void plan_insert_all(Change *change, int64_t deleted)
 static void plan_replace(Change *change)
 {
     if (change->rows_before > 0)
-        plan_affect(change->plan, sql_delete_all(change->warehouse, &change->load->ledger.target),
-                    change->rows_before, change->complaint);
+        plan_affect(change->plan, sql_delete_all(change->warehouse, &change->load->log.target),
+                    change->rows_before, change->failure_message);
     plan_insert_all(change, change->rows_before);
 }
 
@@ -129,7 +129,7 @@ static const char *deleted_hashes(const Load *load)
     const char *hash = sql_name(load->warehouse, HASH_COLUMN);
 
     return sql_format(load->warehouse, "%s WHERE %s IN (SELECT s.%s FROM %s AS s WHERE %s)",
-                      load->ledger.target.sql, hash, hash, load->staging.sql,
+                      load->log.target.sql, hash, hash, load->staging.sql,
                       load_row_is_deletion(load));
 }
 
@@ -144,7 +144,7 @@ static bool plan_diff(Change *change, Error *err)
     if (change->effect.target_rows != delta->target_rows)
         return load_refuse(load, REMEDY_EXTRACT_IN_FULL, err,
                            "this delta would leave %s rows in %s, and the source has %s",
-                           units_count(change->effect.target_rows).text, load->ledger.label,
+                           units_count(change->effect.target_rows).text, load->log.label,
                            units_count(delta->target_rows).text);
     change->effect = (Effect){delta->inserted, delta->updated, delta->deleted, delta->target_rows};
     return true;
@@ -163,7 +163,7 @@ bool change_check_deletions(Load *load, Error *err)
            load_refuse(load, REMEDY_EXTRACT_IN_FULL, err,
                        "the target %s was changed by somebody else: it has %s of the %s rows that "
                        "this delta deletes",
-                       load->ledger.label, units_count(rows).text, units_count(expected).text);
+                       load->log.label, units_count(rows).text, units_count(expected).text);
 }
 
 static size_t key_length(const Change *change)
@@ -171,11 +171,11 @@ static size_t key_length(const Change *change)
     return json_array_size(load_upsert_key(change->load));
 }
 
-static const Match *key_column(const Change *change, size_t position)
+static const MappedColumn *key_column(const Change *change, size_t position)
 {
     const json_t *name = json_array_get(load_upsert_key(change->load), position);
 
-    return fit_find(change->fit, json_string_value(name));
+    return column_mapping_find(change->mapping, json_string_value(name));
 }
 
 /* The row `t` has the staged row's key. */
@@ -184,7 +184,7 @@ static const char *same_key(const Change *change)
     SCOPED(buffer_release) Buffer condition = {0};
 
     for (size_t i = 0; i < key_length(change); i++) {
-        const Match *key = key_column(change, i);
+        const MappedColumn *key = key_column(change, i);
         sql_list_add(&condition, " AND ", "t.%s = %s", key->name, key->conversion.value);
     }
     return sql_list_keep(change->warehouse, &condition);
@@ -197,7 +197,7 @@ static const char *join_old_rows(const Change *change)
     SCOPED(buffer_release) Buffer condition = {0};
 
     for (size_t i = 0; i < key_length(change); i++) {
-        const Match *key = key_column(change, i);
+        const MappedColumn *key = key_column(change, i);
         const char *was = sql_format(warehouse, OLD_KEY_PREFIX "%s", key->staged->name);
         Conversion conversion = {.value = load_value(change->load, was)};
 
@@ -215,7 +215,7 @@ static bool check_old_rows(const Change *change, bool *out, Error *err)
     Warehouse *warehouse = change->warehouse;
     const Load *load = change->load;
     const Column *absent = load_find_column(load, ABSENT_COLUMN);
-    const Match *key = key_column(change, 0);
+    const MappedColumn *key = key_column(change, 0);
     Rows orphans = {0};
 
     *out =
@@ -236,13 +236,13 @@ static bool check_old_rows(const Change *change, bool *out, Error *err)
                      "the change to %s = %s leaves some columns as they were, but %s has no such "
                      "row to take them from; load the row whole first",
                      key->column.name, value_excerpt(value_of(rows_text(&orphans, 0, 0))).text,
-                     load->ledger.label);
+                     load->log.label);
 }
 
-static bool is_key_column(const Change *change, const Match *match)
+static bool is_key_column(const Change *change, const MappedColumn *mapped)
 {
     for (size_t i = 0; i < key_length(change); i++) {
-        if (key_column(change, i) == match)
+        if (key_column(change, i) == mapped)
             return true;
     }
     return false;
@@ -254,14 +254,14 @@ static void plan_update(Change *change, bool keeps_old, int64_t rows)
     SCOPED(buffer_release) Buffer settings = {0};
     SCOPED(buffer_release) Buffer condition = {0};
 
-    for (size_t i = 0; i < change->fit->count; i++) {
-        const Match *match = &change->fit->matches[i];
+    for (size_t i = 0; i < change->mapping->count; i++) {
+        const MappedColumn *mapped = &change->mapping->columns[i];
 
-        sql_list_add(&values, ", ", "%s AS %s", new_value(change, match, keeps_old), match->name);
-        if (is_key_column(change, match))
-            sql_list_add(&condition, " AND ", "t.%s = n.%s", match->name, match->name);
+        sql_list_add(&values, ", ", "%s AS %s", new_value(change, mapped, keeps_old), mapped->name);
+        if (is_key_column(change, mapped))
+            sql_list_add(&condition, " AND ", "t.%s = n.%s", mapped->name, mapped->name);
         else
-            sql_list_add(&settings, ", ", "%s = n.%s", match->name, match->name);
+            sql_list_add(&settings, ", ", "%s = n.%s", mapped->name, mapped->name);
     }
     if (rows == 0 || settings.size == 0)
         return;
@@ -271,7 +271,7 @@ static void plan_update(Change *change, bool keeps_old, int64_t rows)
                            change->target, buffer_text(&settings), buffer_text(&values),
                            stored_rows(change, keeps_old ? join_old_rows(change) : ""),
                            buffer_text(&condition)),
-                rows, change->complaint);
+                rows, change->failure_message);
 }
 
 /* The target's rows whose keys are marked as deleted. */
@@ -371,19 +371,20 @@ bool change_plan(Load *load, Plan *plan, Effect *out, Error *err)
     Change change = {
         .load = load,
         .warehouse = load->warehouse,
-        .fit = &load->fit,
+        .mapping = &load->mapping,
         .plan = plan,
-        .target = load->ledger.target.sql,
-        .complaint = sql_format(load->warehouse,
-                                "%s did not change by the expected number of rows: another writer, "
-                                "a trigger or a rule has interfered",
-                                load->ledger.label),
+        .target = load->log.target.sql,
+        .failure_message =
+            sql_format(load->warehouse,
+                       "%s did not change by the expected number of rows: another writer, "
+                       "a trigger or a rule has interfered",
+                       load->log.label),
     };
 
     if (!load_count_target(load, &change.rows_before, err) || !count_rows_to_store(&change, err) ||
         !plan_mode(&change, err))
         return false;
-    sql_assert_count(plan, change.target, change.effect.target_rows, change.complaint);
+    sql_assert_count(plan, change.target, change.effect.target_rows, change.failure_message);
     *out = change.effect;
     return true;
 }

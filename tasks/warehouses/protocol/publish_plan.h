@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tasks/warehouses/protocol/audit.h"
-#include "tasks/warehouses/protocol/fit.h"
+#include "tasks/warehouses/protocol/column_mapping.h"
 
 /* Measures the target and the staged rows, then adds the statements that apply the load, each held
  * to what was measured. `*out` is what they will have done if the plan commits. */

@@ -1,4 +1,4 @@
-#include "tasks/warehouses/protocol/staged_totals.h"
+#include "tasks/steps/validate/staged_totals.h"
 
 #include <stdlib.h>
 
@@ -18,7 +18,7 @@ static void add_extreme(Buffer *list, Warehouse *warehouse, const char *which, c
                   dialect->float_text ? dialect->float_text(warehouse->arena, extreme) : extreme);
 }
 
-static void add_measures(Buffer *list, const Load *load, const Column *column)
+static void add_aggregates(Buffer *list, const Load *load, const Column *column)
 {
     Warehouse *warehouse = load->warehouse;
     const Dialect *dialect = warehouse->driver->dialect;
@@ -37,49 +37,49 @@ static void add_measures(Buffer *list, const Load *load, const Column *column)
 typedef struct {
     const Rows *rows;
     size_t next;
-} Reading;
+} CellReader;
 
-static const char *read_measure(Reading *reading)
+static const char *read_cell(CellReader *reader)
 {
-    const char *text = rows_text(reading->rows, 0, reading->next++);
+    const char *text = rows_text(reader->rows, 0, reader->next++);
 
     return text ? text : "0";
 }
 
-static ColumnTotal read_total(Reading *reading, const Column *column, int64_t rows)
+static ColumnTotal read_total(CellReader *reader, const Column *column, int64_t rows)
 {
-    ColumnTotal total = {.nulls = rows - strtoll(read_measure(reading), NULL, 10)};
+    ColumnTotal total = {.nulls = rows - strtoll(read_cell(reader), NULL, 10)};
 
     if (column->type.kind != TYPE_FLOAT) {
-        total.sum = read_measure(reading);
+        total.sum = read_cell(reader);
         return total;
     }
-    total.minimum = strtod(read_measure(reading), NULL);
-    total.maximum = strtod(read_measure(reading), NULL);
+    total.minimum = strtod(read_cell(reader), NULL);
+    total.maximum = strtod(read_cell(reader), NULL);
     return total;
 }
 
-static bool scan_columns(const Load *load, size_t first, size_t end, Measures *out, Error *err)
+static bool scan_columns(const Load *load, size_t first, size_t end, TableTotals *out, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
     const Column *columns = load->manifest.schema.columns;
     SCOPED(buffer_release) Buffer sql = {0};
     Rows rows = {0};
-    Reading reading = {&rows, 1};
+    CellReader reader = {&rows, 1};
 
     buffer_add_text(&sql, "SELECT COUNT(*)");
     for (size_t i = first; i < end; i++)
-        add_measures(&sql, load, &columns[i]);
+        add_aggregates(&sql, load, &columns[i]);
     buffer_printf(&sql, " FROM %s", load->staging.sql);
     if (!warehouse->driver->query(warehouse, buffer_text(&sql), &rows, err))
         return false;
     out->rows = rows_integer(&rows, 0, 0);
     for (size_t i = first; i < end; i++)
-        out->totals[i] = read_total(&reading, &columns[i], out->rows);
+        out->totals[i] = read_total(&reader, &columns[i], out->rows);
     return true;
 }
 
-static bool measure(const Load *load, Measures *out, Error *err)
+static bool measure(const Load *load, TableTotals *out, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
     Schema schema = load->manifest.schema;
@@ -128,7 +128,7 @@ static bool check_column(const Load *load, size_t position, const ColumnTotal *s
 
 bool staged_totals_check(Load *load, Error *err)
 {
-    Measures staged = {0};
+    TableTotals staged = {0};
 
     if (!measure(load, &staged, err) || !load_check_staged_rows(load, staged.rows, err))
         return false;

@@ -1,4 +1,4 @@
-/* Holds what the warehouse measures in staging against the manifest's rows and totals. */
+/* Checks what the warehouse measures in staging against the manifest's rows and totals. */
 #pragma once
 
 #include "tasks/warehouses/protocol/load.h"

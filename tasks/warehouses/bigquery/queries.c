@@ -1,12 +1,11 @@
-/* Queries, scripts and plans, each as one job. */
-#include "tasks/warehouses/bigquery/jobs.h"
+#include "tasks/warehouses/bigquery/queries.h"
 
 #include <string.h>
 
 #include "base/document.h"
 
-bool bigquery_run_sql(BigQuery *bigquery, const JobOrder *order, const char *sql, JobOutcome *out,
-                      Error *err)
+bool bigquery_run_sql(BigQuery *bigquery, const JobRequest *request, const char *sql,
+                      JobOutcome *out, Error *err)
 {
     SCOPED(document_release)
     json_t *settings =
@@ -14,7 +13,7 @@ bool bigquery_run_sql(BigQuery *bigquery, const JobOrder *order, const char *sql
                   false, "useQueryCache", false, "defaultDataset", "projectId", bigquery->project,
                   "datasetId", bigquery->datasets[AREA_PUBLIC]);
 
-    return bigquery_run_job(bigquery, order, "query", settings, out, err);
+    return bigquery_run_job(bigquery, request, "query", settings, out, err);
 }
 
 static void add_row(Arena *arena, Rows *rows, const json_t *fields)
@@ -29,11 +28,11 @@ static void add_row(Arena *arena, Rows *rows, const json_t *fields)
 bool bigquery_query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
 {
     BigQuery *bigquery = bigquery_of(warehouse);
-    JobOrder order = {.name = "query", .repeatable = true};
+    JobRequest request = {.name = "query", .repeatable = true};
     JobOutcome job;
     SCOPED(document_release) json_t *rows = json_array();
 
-    if (!bigquery_run_sql(bigquery, &order, sql, &job, err))
+    if (!bigquery_run_sql(bigquery, &request, sql, &job, err))
         return false;
 
     const char *path =
@@ -49,20 +48,21 @@ bool bigquery_query(Warehouse *warehouse, const char *sql, Rows *out, Error *err
 bool bigquery_execute(Warehouse *warehouse, const char *script, Error *err)
 {
     /* One statement is atomic, but a script that fails may have done half of its work. */
-    JobOrder order = {.name = "sql", .repeatable = !strchr(script, ';')};
+    JobRequest request = {.name = "sql", .repeatable = !strchr(script, ';')};
     JobOutcome job;
 
-    return bigquery_run_sql(bigquery_of(warehouse), &order, script, &job, err);
+    return bigquery_run_sql(bigquery_of(warehouse), &request, script, &job, err);
 }
 
 /* Not ASSERT, which is missing from the statements that a transaction is documented to allow. */
-static void add_check(Buffer *script, Arena *arena, const char *condition, const char *complaint)
+static void add_check(Buffer *script, Arena *arena, const char *condition,
+                      const char *failure_message)
 {
     buffer_printf(script,
                   "IF (%s) IS NOT TRUE THEN\n"
                   "  RAISE USING MESSAGE = %s;\n"
                   "END IF;\n",
-                  condition, bigquery_dialect.quote_text(arena, complaint));
+                  condition, bigquery_dialect.quote_text(arena, failure_message));
 }
 
 /* With no exception handler, any error rolls the transaction back. */
@@ -75,15 +75,15 @@ static void write_script(Buffer *script, Arena *arena, const Plan *plan)
         if (step->kind != PLAN_ASSERT)
             buffer_printf(script, "%s;\n", step->sql);
         if (condition)
-            add_check(script, arena, condition, step->complaint);
+            add_check(script, arena, condition, step->failure_message);
     }
     buffer_add_text(script, "COMMIT TRANSACTION;\n");
 }
 
-static bool is_complaint(const Plan *plan, const char *message)
+static bool is_failed_step(const Plan *plan, const char *message)
 {
     for (size_t i = 0; i < plan->count; i++) {
-        if (plan->steps[i].complaint && strstr(message, plan->steps[i].complaint))
+        if (plan->steps[i].failure_message && strstr(message, plan->steps[i].failure_message))
             return true;
     }
     return false;
@@ -96,7 +96,7 @@ bool bigquery_run_plan(Warehouse *warehouse, const Plan *plan, Error *err)
     JobOutcome job;
 
     /* A finished job proves nothing: its tables may have been dropped and made again since. */
-    JobOrder order = {
+    JobRequest request = {
         .name = arena_printf(warehouse->arena, "commit_%s_%s",
                              spec->load_id ? spec->load_id : "none", plan_id(plan)),
         .earlier = EARLIER_RUNNING,
@@ -104,9 +104,9 @@ bool bigquery_run_plan(Warehouse *warehouse, const Plan *plan, Error *err)
     };
 
     write_script(&script, warehouse->arena, plan);
-    if (bigquery_run_sql(bigquery_of(warehouse), &order, buffer_text(&script), &job, err))
+    if (bigquery_run_sql(bigquery_of(warehouse), &request, buffer_text(&script), &job, err))
         return true;
-    if (is_complaint(plan, err->message))
+    if (is_failed_step(plan, err->message))
         err->kind = ERROR_TRANSIENT;
     return false;
 }

@@ -1,4 +1,4 @@
-#include "tasks/warehouses/protocol/load_limits.h"
+#include "tasks/steps/validate/data_checks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,13 +6,14 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/rows/value.h"
-#include "tasks/warehouses/protocol/change.h"
-#include "tasks/warehouses/protocol/fit.h"
+#include "tasks/steps/validate/patterns.h"
+#include "tasks/warehouses/protocol/column_mapping.h"
+#include "tasks/warehouses/protocol/publish_plan.h"
 #include "tasks/warehouses/sql.h"
 
 enum { EXAMPLE_COUNT = 3, PERCENT = 100 };
 
-static const json_t *limit_named(const Load *load, const char *name)
+static const json_t *check_setting(const Load *load, const char *name)
 {
     return document_get(document_get(load->settings, "validate-counts"), name);
 }
@@ -34,9 +35,9 @@ static bool check_names(const Load *load, const char *setting, const json_t *nam
     return !name || load_require_column(load, setting, name, err);
 }
 
-bool limits_check_names(const Load *load, Error *err)
+bool data_checks_require_columns(const Load *load, Error *err)
 {
-    const json_t *order = limit_named(load, "dedupe.order_by");
+    const json_t *order = check_setting(load, "dedupe.order_by");
 
     for (size_t i = 0; i < json_array_size(order); i++) {
         OrderTerm term = load_order_term(load, json_string_value(json_array_get(order, i)));
@@ -45,8 +46,8 @@ bool limits_check_names(const Load *load, Error *err)
             return false;
     }
     return check_names(load, "key", document_get(load->settings, "key"), err) &&
-           check_names(load, "not_null", limit_named(load, "not_null"), err) &&
-           check_names(load, "unique", limit_named(load, "unique"), err);
+           check_names(load, "not_null", check_setting(load, "not_null"), err) &&
+           check_names(load, "unique", check_setting(load, "unique"), err);
 }
 
 /* A limit is a number of rows, or a percentage of `whole`. */
@@ -69,7 +70,7 @@ static const char *limit_text(const Load *load, const json_t *limit)
 
 static bool check_min_rows(Load *load, Error *err)
 {
-    const json_t *limit = limit_named(load, "min_rows");
+    const json_t *limit = check_setting(load, "min_rows");
     bool may_be_empty = load->manifest.mode == MODE_CHANGES ||
                         (load->manifest.mode == MODE_MERGE && load->manifest.base_load_id);
 
@@ -87,12 +88,12 @@ static bool check_min_rows(Load *load, Error *err)
 /* `direction` is 1 for growth and -1 for shrinkage. */
 static bool check_size_change(Load *load, const char *name, int direction, Error *err)
 {
-    const json_t *limit = limit_named(load, name);
-    Entry last;
+    const json_t *limit = check_setting(load, name);
+    LogEntry last;
 
     if (!limit)
         return true;
-    if (!ledger_find_until(&load->ledger, load->manifest.scheduled_ms, &last, err))
+    if (!publish_log_find_until(&load->log, load->manifest.scheduled_ms, &last, err))
         return false;
     if (!last.load_id ||
         !exceeds(direction * (accepted_rows(load) - last.accepted_rows), limit, last.accepted_rows))
@@ -115,7 +116,7 @@ static bool check_growth(Load *load, Error *err)
 
 static bool check_dedupe(Load *load, Error *err)
 {
-    const json_t *limit = limit_named(load, "dedupe.max");
+    const json_t *limit = check_setting(load, "dedupe.max");
     int64_t dropped;
 
     if (!change_count_duplicates(load, &dropped, err))
@@ -155,7 +156,7 @@ static Schema pick_columns(const Load *load, const json_t *names)
 }
 
 /* The first few columns that reach the target, by which a person can find a row. */
-static Schema telling_columns(const Load *load)
+static Schema example_columns(const Load *load)
 {
     const Schema *schema = &load->manifest.schema;
     Schema picked = {arena_new(load->warehouse->arena, EXAMPLE_COUNT, sizeof(Column)), 0};
@@ -182,20 +183,20 @@ static bool check_no_nulls(const Load *load, const char *role, const Column *col
                            const char *source, const char *which, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
-    Schema shown = telling_columns(load);
-    const char *culprits = sql_format(warehouse, "%s WHERE %s AND %s IS NULL", source, which,
-                                      load_value(load, column->name));
+    Schema shown = example_columns(load);
+    const char *null_rows = sql_format(warehouse, "%s WHERE %s AND %s IS NULL", source, which,
+                                       load_value(load, column->name));
     SCOPED(buffer_release) Buffer examples = {0};
     Rows rows = {0};
     int64_t count = load->manifest.totals[column - load->manifest.schema.columns].nulls;
 
-    if (count > 0 && !sql_count(warehouse, culprits, &count, err))
+    if (count > 0 && !sql_count(warehouse, null_rows, &count, err))
         return false;
     if (count == 0)
         return true;
     if (!warehouse->driver->query(warehouse,
                                   sql_format(warehouse, "SELECT %s FROM %s LIMIT %d",
-                                             values_of(load, &shown, "", ", "), culprits,
+                                             values_of(load, &shown, "", ", "), null_rows,
                                              EXAMPLE_COUNT),
                                   &rows, err))
         return false;
@@ -210,7 +211,7 @@ static bool check_no_nulls(const Load *load, const char *role, const Column *col
 
 static bool check_not_null(Load *load, Error *err)
 {
-    const json_t *names = limit_named(load, "not_null");
+    const json_t *names = check_setting(load, "not_null");
 
     for (size_t i = 0; i < json_array_size(names); i++) {
         const Column *column = load_find_column(load, json_string_value(json_array_get(names, i)));
@@ -257,15 +258,16 @@ static const char *whole_extract(const Load *load)
 
     for (const Column *column = schema->columns; column < schema->columns + schema->count;
          column++) {
-        const Match *match = fit_find(&load->fit, column->name);
+        const MappedColumn *mapped = column_mapping_find(&load->mapping, column->name);
         const char *name = sql_name(warehouse, column->name);
 
         if (column->staging_only)
             continue;
         sql_list_add(&staged, ", ", "%s AS %s",
-                     match ? match->conversion.value : load_value(load, column->name), name);
+                     mapped ? mapped->conversion.value : load_value(load, column->name), name);
         sql_list_add(&kept, ", ", "%s",
-                     match && !match->is_new ? sql_format(warehouse, "t.%s", match->name) : "NULL");
+                     mapped && !mapped->is_new ? sql_format(warehouse, "t.%s", mapped->name)
+                                               : "NULL");
     }
 
     const char *tonight = sql_format(warehouse, "SELECT %s FROM %s WHERE %s", buffer_text(&staged),
@@ -278,13 +280,13 @@ static const char *whole_extract(const Load *load)
     return sql_format(warehouse,
                       "%s UNION ALL SELECT %s FROM %s AS t"
                       " LEFT JOIN %s AS s ON s.%s = t.%s AND %s WHERE s.%s IS NULL",
-                      tonight, buffer_text(&kept), load->ledger.target.sql, load->staging.sql, hash,
+                      tonight, buffer_text(&kept), load->log.target.sql, load->staging.sql, hash,
                       hash, load_row_is_deletion(load), hash);
 }
 
 static bool check_unique(Load *load, Error *err)
 {
-    const json_t *sets = limit_named(load, "unique");
+    const json_t *sets = check_setting(load, "unique");
 
     for (size_t i = 0; i < json_array_size(sets); i++) {
         Schema columns = pick_columns(load, json_array_get(sets, i));
@@ -323,7 +325,7 @@ static bool check_assertion(Load *load, const char *assertion, Error *err)
 
 static bool check_sql(Load *load, Error *err)
 {
-    const json_t *assertions = limit_named(load, "sql");
+    const json_t *assertions = check_setting(load, "sql");
 
     for (size_t i = 0; i < json_array_size(assertions); i++) {
         if (!check_assertion(load, json_string_value(json_array_get(assertions, i)), err))
@@ -335,7 +337,7 @@ static bool check_sql(Load *load, Error *err)
 /* No waiver helps here: an upsert by such a key has no meaning. */
 static bool check_key(Load *load, Error *err)
 {
-    bool dedupes = limit_named(load, "dedupe") != NULL;
+    bool dedupes = check_setting(load, "dedupe") != NULL;
     const json_t *key = dedupes ? document_get(load->settings, "key") : load_upsert_key(load);
     const char *staging = sql_format(load->warehouse, "%s AS s", load->staging.sql);
     SCOPED(buffer_release) Buffer examples = {0};
@@ -372,33 +374,33 @@ static const json_t *find_waiver(const Load *load, const char *check)
 
 static const struct {
     const char *name;
-    bool (*holds)(Load *load, Error *err);
-} limits[] = {
-    {"min_rows", check_min_rows}, {"max_shrink", check_shrink},        {"max_growth", check_growth},
-    {"dedupe", check_dedupe},     {"not_null", check_not_null},        {"unique", check_unique},
-    {"sql", check_sql},           {"patterns", limits_check_patterns},
+    bool (*passes)(Load *load, Error *err);
+} checks[] = {
+    {"min_rows", check_min_rows}, {"max_shrink", check_shrink}, {"max_growth", check_growth},
+    {"dedupe", check_dedupe},     {"not_null", check_not_null}, {"unique", check_unique},
+    {"sql", check_sql},           {"patterns", patterns_check},
 };
 
-bool limits_check(Load *load, Error *err)
+bool data_checks_run(Load *load, Error *err)
 {
     if (!check_key(load, err))
         return false;
-    for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        const json_t *waiver = find_waiver(load, limits[i].name);
-        Error broken;
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        const json_t *waiver = find_waiver(load, checks[i].name);
+        Error failure;
 
-        if (limits[i].holds(load, &broken))
+        if (checks[i].passes(load, &failure))
             continue;
-        if (broken.kind != ERROR_DATA) {
-            *err = broken;
+        if (failure.kind != ERROR_DATA) {
+            *err = failure;
             return false;
         }
         if (!waiver)
             return error_set(err, ERROR_DATA,
                              "%s (to publish it anyway, retry with `--accept %s --reason TEXT`)",
-                             broken.message, limits[i].name);
-        job_warn(load->warehouse->job, "%s was waived (%s): %s", limits[i].name,
-                 document_text(waiver, "reason", ""), broken.message);
+                             failure.message, checks[i].name);
+        job_warn(load->warehouse->job, "%s was waived (%s): %s", checks[i].name,
+                 document_text(waiver, "reason", ""), failure.message);
     }
     return true;
 }

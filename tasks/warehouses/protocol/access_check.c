@@ -1,4 +1,4 @@
-#include "tasks/warehouses/protocol/check.h"
+#include "tasks/warehouses/protocol/access_check.h"
 
 #include "base/random.h"
 #include "tasks/warehouses/sql.h"
@@ -6,23 +6,23 @@
 static bool try_area(Warehouse *warehouse, Area area, const char **schema, Error *err)
 {
     Column column = {.name = "probe", .type.kind = TYPE_INTEGER};
-    TableShape shape = {.schema = {&column, 1}};
+    TableDefinition definition = {.schema = {&column, 1}};
     uint64_t random;
     int64_t rows;
 
     random_from_kernel(&random, sizeof random);
 
     const char *name = sql_format(warehouse, "nightjar_check_%016" PRIx64, random);
-    if (!sql_locate(warehouse, area, name, &shape.name, err) ||
-        !warehouse->driver->create(warehouse, &shape, err))
+    if (!sql_locate(warehouse, area, name, &definition.name, err) ||
+        !warehouse->driver->create(warehouse, &definition, err))
         return false;
-    *schema = shape.name.schema;
+    *schema = definition.name.schema;
 
-    bool can_read = sql_count(warehouse, shape.name.sql, &rows, err);
-    return warehouse->driver->drop(warehouse, &shape.name, err) && can_read;
+    bool can_read = sql_count(warehouse, definition.name.sql, &rows, err);
+    return warehouse->driver->drop(warehouse, &definition.name, err) && can_read;
 }
 
-bool warehouse_check(Job *job, const char *connection, const char **detail, Error *err)
+bool warehouse_check_access(Job *job, const char *connection, const char **detail, Error *err)
 {
     SCOPED(warehouse_release) Warehouse *warehouse = NULL;
     const char *private_schema;

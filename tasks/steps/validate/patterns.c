@@ -1,3 +1,5 @@
+#include "tasks/steps/validate/patterns.h"
+
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
@@ -6,7 +8,6 @@
 #include "tasks/rows/part_reader.h"
 #include "tasks/rows/value.h"
 #include "tasks/stores/landing.h"
-#include "tasks/warehouses/protocol/load_limits.h"
 
 enum { REASON_SIZE = 256 };
 
@@ -14,8 +15,8 @@ typedef struct {
     const char *text;
     size_t position; /* Of its column. */
     pcre2_code *code;
-    int64_t misses;
-    Excerpt first_miss;
+    int64_t mismatches;
+    Excerpt first_mismatch;
 } Pattern;
 
 typedef struct {
@@ -55,8 +56,8 @@ static bool match_row(RowSink *sink, const Value *row, Error *err)
                                matcher->match, NULL);
         if (code < PCRE2_ERROR_NOMATCH)
             return pattern_error(pattern, code, err);
-        if (code == PCRE2_ERROR_NOMATCH && pattern->misses++ == 0)
-            pattern->first_miss = value_excerpt(value);
+        if (code == PCRE2_ERROR_NOMATCH && pattern->mismatches++ == 0)
+            pattern->first_mismatch = value_excerpt(value);
     }
     return true;
 }
@@ -99,7 +100,7 @@ static bool read_parts(Load *load, RowSink *into, Error *err)
     return true;
 }
 
-bool limits_check_patterns(Load *load, Error *err)
+bool patterns_check(Load *load, Error *err)
 {
     json_t *wanted = document_get(load->settings, "validate-counts.patterns");
     SCOPED(matcher_release) Matcher matcher = {.sink.put = match_row};
@@ -118,12 +119,12 @@ bool limits_check_patterns(Load *load, Error *err)
         return false;
     for (const Pattern *pattern = matcher.patterns; pattern < matcher.patterns + matcher.count;
          pattern++) {
-        if (pattern->misses > 0)
+        if (pattern->mismatches > 0)
             return error_set(
                 err, ERROR_DATA,
                 "column %s does not match the pattern %s in %s of its rows, such as %s",
                 load->manifest.schema.columns[pattern->position].name, pattern->text,
-                units_count(pattern->misses).text, pattern->first_miss.text);
+                units_count(pattern->mismatches).text, pattern->first_mismatch.text);
     }
     return true;
 }
