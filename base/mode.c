@@ -30,3 +30,12 @@ bool mode_named(const char *name, Mode *out)
     }
     return false;
 }
+
+bool mode_adds_column(Mode mode, const char *name)
+{
+    for (const char *const *added = traits[mode].added_columns; *added; added++) {
+        if (strcasecmp(name, *added) == 0)
+            return true;
+    }
+    return false;
+}

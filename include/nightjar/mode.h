@@ -4,13 +4,15 @@
 
 #include <stdbool.h>
 
+enum { MODE_MAX_ADDED_COLUMNS = 4 };
+
 #define HASH_COLUMN "_row_hash"
 #define SLICE_COLUMN "load_date"
 
 typedef struct {
     const char *name;
     bool uses_key;  /* It matches rows by the table's key, if there is one. */
-    bool needs_key; /* It cannot do without. */
+    bool needs_key; /* It upserts by that key, which must be unique. */
 
     /* A night's files hold only what has changed, so every night must be applied, in order. */
     bool is_feed;
@@ -19,17 +21,20 @@ typedef struct {
     bool has_baseline;  /* It sends the difference from the last load, of which it keeps hashes. */
     bool deletes;       /* Its load may mark rows for deletion. */
     bool may_be_empty;  /* A load without rows is ordinary. */
-    const char *added_column; /* A column of the target that the source does not have, or NULL. */
+
+    /* The columns that it adds to the target; the list ends with NULL. */
+    const char *added_columns[MODE_MAX_ADDED_COLUMNS + 1];
 } ModeTraits;
 
-/* A line for each mode: its constant, its name in a DAG file, and its traits. */
+/* A line for each mode: its constant, its name in a DAG file, and its traits. The rest of
+ * the mode is tasks/modes/NAME.c, which defines NAME_mode. */
 #define MODES(X)                                                                                   \
     X(MODE_REPLACE, replace, .uses_key = false)                                                    \
     X(MODE_MERGE, merge, .uses_key = true, .needs_key = true, .is_feed = true,                     \
       .takes_cursor = true)                                                                        \
     X(MODE_DIFF, diff, .uses_key = true, .has_baseline = true, .deletes = true,                    \
-      .added_column = HASH_COLUMN)                                                                 \
-    X(MODE_NIGHTLY, nightly, .added_column = SLICE_COLUMN)                                         \
+      .added_columns = {HASH_COLUMN})                                                              \
+    X(MODE_NIGHTLY, nightly, .added_columns = {SLICE_COLUMN})                                      \
     X(MODE_CHANGES, changes, .uses_key = true, .needs_key = true, .is_feed = true,                 \
       .reads_changes = true, .deletes = true, .may_be_empty = true)
 
@@ -42,5 +47,6 @@ extern const char *const mode_names[];
 const ModeTraits *mode_traits(Mode mode);
 const char *mode_name(Mode mode);
 
-/* In any letter case. */
+/* These two take a name in any letter case. */
 bool mode_named(const char *name, Mode *out);
+bool mode_adds_column(Mode mode, const char *name);

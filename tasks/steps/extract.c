@@ -11,9 +11,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/actions.h"
+#include "tasks/modes/modes.h"
 #include "tasks/parallel.h"
 #include "tasks/parts/formats.h"
-#include "tasks/rows/reducer.h"
 #include "tasks/sources/sources.h"
 #include "tasks/steps/extract/draft.h"
 #include "tasks/warehouses/protocol/target.h"
@@ -159,8 +159,7 @@ static void begin_manifest(Extract *extract, int64_t started_ms)
 
 static bool open_reducer(Extract *extract, Error *err)
 {
-    static ReducerOpen *const reducers[] = {[MODE_DIFF] = diff_open, [MODE_CHANGES] = changes_open};
-    Mode mode = extract->manifest.mode;
+    const ModeDriver *mode = mode_driver(extract->manifest.mode);
 
     extract->reducer_context = (ReducerContext){
         .job = extract->job,
@@ -171,8 +170,8 @@ static bool open_reducer(Extract *extract, Error *err)
         .base_load_id = extract->context.base_load_id,
         .sync_state = extract->context.sync_state,
     };
-    return mode >= COUNT_OF(reducers) || !reducers[mode] ||
-           reducers[mode](&extract->reducer_context, &extract->reducer, err);
+    return !mode->open_reducer ||
+           mode->open_reducer(&extract->reducer_context, &extract->reducer, err);
 }
 
 static bool open_outputs(Extract *extract, Error *err)

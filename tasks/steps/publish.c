@@ -7,7 +7,9 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/actions.h"
-#include "tasks/warehouses/protocol/publish_plan.h"
+#include "tasks/modes/modes.h"
+#include "tasks/warehouses/protocol/column_mapping.h"
+#include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/protocol/versions.h"
 #include "tasks/warehouses/sql.h"
 
@@ -73,16 +75,23 @@ static bool read_heads(Group *group, size_t *unpublished, int64_t *seqs, Error *
     return true;
 }
 
+/* After load_read_manifest. */
+static const ModeDriver *mode_of(const Load *load)
+{
+    return mode_driver(load->manifest.mode);
+}
+
 static bool check_member(Member *member, Error *err)
 {
     Load *load = &member->load;
     int64_t staged_rows;
 
-    return load_read_manifest(load, err) && load_check_position(load, err) &&
-           load_find_target(load, err) && load_check_base(load, err) &&
+    return load_read_manifest(load, err) &&
+           load_check_position(load, mode_of(load)->rollback_scope, err) &&
+           load_find_target(load, err) && mode_check_base(load, err) &&
            load_find_staging(load, err) &&
            sql_count(load->warehouse, load->staging.sql, &staged_rows, err) &&
-           load_check_staged_rows(load, staged_rows, err) && column_mapping_check(load, err);
+           load_check_staged_rows(load, staged_rows, err) && mode_check_target(load, err);
 }
 
 /* Everything about the load that somebody reading its counts should know. */
@@ -91,7 +100,7 @@ static bool write_note(const Load *load, const char **out, Error *err)
     SCOPED(buffer_release) Buffer note = {0};
     int64_t duplicates;
 
-    if (!change_count_duplicates(load, &duplicates, err))
+    if (!staged_count_duplicates(load, &duplicates, err))
         return false;
     if (load->manifest.note)
         buffer_add_text(&note, load->manifest.note);
@@ -122,7 +131,7 @@ static LogEntry entry_of(const Member *member, const char *backup)
         .load_id = load->id,
         .run = spec->run,
         .night = spec->date,
-        .is_slice = manifest->mode == MODE_NIGHTLY,
+        .is_slice = mode_of(load)->rollback_scope == SCOPE_NIGHT,
         .scheduled_ms = manifest->scheduled_ms,
         .extracted_ms = manifest->extracted_ms,
         .accepted_rows = manifest->source_rows - manifest->rejected_rows,
@@ -138,15 +147,16 @@ static LogEntry entry_of(const Member *member, const char *backup)
 static bool plan_member(Member *member, Plan *plan, NewLogEntry *added, AuditRow *row, Error *err)
 {
     Load *load = &member->load;
+    const ModeDriver *mode = mode_of(load);
     const char *backup = NULL;
 
     if (!publish_log_prepare(&load->log, err) || !audit_prepare(&load->log, err))
         return false;
     sql_assert_count(plan, load->staging.sql, load->manifest.rows,
                      sql_format(load->warehouse, "the staging table of %s changed", load->table));
-    if (!column_mapping_prepare_target(load, plan, err) ||
-        !versions_plan_backup(load, plan, &backup, err) ||
-        !change_plan(load, plan, &member->effect, err))
+    if (!column_mapping_prepare_target(load, mode->rollback_scope, plan, err) ||
+        !versions_plan_backup(load, mode->rollback_scope, plan, &backup, err) ||
+        !publish_plan_make(load, mode->plan, plan, &member->effect, err))
         return false;
 
     *added = (NewLogEntry){&load->log, entry_of(member, backup), load->manifest.files};
@@ -203,6 +213,14 @@ static bool publish_once(Group *group, Error *err)
     return warehouse->driver->run(warehouse, &plan, err);
 }
 
+static bool find_fixable_cause(Load *load, Error *cause)
+{
+    const ModeDriver *mode = mode_of(load);
+
+    return mode->check_after_failure && !mode->check_after_failure(load, cause) &&
+           load->remedy != REMEDY_NONE;
+}
+
 /* Replaces the error of a plan that was undone, if it has a cause that can be fixed. */
 static bool explain_failure(Group *group, Error *err)
 {
@@ -210,8 +228,7 @@ static bool explain_failure(Group *group, Error *err)
     Error cause;
 
     for (Member *member = group->members; group->has_run_plan && member < end; member++) {
-        if (member->is_published || change_check_deletions(&member->load, &cause) ||
-            member->load.remedy == REMEDY_NONE)
+        if (member->is_published || !find_fixable_cause(&member->load, &cause))
             continue;
         *err = cause;
         return name_member(group, member, err);

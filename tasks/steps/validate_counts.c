@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "tasks/actions.h"
+#include "tasks/modes/modes.h"
 #include "tasks/steps/validate/data_checks.h"
 #include "tasks/steps/validate/staged_totals.h"
-#include "tasks/warehouses/protocol/column_mapping.h"
 
 static bool check_counts(const Manifest *manifest, Error *err)
 {
@@ -61,9 +61,9 @@ static bool validate(Job *job, Load *load, Error *err)
              units_count(load->manifest.rows).text);
 
     /* Publish would refuse a stale delta too, but by then its whole group is waiting. */
-    if (!load_find_target(load, err) || !load_check_base(load, err))
+    if (!load_find_target(load, err) || !mode_check_base(load, err))
         return false;
-    return column_mapping_check(load, err) && data_checks_run(load, err);
+    return mode_check_target(load, err) && data_checks_run(load, err);
 }
 
 bool step_validate_counts(Job *job, Error *err)

@@ -1,6 +1,7 @@
 #include "tasks/rows/changes/layout.h"
 
 #include "base/document.h"
+#include "tasks/rows/control_columns.h"
 #include "tasks/rows/schema.h"
 
 static bool find_old_key(ChangeLayout *layout, Schema feed, const json_t *table, const size_t *key,
@@ -78,13 +79,13 @@ static bool lay_out_change(ChangeLayout *layout, Schema feed, const json_t *tabl
         staged->columns[staged->count++] = feed.columns[layout->data_from[i]];
     if (!schema_locate(*staged, document_get(table, "key"), "key", arena, &layout->key, err))
         return false;
-    add_control_column(staged, "_op", text);
+    add_control_column(staged, OP_COLUMN, text);
     for (size_t i = 0; i < layout->key_count; i++) {
         const Column *key = &staged->columns[layout->key[i]];
 
-        add_control_column(staged, arena_printf(arena, "_was_%s", key->name), key->type);
+        add_control_column(staged, arena_printf(arena, OLD_KEY_PREFIX "%s", key->name), key->type);
     }
-    add_control_column(staged, "_absent", text);
+    add_control_column(staged, ABSENT_COLUMN, text);
     for (size_t i = layout->data_count; i < staged->count; i++) {
         if (schema_find(*staged, staged->columns[i].name) != (int)i)
             return error_set(err, ERROR_CONFIG,

@@ -5,10 +5,11 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "tasks/modes/modes.h"
 #include "tasks/rows/value.h"
 #include "tasks/steps/validate/patterns.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
-#include "tasks/warehouses/protocol/publish_plan.h"
+#include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/sql.h"
 
 enum { EXAMPLE_COUNT = 3, PERCENT = 100 };
@@ -40,7 +41,7 @@ bool data_checks_require_columns(const Load *load, Error *err)
     const json_t *order = check_setting(load, "dedupe.order_by");
 
     for (size_t i = 0; i < json_array_size(order); i++) {
-        OrderTerm term = load_order_term(load, json_string_value(json_array_get(order, i)));
+        OrderTerm term = staged_order_term(load, json_string_value(json_array_get(order, i)));
 
         if (!load_require_column(load, "dedupe.order_by", term.name, err))
             return false;
@@ -71,11 +72,11 @@ static const char *limit_text(const Load *load, const json_t *limit)
 static bool check_min_rows(Load *load, Error *err)
 {
     const json_t *limit = check_setting(load, "min_rows");
-    bool may_be_empty = load->manifest.mode == MODE_CHANGES ||
-                        (load->manifest.mode == MODE_MERGE && load->manifest.base_load_id);
+    const ModeTraits *mode = mode_traits(load->manifest.mode);
+    bool is_from_cursor = mode->takes_cursor && load->manifest.base_load_id;
 
     if (!limit)
-        return may_be_empty || accepted_rows(load) > 0 ||
+        return mode->may_be_empty || is_from_cursor || accepted_rows(load) > 0 ||
                error_set(err, ERROR_DATA,
                          "the extract is empty; if that can be right, set "
                          "`validate-counts.min_rows: 0`");
@@ -119,7 +120,7 @@ static bool check_dedupe(Load *load, Error *err)
     const json_t *limit = check_setting(load, "dedupe.max");
     int64_t dropped;
 
-    if (!change_count_duplicates(load, &dropped, err))
+    if (!staged_count_duplicates(load, &dropped, err))
         return false;
     if (exceeds(dropped, limit, load->manifest.rows))
         return error_set(err, ERROR_DATA, "dedupe would drop %s of %s rows, more than its max: %s",
@@ -174,7 +175,8 @@ static const char *values_of(const Load *load, const Schema *columns, const char
     SCOPED(buffer_release) Buffer list = {0};
 
     for (size_t i = 0; i < columns->count; i++)
-        sql_list_add(&list, separator, "%s%s", load_value(load, columns->columns[i].name), suffix);
+        sql_list_add(&list, separator, "%s%s", staged_value(load, columns->columns[i].name),
+                     suffix);
     return sql_list_keep(load->warehouse, &list);
 }
 
@@ -185,7 +187,7 @@ static bool check_no_nulls(const Load *load, const char *role, const Column *col
     Warehouse *warehouse = load->warehouse;
     Schema shown = example_columns(load);
     const char *null_rows = sql_format(warehouse, "%s WHERE %s AND %s IS NULL", source, which,
-                                       load_value(load, column->name));
+                                       staged_value(load, column->name));
     SCOPED(buffer_release) Buffer examples = {0};
     Rows rows = {0};
     int64_t count = load->manifest.totals[column - load->manifest.schema.columns].nulls;
@@ -215,10 +217,10 @@ static bool check_not_null(Load *load, Error *err)
 
     for (size_t i = 0; i < json_array_size(names); i++) {
         const Column *column = load_find_column(load, json_string_value(json_array_get(names, i)));
-        const char *which = sql_format(load->warehouse, "%s AND %s", load_row_is_stored(load),
-                                       load_row_mentions(load, column));
+        const char *which = sql_format(load->warehouse, "%s AND %s", staged_row_is_stored(load),
+                                       staged_row_has_value(load, column));
 
-        if (!check_no_nulls(load, "the not_null", column, load_rows(load), which, err))
+        if (!check_no_nulls(load, "the not_null", column, staged_source(load), which, err))
             return false;
     }
     return true;
@@ -248,7 +250,7 @@ static bool find_duplicates(const Load *load, const Schema *columns, const char 
     return true;
 }
 
-/* A query for the rows that tonight's extract stands for. Of a diff, staging holds only a part. */
+/* A query for all the rows of tonight's extract, of which staging may hold only a part. */
 static const char *whole_extract(const Load *load)
 {
     Warehouse *warehouse = load->warehouse;
@@ -264,24 +266,21 @@ static const char *whole_extract(const Load *load)
         if (column->staging_only)
             continue;
         sql_list_add(&staged, ", ", "%s AS %s",
-                     mapped ? mapped->conversion.value : load_value(load, column->name), name);
+                     mapped ? mapped->conversion.value : staged_value(load, column->name), name);
         sql_list_add(&kept, ", ", "%s",
                      mapped && !mapped->is_new ? sql_format(warehouse, "t.%s", mapped->name)
                                                : "NULL");
     }
 
     const char *tonight = sql_format(warehouse, "SELECT %s FROM %s WHERE %s", buffer_text(&staged),
-                                     load_rows(load), load_row_is_stored(load));
-    if (!load_is_diff_delta(load))
-        return tonight;
+                                     staged_source(load), staged_row_is_stored(load));
+    const ModeDriver *mode = mode_driver(load->manifest.mode);
+    const char *unstaged = mode->unstaged_rows ? mode->unstaged_rows(load) : NULL;
 
-    /* A join, since PostgreSQL makes NOT IN quadratic once the list outgrows its memory. */
-    const char *hash = sql_name(warehouse, HASH_COLUMN);
-    return sql_format(warehouse,
-                      "%s UNION ALL SELECT %s FROM %s AS t"
-                      " LEFT JOIN %s AS s ON s.%s = t.%s AND %s WHERE s.%s IS NULL",
-                      tonight, buffer_text(&kept), load->log.target.sql, load->staging.sql, hash,
-                      hash, load_row_is_deletion(load), hash);
+    if (!unstaged)
+        return tonight;
+    return sql_format(warehouse, "%s UNION ALL SELECT %s FROM %s", tonight, buffer_text(&kept),
+                      unstaged);
 }
 
 static bool check_unique(Load *load, Error *err)

@@ -7,5 +7,5 @@
 bool data_checks_require_columns(const Load *load, Error *err);
 
 /* A failed check is an ERROR_DATA, or only a warning if it was waived for this night. Comes after
- * column_mapping_check. */
+ * mode_check_target. */
 bool data_checks_run(Load *load, Error *err);

@@ -6,9 +6,13 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/rows/value.h"
+#include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/sql.h"
 
-static const Column slice_column = {SLICE_COLUMN, {.kind = TYPE_DATE}, false};
+bool column_is_added(Mode mode, const char *name)
+{
+    return mode_adds_column(mode, name) || strcasecmp(name, HASH_COLUMN) == 0;
+}
 
 static const char *type_name(const Load *load, ColumnType type)
 {
@@ -32,7 +36,7 @@ static bool map_column(Load *load, const Column *staged, ColumnMapping *mapping,
     Warehouse *warehouse = load->warehouse;
     const char *policy = document_text(load->settings, "new_columns", "fail");
     const TableColumn *column = table_find_column(&load->target, staged->name);
-    MappedColumn mapped = {.staged = staged, .conversion.value = load_value(load, staged->name)};
+    MappedColumn mapped = {.staged = staged, .conversion.value = staged_value(load, staged->name)};
 
     if (column) {
         mapped.column = *column;
@@ -44,7 +48,7 @@ static bool map_column(Load *load, const Column *staged, ColumnMapping *mapping,
                              staged->name, column_type_label(staged->type).text, column->declared,
                              load->log.label);
     } else if (!load->target.exists || text_equal(policy, "add") ||
-               mode_adds_column(load->manifest.mode, staged->name)) {
+               column_is_added(load->manifest.mode, staged->name)) {
         mapped.column = (TableColumn){
             .name = staged->name,
             .type = staged->type,
@@ -69,7 +73,7 @@ static bool check_none_missing(const Load *load, const ColumnMapping *mapping, E
         const TableColumn *column = &load->target.columns[i];
 
         if (!column_mapping_find(mapping, column->name) && !column->has_default &&
-            !mode_adds_column(load->manifest.mode, column->name))
+            !column_is_added(load->manifest.mode, column->name))
             sql_list_add(&missing, ", ", "%s", column->name);
     }
     return missing.size == 0 ||
@@ -82,7 +86,7 @@ static bool check_none_missing(const Load *load, const ColumnMapping *mapping, E
 static bool check_values(const Load *load, const MappedColumn *mapped, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
-    const char *value = load_value(load, mapped->staged->name);
+    const char *value = staged_value(load, mapped->staged->name);
     Rows rows = {0};
 
     if (!mapped->conversion.is_exact)
@@ -90,7 +94,7 @@ static bool check_values(const Load *load, const MappedColumn *mapped, Error *er
 
     const char *sql =
         sql_format(warehouse, "SELECT %s FROM %s WHERE %s IS NOT NULL AND NOT (%s) LIMIT 1", value,
-                   load_rows(load), value, mapped->conversion.is_exact);
+                   staged_source(load), value, mapped->conversion.is_exact);
     if (warehouse->driver->query(warehouse, sql, &rows, err) && rows.count == 0)
         return true;
     if (rows.count > 0)
@@ -101,15 +105,17 @@ static bool check_values(const Load *load, const MappedColumn *mapped, Error *er
                         mapped->column.declared, load->log.label);
 }
 
-static bool find_slice(const Load *load, ColumnMapping *mapping, Error *err)
+static bool check_constants(const Load *load, ConstantColumns constants, Error *err)
 {
-    const TableColumn *column = table_find_column(&load->target, SLICE_COLUMN);
+    for (size_t i = 0; i < constants.count; i++) {
+        const char *name = constants.columns[i].column.name;
 
-    if (load_find_column(load, SLICE_COLUMN))
-        return error_set(err, ERROR_CONFIG,
-                         "the source has a column " SLICE_COLUMN ", which `mode: nightly` adds "
-                         "itself; rename it in the source");
-    mapping->slice = sql_name(load->warehouse, column ? column->name : SLICE_COLUMN);
+        if (load_find_column(load, name))
+            return error_set(err, ERROR_CONFIG,
+                             "the source has a column %s, which `mode: %s` adds itself; rename it "
+                             "in the source",
+                             name, mode_name(load->manifest.mode));
+    }
     return true;
 }
 
@@ -134,46 +140,50 @@ static bool map_columns(Load *load, ColumnMapping *mapping, Error *err)
                      load->log.label, buffer_text(&refused));
 }
 
-bool column_mapping_check(Load *load, Error *err)
+bool column_mapping_check(Load *load, ConstantColumns constants, Error *err)
 {
     ColumnMapping *mapping = &load->mapping;
 
-    if (load->target.cascades_to && load->manifest.mode != MODE_MERGE)
-        return error_set(err, ERROR_CONFIG,
-                         "deleting rows from %s would cascade to %s; drop the ON DELETE action of "
-                         "that foreign key, or use `mode: merge`",
-                         load->log.label, load->target.cascades_to);
     if (!map_columns(load, mapping, err))
         return false;
     for (size_t i = 0; i < mapping->count; i++) {
         if (!check_values(load, &mapping->columns[i], err))
             return false;
     }
-    return load->manifest.mode != MODE_NIGHTLY || find_slice(load, mapping, err);
+    mapping->constants = constants;
+    return check_constants(load, constants, err);
 }
 
-static bool create_target(Load *load, const ColumnMapping *mapping, Plan *plan, Error *err)
+static Schema target_schema(Arena *arena, const ColumnMapping *mapping)
+{
+    Schema schema = {arena_new(arena, mapping->count + mapping->constants.count, sizeof(Column)),
+                     0};
+
+    for (size_t i = 0; i < mapping->count; i++)
+        schema.columns[schema.count++] = *mapping->columns[i].staged;
+    for (size_t i = 0; i < mapping->constants.count; i++)
+        schema.columns[schema.count++] = mapping->constants.columns[i].column;
+    return schema;
+}
+
+static bool create_target(Load *load, Scope scope, Plan *plan, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
+    const ColumnMapping *mapping = &load->mapping;
     const json_t *key = load_upsert_key(load);
     SCOPED(document_release) json_t *spelled_key = key ? json_array() : NULL;
     TableDefinition definition = {
         .name = load->log.target,
-        .schema.columns = arena_new(warehouse->arena, mapping->count + 1, sizeof(Column)),
+        .schema = target_schema(warehouse->arena, mapping),
         .key = spelled_key,
         .settings = load->settings,
+        .slice_column = scope == SCOPE_NIGHT ? SLICE_COLUMN : NULL,
     };
 
-    for (size_t i = 0; i < mapping->count; i++)
-        definition.schema.columns[definition.schema.count++] = *mapping->columns[i].staged;
     for (size_t i = 0; i < json_array_size(key); i++) {
         const MappedColumn *mapped =
             column_mapping_find(mapping, json_string_value(json_array_get(key, i)));
         json_array_append_new(spelled_key, json_string(mapped->column.name));
-    }
-    if (mapping->slice) {
-        definition.schema.columns[definition.schema.count++] = slice_column;
-        definition.slice_column = SLICE_COLUMN;
     }
     if (!warehouse->driver->create_statement)
         return warehouse->driver->create(warehouse, &definition, err);
@@ -196,18 +206,22 @@ static bool add_column(Load *load, const Column *column, Error *err)
     return true;
 }
 
-bool column_mapping_prepare_target(Load *load, Plan *plan, Error *err)
+bool column_mapping_prepare_target(Load *load, Scope scope, Plan *plan, Error *err)
 {
     const ColumnMapping *mapping = &load->mapping;
 
     if (!load->target.exists)
-        return create_target(load, mapping, plan, err);
+        return create_target(load, scope, plan, err);
     for (size_t i = 0; i < mapping->count; i++) {
         if (mapping->columns[i].is_new && !add_column(load, mapping->columns[i].staged, err))
             return false;
     }
-    if (mapping->slice && !table_find_column(&load->target, SLICE_COLUMN))
-        return add_column(load, &slice_column, err);
+    for (size_t i = 0; i < mapping->constants.count; i++) {
+        const Column *column = &mapping->constants.columns[i].column;
+
+        if (!table_find_column(&load->target, column->name) && !add_column(load, column, err))
+            return false;
+    }
     return true;
 }
 

@@ -4,12 +4,16 @@
 
 #include "tasks/warehouses/protocol/load.h"
 
-/* Applies `new_columns`, and refuses a missing or retyped column, a value that the target would
- * alter, and a target whose deletions cascade. Fills in `load->fit`, and changes nothing. */
-bool column_mapping_check(Load *load, Error *err);
+/* Whether a target's column is Nightjar's, and not the source's. That is true of HASH_COLUMN in any
+ * mode, since a target keeps its hashes when its mode is changed. */
+bool column_is_added(Mode mode, const char *name);
+
+/* Applies `new_columns`, and refuses a missing or retyped column and a value that the target would
+ * alter. Fills in `load->mapping`, and changes nothing. */
+bool column_mapping_check(Load *load, ConstantColumns constants, Error *err);
 
 /* Adds the new columns, or the target itself: to the plan if the driver can, otherwise at once. */
-bool column_mapping_prepare_target(Load *load, Plan *plan, Error *err);
+bool column_mapping_prepare_target(Load *load, Scope scope, Plan *plan, Error *err);
 
 /* Whatever the letter case; NULL if the column does not reach the target. */
 const MappedColumn *column_mapping_find(const ColumnMapping *mapping, const char *name);

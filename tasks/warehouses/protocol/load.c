@@ -1,11 +1,8 @@
 #include "tasks/warehouses/protocol/load.h"
 
 #include <stdio.h>
-#include <string.h>
-#include <strings.h>
 
 #include "base/document.h"
-#include "base/text.h"
 #include "tasks/rows/schema.h"
 #include "tasks/warehouses/sql.h"
 
@@ -61,13 +58,13 @@ bool load_find_target(Load *load, Error *err)
     return true;
 }
 
-bool load_check_position(Load *load, Error *err)
+bool load_check_position(Load *load, Scope scope, Error *err)
 {
     const Manifest *manifest = &load->manifest;
     const char *night = load->warehouse->job->spec.date;
     LogEntry held = load->log.head;
 
-    if (manifest->mode == MODE_NIGHTLY && !publish_log_find_night(&load->log, night, &held, err))
+    if (scope == SCOPE_NIGHT && !publish_log_find_night(&load->log, night, &held, err))
         return false;
     if (!held.night || held.scheduled_ms < manifest->scheduled_ms)
         return true;
@@ -84,39 +81,12 @@ bool load_check_position(Load *load, Error *err)
     return true;
 }
 
-/* A feed of changes has no full form: it is read again, against the head as it now is. */
 bool load_count_target(Load *load, int64_t *out, Error *err)
 {
     if (load->target_rows == COUNT_UNKNOWN &&
         !sql_count(load->warehouse, load->log.target.sql, &load->target_rows, err))
         return false;
     *out = load->target_rows;
-    return true;
-}
-
-bool load_check_base(Load *load, Error *err)
-{
-    const LogEntry *head = &load->log.head;
-    const char *label = load->log.label;
-    Remedy remedy = load->manifest.mode == MODE_CHANGES ? REMEDY_EXTRACT : REMEDY_EXTRACT_IN_FULL;
-    int64_t rows;
-
-    if (!load->manifest.base_load_id)
-        return true;
-    if (!load->target.exists)
-        return load_refuse(load, remedy, err, "the target %s has been dropped", label);
-    if (!text_equal(head->load_id, load->manifest.base_load_id))
-        return load_refuse(load, remedy, err, "%s no longer holds load %s, which was the base",
-                           label, load->manifest.base_load_id);
-    if (load->manifest.mode == MODE_CHANGES)
-        return true;
-    if (!load_count_target(load, &rows, err))
-        return false;
-    if (rows != head->target_rows)
-        return load_refuse(load, remedy, err,
-                           "the target %s was changed by somebody else: it has %s rows, and the "
-                           "last load left %s",
-                           label, units_count(rows).text, units_count(head->target_rows).text);
     return true;
 }
 
@@ -170,22 +140,9 @@ const Column *load_find_column(const Load *load, const char *name)
 
 const json_t *load_upsert_key(const Load *load)
 {
-    bool upserts = load->manifest.mode == MODE_MERGE || load->manifest.mode == MODE_CHANGES;
+    bool upserts = mode_traits(load->manifest.mode)->needs_key;
 
     return upserts ? document_get(load->settings, "key") : NULL;
-}
-
-bool load_is_diff_delta(const Load *load)
-{
-    return load->manifest.mode == MODE_DIFF && load->manifest.base_load_id;
-}
-
-const char *load_value(const Load *load, const char *name)
-{
-    const Column *column = load_find_column(load, name);
-
-    return sql_format(load->warehouse, "s.%s",
-                      sql_name(load->warehouse, column ? column->name : name));
 }
 
 bool load_require_column(const Load *load, const char *setting, const char *name, Error *err)
@@ -193,87 +150,4 @@ bool load_require_column(const Load *load, const char *setting, const char *name
     size_t position;
 
     return schema_require(load->manifest.schema, name, setting, &position, err);
-}
-
-OrderTerm load_order_term(const Load *load, const char *text)
-{
-    const char *space = strrchr(text, ' ');
-    OrderTerm term = {text, space && strcasecmp(space, " desc") == 0};
-
-    if (term.descends || (space && strcasecmp(space, " asc") == 0))
-        term.name = arena_copy_bytes(load->warehouse->arena, text, space - text);
-    return term;
-}
-
-/* The row that sorts last is to rank first, and NULL never wins. */
-static void add_ranking(Buffer *ranking, const Load *load, const char *text)
-{
-    OrderTerm term = load_order_term(load, text);
-    const Column *column = load_find_column(load, term.name);
-    bool is_decimal = column && column->type.kind == TYPE_DECIMAL;
-
-    buffer_printf(ranking, "%s%s %s NULLS LAST, ", load_value(load, term.name),
-                  is_decimal ? load->warehouse->driver->dialect->decimal_order : "",
-                  term.descends ? "ASC" : "DESC");
-}
-
-const char *load_rows(const Load *load)
-{
-    const json_t *dedupe = document_get(load->settings, "validate-counts.dedupe");
-    const json_t *key = document_get(load->settings, "key");
-    const json_t *order = document_get(dedupe, "order_by");
-    SCOPED(buffer_release) Buffer partition = {0};
-    SCOPED(buffer_release) Buffer ranking = {0};
-
-    if (!dedupe)
-        return sql_format(load->warehouse, "%s AS s", load->staging.sql);
-    for (size_t i = 0; i < json_array_size(key); i++)
-        sql_list_add(&partition, ", ", "%s",
-                     load_value(load, json_string_value(json_array_get(key, i))));
-    for (size_t i = 0; i < json_array_size(order); i++)
-        add_ranking(&ranking, load, json_string_value(json_array_get(order, i)));
-    return sql_format(load->warehouse,
-                      "(SELECT * FROM ("
-                      "SELECT s.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s%s DESC) AS _rank"
-                      " FROM %s AS s) AS ranked WHERE _rank = 1) AS s",
-                      buffer_text(&partition), buffer_text(&ranking), load_value(load, SEQ_COLUMN),
-                      load->staging.sql);
-}
-
-static bool is_steered_by(const Load *load, const char *name)
-{
-    const Column *column = load_find_column(load, name);
-
-    return column && column->staging_only;
-}
-
-const char *load_row_is_stored(const Load *load)
-{
-    if (!is_steered_by(load, OP_COLUMN))
-        return "TRUE";
-    return sql_format(load->warehouse, "%s <> 'D'", load_value(load, OP_COLUMN));
-}
-
-const char *load_row_is_deletion(const Load *load)
-{
-    return sql_format(load->warehouse, "%s = 'D'", load_value(load, OP_COLUMN));
-}
-
-const char *load_row_mentions(const Load *load, const Column *column)
-{
-    size_t position = 1;
-
-    if (!is_steered_by(load, ABSENT_COLUMN))
-        return "TRUE";
-    for (const Column *before = load->manifest.schema.columns; before < column; before++)
-        position += !before->staging_only;
-    return sql_format(load->warehouse, "COALESCE(SUBSTR(%s, %zu, 1), '0') = '0'",
-                      load_value(load, ABSENT_COLUMN), position);
-}
-
-/* A target keeps its hashes when it leaves `diff` mode, and they are never the source's. */
-bool mode_adds_column(Mode mode, const char *name)
-{
-    return strcasecmp(name, HASH_COLUMN) == 0 ||
-           (mode == MODE_NIGHTLY && strcasecmp(name, SLICE_COLUMN) == 0);
 }

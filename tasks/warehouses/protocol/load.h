@@ -3,12 +3,6 @@
 
 #include "tasks/warehouses/protocol/publish_log.h"
 
-/* The columns that steer a publish, and the one that `diff` adds to its target. */
-#define OP_COLUMN "_op"
-#define ABSENT_COLUMN "_absent"
-#define OLD_KEY_PREFIX "_was_"
-#define SEQ_COLUMN "_seq"
-
 /* A staged column that reaches the target. */
 typedef struct {
     const Column *staged;
@@ -18,11 +12,28 @@ typedef struct {
     bool is_new;
 } MappedColumn;
 
+/* A column that a mode adds to its target, with one value for all the rows that a load inserts. */
+typedef struct {
+    Column column;
+    const char *(*value)(Warehouse *warehouse); /* An SQL expression. */
+} ConstantColumn;
+
+typedef struct {
+    const ConstantColumn *columns;
+    size_t count;
+} ConstantColumns;
+
 typedef struct {
     MappedColumn *columns;
     size_t count;
-    const char *slice; /* In `nightly` mode, the quoted name of the night's column. */
+    ConstantColumns constants;
 } ColumnMapping;
+
+/* The rows that a publish may change, and so those that are kept for a rollback. */
+typedef enum {
+    SCOPE_TABLE,
+    SCOPE_NIGHT, /* Those with the run's date in SLICE_COLUMN. Nights may come in any order. */
+} Scope;
 
 /* The step to repeat for a load that cannot go on. */
 typedef enum { REMEDY_NONE, REMEDY_STAGE, REMEDY_EXTRACT, REMEDY_EXTRACT_IN_FULL } Remedy;
@@ -59,11 +70,8 @@ bool load_find_target(Load *load, Error *err);
 /* Counts once for each load_find_target. */
 bool load_count_target(Load *load, int64_t *out, Error *err);
 
-/* Refuses a load that is older than what the target holds. */
-bool load_check_position(Load *load, Error *err);
-
-/* Refuses a delta whose base is no longer what the target holds. */
-bool load_check_base(Load *load, Error *err);
+/* Refuses a load that is older than what the target holds in its scope. */
+bool load_check_position(Load *load, Scope scope, Error *err);
 
 /* Finds the staging table, which must be done before any SQL names it. */
 bool load_find_staging(Load *load, Error *err);
@@ -83,29 +91,5 @@ const Column *load_find_column(const Load *load, const char *name);
 /* Refuses a `setting` that names a column which the load lacks. */
 bool load_require_column(const Load *load, const char *setting, const char *name, Error *err);
 
-/* An item of `dedupe.order_by`: "column" or "column desc". */
-typedef struct {
-    const char *name;
-    bool descends;
-} OrderTerm;
-
-OrderTerm load_order_term(const Load *load, const char *text);
-
 /* `key`, in the modes that upsert by it; otherwise NULL. */
 const json_t *load_upsert_key(const Load *load);
-
-bool load_is_diff_delta(const Load *load);
-
-/* For a FROM clause: the staged rows as `s`, less those that `dedupe` drops. */
-const char *load_rows(const Load *load);
-
-/* A staged column of `s`. */
-const char *load_value(const Load *load, const char *name);
-
-/* Conditions on `s`: a row to be stored, a row that marks a deletion, and a row that carries a
- * value for this column rather than leaving it unchanged. */
-const char *load_row_is_stored(const Load *load);
-const char *load_row_is_deletion(const Load *load);
-const char *load_row_mentions(const Load *load, const Column *column);
-
-bool mode_adds_column(Mode mode, const char *name);

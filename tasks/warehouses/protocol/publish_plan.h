@@ -1,16 +1,45 @@
-/* What each mode does to its target. */
+/* The statements that apply one load to its target. A mode's planner puts them together from the
+ * steps below. Each must affect the number of rows that was measured beforehand, and the target is
+ * counted at the end, so any interference undoes the whole publish. */
 #pragma once
 
 #include "tasks/warehouses/protocol/audit.h"
-#include "tasks/warehouses/protocol/column_mapping.h"
+#include "tasks/warehouses/protocol/load.h"
 
-/* Measures the target and the staged rows, then adds the statements that apply the load, each held
- * to what was measured. `*out` is what they will have done if the plan commits. */
-bool change_plan(Load *load, Plan *plan, Effect *out, Error *err);
+typedef struct {
+    Load *load;
+    Warehouse *warehouse;
+    Plan *plan;
+    const char *target;    /* Qualified and quoted. */
+    int64_t rows_before;   /* In the target. */
+    int64_t rows_to_store; /* Staged, and neither a deletion nor dropped by `dedupe`. */
+    Effect effect;         /* Of the steps so far: inserts and deletes count themselves. */
+} PublishPlan;
 
-/* Refuses a diff whose rows to delete are not all in the target. Its plan fails then too, but
- * cannot say why. */
-bool change_check_deletions(Load *load, Error *err);
+/* May query the warehouse, but changes it only through the plan. */
+typedef bool PublishPlanner(PublishPlan *publish, Error *err);
 
-/* How many staged rows `dedupe` drops. */
-bool change_count_duplicates(const Load *load, int64_t *out, Error *err);
+/* Adds the planner's steps to `plan`. `*out` is what they will have done if it commits. */
+bool publish_plan_make(Load *load, PublishPlanner *planner, Plan *plan, Effect *out, Error *err);
+
+/* For a FROM clause: the rows to store, as `s`, then `joins`. It ends in a WHERE clause. */
+const char *publish_plan_source(const PublishPlan *publish, const char *joins);
+
+/* The expression to store in a column, from the row `s` and any that are joined to it. */
+typedef const char *ColumnValue(const Load *load, const MappedColumn *column);
+
+/* The usual one: the staged value, in the target's type. */
+ColumnValue publish_plan_staged_value;
+
+/* Each of these three adds a statement that must affect `rows` rows, or nothing if that is 0.
+ * `source` is what follows FROM, with any WHERE. */
+void publish_plan_statement(PublishPlan *publish, const char *sql, int64_t rows);
+void publish_plan_insert(PublishPlan *publish, const char *source, ColumnValue *value,
+                         int64_t rows);
+void publish_plan_delete(PublishPlan *publish, const char *source, int64_t rows);
+
+/* Inserts all the rows to store. */
+void publish_plan_insert_all(PublishPlan *publish);
+
+/* Deletes all the rows that the target has before the plan. */
+void publish_plan_delete_all(PublishPlan *publish);

@@ -1,7 +1,7 @@
 #include "tasks/warehouses/protocol/target.h"
 
 #include "base/document.h"
-#include "tasks/warehouses/protocol/load.h"
+#include "tasks/warehouses/protocol/column_mapping.h"
 #include "tasks/warehouses/sql.h"
 
 struct TargetSession {
@@ -18,7 +18,7 @@ static Schema data_columns(Job *job, const TableInfo *info)
 
         if (column.type.kind == TYPE_UNKNOWN)
             column.type.kind = TYPE_TEXT;
-        if (!mode_adds_column(job_table_mode(job), column.name))
+        if (!column_is_added(job_table_mode(job), column.name))
             schema.columns[schema.count++] = column;
     }
     return schema;

@@ -54,7 +54,7 @@ static const char *backup_name(const PublishLog *log, const TableInfo *target)
                       sql_tag(log->warehouse, buffer_text(&columns)));
 }
 
-bool versions_plan_backup(Load *load, Plan *plan, const char **backup, Error *err)
+bool versions_plan_backup(Load *load, Scope scope, Plan *plan, const char **backup, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
     const TableName *target = &load->log.target;
@@ -70,7 +70,7 @@ bool versions_plan_backup(Load *load, Plan *plan, const char **backup, Error *er
         return false;
 
     const char *copy = copy_rows(warehouse, target, &info, &definition.name, &info);
-    if (load->manifest.mode == MODE_NIGHTLY)
+    if (scope == SCOPE_NIGHT)
         copy = sql_format(warehouse, "%s WHERE %s", copy,
                           sql_in_slice(warehouse, &info, warehouse->job->spec.date));
     plan_execute(plan, copy);

@@ -5,7 +5,7 @@
 
 #include "base/document.h"
 #include "base/files.h"
-#include "tasks/rows/reducer.h"
+#include "tasks/modes/modes.h"
 #include "tasks/rows/value.h"
 #include "tests/unit/unit.h"
 
@@ -59,13 +59,13 @@ static inline void rig_end_load(Rig *rig)
     manifest_release(&rig->manifest);
 }
 
-static inline bool rig_open(Rig *rig, ReducerOpen *open)
+static inline bool rig_open(Rig *rig, Mode mode)
 {
     rig_end_load(rig);
     rig->emitted.size = 0;
     rig->context.load_id = arena_printf(&rig->job.arena, "load%d", ++rig->loads);
     rig->manifest = (Manifest){.scheduled_ms = rig->loads, .sync_state = json_object()};
-    if (!open(&rig->context, &rig->reducer, &rig->err))
+    if (!mode_driver(mode)->open_reducer(&rig->context, &rig->reducer, &rig->err))
         return false;
     rig->reducer->output = &rig->output;
     return true;
@@ -94,9 +94,9 @@ static inline const char *rig_finish(Rig *rig)
 }
 
 /* `lines` end with NULL. */
-static inline const char *rig_load(Rig *rig, ReducerOpen *open, const char *const *lines)
+static inline const char *rig_load(Rig *rig, Mode mode, const char *const *lines)
 {
-    if (!rig_open(rig, open))
+    if (!rig_open(rig, mode))
         fail_msg("%s", rig->err.message);
     for (; *lines; lines++) {
         if (!rig_put(rig, *lines))

@@ -15,7 +15,7 @@ static Rig *feed_rig(void **state)
 }
 
 #define assert_collapses(expected, ...)                                                            \
-    assert_string_equal(rig_load(rig, changes_open, LIST(__VA_ARGS__)), expected)
+    assert_string_equal(rig_load(rig, MODE_CHANGES, LIST(__VA_ARGS__)), expected)
 
 TEST(the_last_change_in_log_order_wins)
 {
@@ -49,7 +49,7 @@ TEST(published_changes_are_not_applied_again)
 {
     Rig *rig = feed_rig(state);
 
-    rig_load(rig, changes_open, LIST("I,1,1,~,a", "U,2,2,1,?"));
+    rig_load(rig, MODE_CHANGES, LIST("I,1,1,~,a", "U,2,2,1,?"));
     rig_publish(rig);
     assert_collapses("3,c,U,~,~\n", "I,1,1,~,a", "U,2,2,1,?", "I,2,3,~,c");
     assert_contains(rig->manifest.note, "passed over 2 changes");
@@ -68,7 +68,7 @@ TEST(bad_changes_are_named)
     };
     Rig *rig = feed_rig(state);
 
-    assert_true(rig_open(rig, changes_open));
+    assert_true(rig_open(rig, MODE_CHANGES));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_false(rig_put(rig, cases[i][0]));
         assert_contains(rig->err.message, cases[i][1]);
@@ -114,7 +114,7 @@ TEST(a_shuffled_and_repeated_feed_reproduces_its_table)
         memcpy(target, source, KEYS);
         for (int i = 0; i < NIGHT_CHANGES; i++)
             feed[i] = change_randomly(source, &random, night * NIGHT_CHANGES + i);
-        assert_true(rig_open(rig, changes_open));
+        assert_true(rig_open(rig, MODE_CHANGES));
         for (int i = 0; i < NIGHT_CHANGES + 3; i++)
             assert_true(rig_put(rig, feed[(i * 3 + night) % NIGHT_CHANGES].text));
         for (const char *row = rig_finish(rig); *row; row = strchr(row, '\n') + 1) {

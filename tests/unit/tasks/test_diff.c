@@ -91,10 +91,10 @@ TEST(ships_only_what_changed)
 {
     Rig *rig = diff_rig(state, "{\"name\": \"t\", \"key\": [\"id\"]}");
 
-    assert_int_equal(count_of(rig_load(rig, diff_open, LIST("1,a", "2,b", "3,c")), "\n"), 3);
+    assert_int_equal(count_of(rig_load(rig, MODE_DIFF, LIST("1,a", "2,b", "3,c")), "\n"), 3);
     rig_publish(rig);
 
-    const char *delta = rig_load(rig, diff_open, LIST("4,d", "2,B", "1,a"));
+    const char *delta = rig_load(rig, MODE_DIFF, LIST("4,d", "2,B", "1,a"));
 
     assert_int_equal(count_of(delta, "~,~,"), 2);
     assert_int_equal(count_of(delta, ",I\n"), 2);
@@ -109,10 +109,10 @@ TEST(a_shrinking_duplicate_is_deleted_and_shipped_again)
 {
     Rig *rig = diff_rig(state, KEYLESS);
 
-    rig_load(rig, diff_open, LIST("1,a", "1,a", "1,a", "2,b"));
+    rig_load(rig, MODE_DIFF, LIST("1,a", "1,a", "1,a", "2,b"));
     rig_publish(rig);
 
-    const char *delta = rig_load(rig, diff_open, LIST("1,a", "2,b", "1,a", "2,b"));
+    const char *delta = rig_load(rig, MODE_DIFF, LIST("1,a", "2,b", "1,a", "2,b"));
 
     assert_int_equal(count_of(delta, ",D\n"), 1);
     assert_int_equal(count_of(delta, "1,a,"), 2);
@@ -124,9 +124,9 @@ TEST(rows_that_look_alike_hash_apart)
 {
     Rig *rig = diff_rig(state, KEYLESS);
 
-    rig_load(rig, diff_open, LIST("ab,c", "x,", "~,y"));
+    rig_load(rig, MODE_DIFF, LIST("ab,c", "x,", "~,y"));
     rig_publish(rig);
-    rig_load(rig, diff_open, LIST("a,bc", "x,~", "y,~"));
+    rig_load(rig, MODE_DIFF, LIST("a,bc", "x,~", "y,~"));
     assert_int_equal(rig->manifest.delta.inserted, 3);
 }
 
@@ -135,16 +135,16 @@ TEST(the_hash_is_stable_and_ignores_the_order_of_columns)
 {
     Rig *rig = diff_rig(state, KEYLESS);
 
-    assert_string_equal(rig_load(rig, diff_open, LIST("1,a")),
+    assert_string_equal(rig_load(rig, MODE_DIFF, LIST("1,a")),
                         "1,a,cef015cfabc1a93b7192677d46dafe46\n");
     rig_publish(rig);
     rig_configure(rig, KEYLESS, LIST("NAME", "id"));
-    assert_string_equal(rig_load(rig, diff_open, LIST("a,1")), "");
+    assert_string_equal(rig_load(rig, MODE_DIFF, LIST("a,1")), "");
 }
 
 static void expect_full_load(Rig *rig, const char *reason)
 {
-    assert_int_equal(count_of(rig_load(rig, diff_open, LIST("1,a")), "1,a,"), 1);
+    assert_int_equal(count_of(rig_load(rig, MODE_DIFF, LIST("1,a")), "1,a,"), 1);
     assert_null(rig->manifest.base_load_id);
     assert_contains(rig->manifest.note, reason);
     rig_publish(rig);
@@ -166,7 +166,7 @@ TEST(every_full_load_says_why)
     enum { FORMAT_AT = 8, SHAPE_AT = 16, ENTRY_BYTES = 24, FILE_BYTES = 72 };
     Rig *rig = diff_rig(state, KEYLESS);
 
-    rig_load(rig, diff_open, LIST("1,a"));
+    rig_load(rig, MODE_DIFF, LIST("1,a"));
     rig_publish(rig);
     unlink(index_path(rig, rig->loads));
     expect_full_load(rig, "is missing");
@@ -180,7 +180,7 @@ TEST(every_full_load_says_why)
     expect_full_load(rig, "schema or the key has changed");
 
     change_byte(index_path(rig, rig->loads), FORMAT_AT);
-    assert_false(rig_open(rig, diff_open));
+    assert_false(rig_open(rig, MODE_DIFF));
     assert_contains(rig->err.message, "later version");
 }
 
@@ -189,7 +189,7 @@ TEST(keeps_every_baseline_that_could_still_be_needed)
     Rig *rig = diff_rig(state, KEYLESS);
 
     for (int load = 1; load <= 4; load++) {
-        rig_load(rig, diff_open, LIST("1,a"));
+        rig_load(rig, MODE_DIFF, LIST("1,a"));
         if (load <= 2)
             rig_publish(rig);
     }

@@ -36,6 +36,3 @@ struct Reducer {
 
 /* `*out` is closed even after a failure, if it was set. */
 typedef bool ReducerOpen(const ReducerContext *context, Reducer **out, Error *err);
-
-ReducerOpen diff_open;
-ReducerOpen changes_open;

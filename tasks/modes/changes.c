@@ -1,5 +1,7 @@
-/* mode: changes. A feed's rows may come in any order and more than once, so they are all stored
- * first, then applied in log order, and only each key's last state is emitted. */
+/* mode: changes. A feed of inserts, updates and deletes is applied to the target by key.
+ *
+ * Its rows may come in any order and more than once, so the reducer stores them all, applies them
+ * in log order, and emits only each key's last state. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -7,14 +9,19 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tasks/modes/driver.h"
 #include "tasks/progress.h"
 #include "tasks/rows/changes/collapse.h"
 #include "tasks/rows/changes/position.h"
 #include "tasks/rows/changes/watermark.h"
+#include "tasks/rows/control_columns.h"
 #include "tasks/rows/normalise.h"
 #include "tasks/rows/packed_row.h"
-#include "tasks/rows/reducer.h"
 #include "tasks/rows/value.h"
+#include "tasks/warehouses/protocol/base_check.h"
+#include "tasks/warehouses/protocol/staged_rows.h"
+#include "tasks/warehouses/protocol/upsert.h"
+#include "tasks/warehouses/sql.h"
 
 typedef struct {
     const char *word;
@@ -223,7 +230,7 @@ static void close_changes(Reducer *reducer)
     free(changes);
 }
 
-bool changes_open(const ReducerContext *context, Reducer **out, Error *err)
+static bool open_reducer(const ReducerContext *context, Reducer **out, Error *err)
 {
     Changes *changes = memory_new(1, sizeof *changes);
     const json_t *table = context->job->spec.table;
@@ -239,3 +246,132 @@ bool changes_open(const ReducerContext *context, Reducer **out, Error *err)
     watermark_open(&changes->mark, context->sync_state, document_get(table, "changes.order_by"));
     return journal_open(context->load_folder, &changes->journal, err);
 }
+
+/* A feed has no full form: it is read again, against the head as it now is. */
+static bool check_base(Load *load, Error *err)
+{
+    return base_check_head(load, REMEDY_EXTRACT, err);
+}
+
+/* Whether any change leaves a column as it was. */
+static bool has_partial_rows(const Load *load)
+{
+    const Manifest *manifest = &load->manifest;
+    const Column *absent = load_find_column(load, ABSENT_COLUMN);
+
+    return manifest->totals[absent - manifest->schema.columns].nulls < manifest->rows;
+}
+
+/* Joins, as `o`, the row that each staged row was before tonight. */
+static const char *join_old_rows(const Upsert *upsert)
+{
+    const PublishPlan *publish = upsert->publish;
+    Warehouse *warehouse = publish->warehouse;
+    SCOPED(buffer_release) Buffer condition = {0};
+
+    for (size_t i = 0; i < upsert->key_count; i++) {
+        const MappedColumn *key = upsert->key[i];
+        const char *old_key = sql_format(warehouse, OLD_KEY_PREFIX "%s", key->staged->name);
+        Conversion conversion = {.value = staged_value(publish->load, old_key)};
+
+        warehouse->driver->dialect->convert(warehouse->arena, key->staged->type, &key->column,
+                                            &conversion);
+        sql_list_add(&condition, " AND ", "o.%s = %s", key->name, conversion.value);
+    }
+    return sql_format(warehouse, " LEFT JOIN %s AS o ON %s", publish->target,
+                      buffer_text(&condition));
+}
+
+static const char *staged_or_old_value(const Load *load, const MappedColumn *column)
+{
+    return sql_format(load->warehouse, "CASE WHEN %s THEN %s ELSE o.%s END",
+                      staged_row_has_value(load, column->staged), column->conversion.value,
+                      column->name);
+}
+
+/* Refuses a partial change to a row that the target lacks. */
+static bool check_old_rows_exist(const Upsert *upsert, Error *err)
+{
+    const Load *load = upsert->publish->load;
+    Warehouse *warehouse = load->warehouse;
+    const MappedColumn *key = upsert->key[0];
+    bool exists = load->target.exists;
+    Rows orphans = {0};
+
+    const char *sql = sql_format(
+        warehouse, "SELECT %s FROM %s AND %s IS NOT NULL%s LIMIT 1", key->conversion.value,
+        publish_plan_source(upsert->publish, exists ? join_old_rows(upsert) : ""),
+        staged_value(load, ABSENT_COLUMN),
+        exists ? sql_format(warehouse, " AND o.%s IS NULL", key->name) : "");
+    if (!warehouse->driver->query(warehouse, sql, &orphans, err))
+        return false;
+    return orphans.count == 0 ||
+           error_set(err, ERROR_DATA,
+                     "the change to %s = %s leaves some columns as they were, but %s has no such "
+                     "row to take them from; load the row whole first",
+                     key->column.name, value_excerpt(value_of(rows_text(&orphans, 0, 0))).text,
+                     load->log.label);
+}
+
+/* The target's rows whose keys are marked as deleted. */
+static const char *deleted_rows(const Upsert *upsert)
+{
+    const Load *load = upsert->publish->load;
+    const Dialect *dialect = load->warehouse->driver->dialect;
+    SCOPED(buffer_release) Buffer names = {0};
+    SCOPED(buffer_release) Buffer values = {0};
+
+    for (size_t i = 0; i < upsert->key_count; i++) {
+        sql_list_add(&names, ", ", "t.%s", upsert->key[i]->name);
+        sql_list_add(&values, ", ", "%s", upsert->key[i]->conversion.value);
+    }
+    return sql_format(load->warehouse, "%s AS t WHERE (%s) IN (%s %s FROM %s WHERE %s)",
+                      upsert->publish->target, buffer_text(&names),
+                      upsert->key_count > 1 ? dialect->select_tuple : "SELECT",
+                      buffer_text(&values), staged_source(load), staged_row_is_deletion(load));
+}
+
+/* This order frees the values of a unique index before they are used again. */
+static void plan_whole_rows(const Upsert *upsert, int64_t deletions)
+{
+    publish_plan_delete(upsert->publish, deleted_rows(upsert), deletions);
+    upsert_plan_update(upsert, upsert->existing_rows);
+    upsert_plan_insert(upsert);
+}
+
+/* A row may take values from one that is about to be overwritten or deleted, so these come in the
+ * order that reads each old row while it is intact. The update meets the new rows too, and gives
+ * them the values that they already have. */
+static void plan_partial_rows(Upsert *upsert, int64_t deletions)
+{
+    upsert->joins = join_old_rows(upsert);
+    upsert->value = staged_or_old_value;
+    upsert_plan_insert(upsert);
+    upsert_plan_update(upsert, upsert->new_rows + upsert->existing_rows);
+    publish_plan_delete(upsert->publish, deleted_rows(upsert), deletions);
+}
+
+static bool plan(PublishPlan *publish, Error *err)
+{
+    Upsert upsert = upsert_new(publish);
+    bool is_partial = has_partial_rows(publish->load);
+    int64_t deletions = 0;
+
+    if ((is_partial && !check_old_rows_exist(&upsert, err)) || !upsert_count(&upsert, err))
+        return false;
+    if (publish->rows_before > 0 &&
+        !sql_count(publish->warehouse, deleted_rows(&upsert), &deletions, err))
+        return false;
+    if (is_partial)
+        plan_partial_rows(&upsert, deletions);
+    else
+        plan_whole_rows(&upsert, deletions);
+    return true;
+}
+
+const ModeDriver changes_mode = {
+    .open_reducer = open_reducer,
+    .check_base = check_base,
+    .plan = plan,
+    .rollback_scope = SCOPE_TABLE,
+};

@@ -1,4 +1,7 @@
-/* mode: diff. Each row is hashed as it passes. With no baseline to build on it goes straight out;
+/* mode: diff. The target becomes tonight's rows, but only the difference from the last load is
+ * staged: the new rows, and the hashes of those to delete.
+ *
+ * The reducer hashes each row as it passes. With no baseline to build on it goes straight out;
  * otherwise it waits in the row log until the comparison has chosen the few that are new. */
 #include <ctype.h>
 #include <stdlib.h>
@@ -10,14 +13,16 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tasks/modes/driver.h"
 #include "tasks/progress.h"
+#include "tasks/rows/control_columns.h"
 #include "tasks/rows/diff/comparison.h"
 #include "tasks/rows/diff/row_log.h"
 #include "tasks/rows/packed_row.h"
-#include "tasks/rows/reducer.h"
 #include "tasks/rows/schema.h"
-
-#define OP_COLUMN "_op"
+#include "tasks/warehouses/protocol/base_check.h"
+#include "tasks/warehouses/protocol/staged_rows.h"
+#include "tasks/warehouses/sql.h"
 
 enum { HASH_DIGITS = 2 * sizeof(XXH128_canonical_t) };
 
@@ -252,7 +257,7 @@ static Schema output_schema(Diff *diff)
     return schema;
 }
 
-bool diff_open(const ReducerContext *context, Reducer **out, Error *err)
+static bool open_reducer(const ReducerContext *context, Reducer **out, Error *err)
 {
     Diff *diff = memory_new(1, sizeof *diff);
     const Job *job = context->job;
@@ -275,3 +280,82 @@ bool diff_open(const ReducerContext *context, Reducer **out, Error *err)
     diff->reducer.schema = output_schema(diff);
     return true;
 }
+
+static bool check_base(Load *load, Error *err)
+{
+    return base_check_head(load, REMEDY_EXTRACT_IN_FULL, err) &&
+           base_check_row_count(load, REMEDY_EXTRACT_IN_FULL, err);
+}
+
+/* A join, since PostgreSQL makes NOT IN quadratic once the list outgrows its memory. */
+static const char *unchanged_rows(const Load *load)
+{
+    const char *hash = sql_name(load->warehouse, HASH_COLUMN);
+
+    if (!load->manifest.base_load_id)
+        return NULL;
+    return sql_format(
+        load->warehouse, "%s AS t LEFT JOIN %s AS s ON s.%s = t.%s AND %s WHERE s.%s IS NULL",
+        load->log.target.sql, load->staging.sql, hash, hash, staged_row_is_deletion(load), hash);
+}
+
+/* The target's rows whose hashes are marked as deleted. */
+static const char *deleted_rows(const Load *load)
+{
+    const char *hash = sql_name(load->warehouse, HASH_COLUMN);
+
+    return sql_format(load->warehouse, "%s WHERE %s IN (SELECT s.%s FROM %s AS s WHERE %s)",
+                      load->log.target.sql, hash, hash, load->staging.sql,
+                      staged_row_is_deletion(load));
+}
+
+/* The delta says how many rows go, which spares a scan of the target. */
+static bool plan_delta(PublishPlan *publish, Error *err)
+{
+    Load *load = publish->load;
+    const Delta *delta = &load->manifest.delta;
+
+    publish_plan_delete(publish, deleted_rows(load), delta->rows_to_delete);
+    publish_plan_insert_all(publish);
+    if (publish->effect.target_rows != delta->target_rows)
+        return load_refuse(load, REMEDY_EXTRACT_IN_FULL, err,
+                           "this delta would leave %s rows in %s, and the source has %s",
+                           units_count(publish->effect.target_rows).text, load->log.label,
+                           units_count(delta->target_rows).text);
+    publish->effect = (Effect){delta->inserted, delta->updated, delta->deleted, delta->target_rows};
+    return true;
+}
+
+static bool plan(PublishPlan *publish, Error *err)
+{
+    if (publish->load->manifest.base_load_id)
+        return plan_delta(publish, err);
+    publish_plan_delete_all(publish);
+    publish_plan_insert_all(publish);
+    return true;
+}
+
+static bool check_deleted_rows_exist(Load *load, Error *err)
+{
+    int64_t expected = load->manifest.delta.rows_to_delete;
+    int64_t rows;
+
+    if (!load->manifest.base_load_id || expected == 0)
+        return true;
+    if (!sql_count(load->warehouse, deleted_rows(load), &rows, err))
+        return false;
+    return rows == expected ||
+           load_refuse(load, REMEDY_EXTRACT_IN_FULL, err,
+                       "the target %s was changed by somebody else: it has %s of the %s rows that "
+                       "this delta deletes",
+                       load->log.label, units_count(rows).text, units_count(expected).text);
+}
+
+const ModeDriver diff_mode = {
+    .open_reducer = open_reducer,
+    .check_base = check_base,
+    .unstaged_rows = unchanged_rows,
+    .plan = plan,
+    .check_after_failure = check_deleted_rows_exist,
+    .rollback_scope = SCOPE_TABLE,
+};

@@ -1,0 +1,33 @@
+/* What a mode does, beyond its traits. A mode is a line in nightjar/mode.h and the file NAME.c in
+ * this folder, which defines NAME_mode from the building blocks in tasks/rows/ and
+ * tasks/warehouses/protocol/. The steps call the modes, and the building blocks never do. */
+#pragma once
+
+#include "tasks/modes/reducer.h"
+#include "tasks/warehouses/protocol/publish_plan.h"
+
+/* Only `plan` is required. */
+typedef struct {
+    /* Without one, the rows are staged as they were read. */
+    ReducerOpen *open_reducer;
+
+    /* Refuses a load that builds on something other than what the target holds. Asked by
+     * validate-counts, and again by publish. */
+    bool (*check_base)(Load *load, Error *err);
+
+    /* For a FROM clause: the target's rows, as `t`, that tonight's extract has but that were not
+     * staged, so that the data checks cover them. NULL if this load has none. */
+    const char *(*unstaged_rows)(const Load *load);
+
+    /* Those of its added columns that its reducer does not make. */
+    ConstantColumns constants;
+
+    PublishPlanner *plan;
+
+    /* After its plan has failed and been undone: refuses the load, with a remedy, if it can find
+     * the cause. For checks that cost too much to make every night. */
+    bool (*check_after_failure)(Load *load, Error *err);
+
+    Scope rollback_scope;
+    bool never_deletes; /* Its target may have foreign keys that cascade. */
+} ModeDriver;
