@@ -14,7 +14,7 @@ type RunState = "running" | "success" | "failed" | "cancelled" | "stopped" | "in
 type Verdict = "on_track" | "at_risk" | "late" | "complete" | "incomplete";
 type Liveness = "alive" | "dead" | null;
 
-interface Brief {
+interface RunSummary {
   dag: string;
   run: string;
   date: string;
@@ -35,7 +35,7 @@ interface Brief {
   table_counts: Record<State, number>;
 }
 
-interface Run extends Brief {
+interface Run extends RunSummary {
   home: string;
   next_start_ms: number | null;
   file_error: string | null;
@@ -132,7 +132,7 @@ interface Timeline {
 }
 
 interface RunPage {
-  runs: (Brief & { tables: (Outcome & { name: string })[] })[];
+  runs: (RunSummary & { tables: (Outcome & { name: string })[] })[];
   next: string | null;
 }
 
@@ -144,7 +144,7 @@ interface Dag {
   served: boolean;
   paused: boolean;
   next_start_ms: number | null;
-  latest: Brief | null;
+  latest: RunSummary | null;
   recent: { run: string; state: RunState }[];
 }
 

@@ -2,10 +2,10 @@
 
 const TIMEOUT_MS = 10_000;
 const DATE_HEADER_RESOLUTION_MS = 2000;
-const MOST_REMEMBERED = 32;
+const MOST_CACHED = 32;
 
 /** @type {Map<string, {tag: string, body: unknown}>} */
-const remembered = new Map();
+const cache = new Map();
 let skewMs = 0;
 
 /** The server is there, and says that what was asked for is not. */
@@ -30,7 +30,7 @@ export async function ask(segments, parameters = {}) {
   const query = new URLSearchParams(Object.entries(parameters).map(([k, v]) => [k, `${v}`]));
   // fetch() refuses an address that inherits a password from the page's own.
   const url = new URL(`${path}?${query}`, location.origin + location.pathname).href;
-  const known = remembered.get(url);
+  const known = cache.get(url);
   const response = await fetch(url, {
     cache: "no-store",
     headers: known ? { "If-None-Match": known.tag } : {},
@@ -41,10 +41,10 @@ export async function ask(segments, parameters = {}) {
   if (known && response.status === 304) return known.body;
   const body = await response.json();
   if (!response.ok) throw new (response.status < 500 ? NotFound : Error)(body.error);
-  if (remembered.size >= MOST_REMEMBERED) remembered.clear();
-  remembered.set(url, { tag: response.headers.get("ETag") ?? "", body });
+  if (cache.size >= MOST_CACHED) cache.clear();
+  cache.set(url, { tag: response.headers.get("ETag") ?? "", body });
   return body;
 }
 
-/** @param {Brief} run @param {string[]} rest */
+/** @param {RunSummary} run @param {string[]} rest */
 export const pathIn = (run, ...rest) => [run.dag, "runs", run.run, ...rest];

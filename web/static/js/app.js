@@ -4,41 +4,41 @@ import { NotFound, ask } from "./api.js";
 import { patch } from "./dom.js";
 import { handleKey } from "./keyboard.js";
 import { frame, titleOf } from "./parts/frame.js";
-import { blank } from "./parts/pieces.js";
+import { emptyState } from "./parts/widgets.js";
 import { currentRoute, isHome } from "./route.js";
 import { drawOverview } from "./views/overview.js";
 import { tonightView } from "./views/tonight.js";
 
 const POLL_MS = 1000;
-const SILENCE_MS = 3500;
+const STALE_AFTER_MS = 3500;
 
 const page = /** @type {HTMLElement} */ (document.getElementById("page"));
 
-/** @type {import("./parts/frame.js").Scene} */
-let scene = { route: currentRoute(), draw: () => null };
-let heardMs = Date.now();
+/** @type {import("./parts/frame.js").PageState} */
+let pageState = { route: currentRoute(), draw: () => null };
+let lastReplyMs = Date.now();
 let failure = "";
-let latestRound = 0;
+let latestRefresh = 0;
 let timer = 0;
-let wasPrefetchLost = false;
+let hasPrefetchFailed = false;
 
 /** Tonight does not wait for the code of the other views. */
 const otherViews = () => import("./views/others.js");
 
 function prefetchViews() {
-  if (!scene.route.view) otherViews().catch(() => (wasPrefetchLost = true));
+  if (!pageState.route.view) otherViews().catch(() => (hasPrefetchFailed = true));
 }
 
 /** @param {Route} route */
 async function viewOf({ view }) {
   if (!view) return tonightView;
   // A browser remembers that a module failed to load, and asks again only after a reload.
-  if (wasPrefetchLost) location.reload();
+  if (hasPrefetchFailed) location.reload();
   return (await otherViews()).views.get(view) || tonightView;
 }
 
-/** @returns {Promise<typeof scene>} */
-async function loadScene() {
+/** @returns {Promise<typeof pageState>} */
+async function loadPageState() {
   const route = currentRoute();
   /** @type {Overview} */
   const overview = await ask([]);
@@ -54,32 +54,32 @@ async function loadScene() {
     return { route, overview, run, draw: await (await viewOf(route))(route, run) };
   } catch (error) {
     if (!(error instanceof NotFound)) throw error;
-    return { route, overview, run, draw: () => blank("Nothing here", `${error.message}.`) };
+    return { route, overview, run, draw: () => emptyState("Nothing here", `${error.message}.`) };
   }
 }
 
 function redraw() {
-  // A hidden tab's timers are slowed down, so its silence means nothing until it is shown again.
-  const isSilent = !document.hidden && Date.now() - heardMs > SILENCE_MS;
-  const loss = failure || isSilent ? { heardMs, cause: failure } : null;
+  // A hidden tab's timers are slowed down, so an old reply means nothing until it is shown.
+  const isStale = !document.hidden && Date.now() - lastReplyMs > STALE_AFTER_MS;
+  const disconnection = failure || isStale ? { lastReplyMs, cause: failure } : null;
 
-  patch(page, frame(scene, loss));
-  document.title = titleOf(scene, loss);
+  patch(page, frame(pageState, disconnection));
+  document.title = titleOf(pageState, disconnection);
   dispatchEvent(new Event("drawn"));
 }
 
-/** A newer round, begun by a click, overtakes one that is still waiting for its answer. */
+/** A newer refresh, begun by a click, supersedes one that is still waiting for its answer. */
 async function refresh() {
-  const round = ++latestRound;
-  const watchdog = setTimeout(redraw, SILENCE_MS);
-  const loaded = await loadScene().catch((/** @type {Error} */ error) => error);
+  const number = ++latestRefresh;
+  const watchdog = setTimeout(redraw, STALE_AFTER_MS);
+  const loaded = await loadPageState().catch((/** @type {Error} */ error) => error);
 
   clearTimeout(watchdog);
-  if (round !== latestRound) return;
+  if (number !== latestRefresh) return;
   if (loaded instanceof Error) {
     failure = loaded.name === "Error" ? loaded.message : "The server does not answer";
   } else {
-    [scene, heardMs, failure] = [loaded, Date.now(), ""];
+    [pageState, lastReplyMs, failure] = [loaded, Date.now(), ""];
   }
   clearTimeout(timer);
   timer = setTimeout(refresh, POLL_MS);
@@ -87,9 +87,9 @@ async function refresh() {
 }
 
 addEventListener("hashchange", async () => {
-  const from = scene.route;
+  const from = pageState.route;
   await refresh();
-  if (scene.route.view !== from.view || scene.route.name !== from.name) scrollTo(0, 0);
+  if (pageState.route.view !== from.view || pageState.route.name !== from.name) scrollTo(0, 0);
 });
 document.addEventListener("visibilitychange", () => {
   redraw();

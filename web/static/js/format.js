@@ -35,7 +35,7 @@ export const exactTime = (ms, zone) => local(ms, zone)[1];
 export const time = (ms, zone) => exactTime(ms, zone).slice(0, "07:00".length);
 
 /** "07:00", or "3 Mar 07:00" if it could be taken for another day's. */
-export function moment(/** @type {number} */ ms, /** @type {string} */ zone) {
+export function dateTime(/** @type {number} */ ms, /** @type {string} */ zone) {
   const isNear = Math.abs(ms - now()) < DAY / 2;
   return isNear ? time(ms, zone) : `${night(local(ms, zone)[0])} ${time(ms, zone)}`;
 }
@@ -91,7 +91,7 @@ export const size = (bytes) =>
   );
 
 /** "3 tables" @param {number} n @param {string} noun */
-export const several = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const countOf = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 /** @param {number} fraction */
 export const percent = (fraction) => `${(100 * fraction).toFixed(3)}%`;

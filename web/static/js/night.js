@@ -1,7 +1,7 @@
 // Questions about a run that several views ask.
 
 import { now } from "./api.js";
-import { SECOND, count, duration, moment, size } from "./format.js";
+import { SECOND, count, dateTime, duration, size } from "./format.js";
 import { linkTo } from "./route.js";
 
 export const STEPS = ["extract", "transfer", "stage", "validate-counts", "publish"];
@@ -41,7 +41,7 @@ export const hasPassed = (state) => state === "success" || state === "skipped";
 /** @param {Record<State, number>} counts */
 export const total = (counts) => Object.values(counts).reduce((sum, each) => sum + each, 0);
 
-/** What a run is measured in: its tables, or its tasks if it has none. @param {Brief} run */
+/** What a run is measured in: its tables, or its tasks if it has none. @param {RunSummary} run */
 export function tallyOf(run) {
   return total(run.table_counts) > 0
     ? { counts: run.table_counts, noun: "table", achieved: "published" }
@@ -78,7 +78,7 @@ export function describeTask(run, task) {
     return run.engine === "alive" ? describeProgress(task) : "when last seen";
   }
   if (task.state === "retrying" && task.not_before_ms) {
-    return `again at ${moment(task.not_before_ms, run.timezone)}: ${task.error}`;
+    return `again at ${dateTime(task.not_before_ms, run.timezone)}: ${task.error}`;
   }
   if (task.state === "success" && task.started_ms && task.finished_ms) {
     return duration(task.finished_ms - task.started_ms);

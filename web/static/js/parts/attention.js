@@ -2,10 +2,10 @@
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
-import { several } from "../format.js";
+import { countOf } from "../format.js";
 import { describeTask, groupBy, hasPassed, isWaiting } from "../night.js";
 import { linkTo } from "../route.js";
-import { command, facts, mark, runbookLink, section } from "./pieces.js";
+import { command, facts, mark, runbookLink, section } from "./widgets.js";
 
 const MOST_NAMES = 4;
 const MOST_CARDS = 6;
@@ -74,7 +74,7 @@ function notices(run) {
     overdue.length > 0 &&
       notice("late", "Not published by its own deadline", h("p", {}, overdue.join(", "))),
     run.undelivered_alerts > 0 &&
-      notice("warning", `${several(run.undelivered_alerts, "alert")} could not be delivered yet`),
+      notice("warning", `${countOf(run.undelivered_alerts, "alert")} could not be delivered yet`),
   ];
 }
 
@@ -91,7 +91,7 @@ function delays(run) {
       ids.map((id) => taskLink(run, id)),
     );
     const who =
-      ids.length > 1 ? h("div.names", {}, more(several(ids.length, "task"), links)) : links;
+      ids.length > 1 ? h("div.names", {}, more(countOf(ids.length, "task"), links)) : links;
     return { state: isWaiting(tasks[0]) ? "waiting" : "retrying", ids, who, text };
   });
 }
@@ -142,7 +142,7 @@ export function attention(run) {
       section(
         "Needs a person",
         h("div.cards", {}, cards.slice(0, MOST_CARDS)),
-        rest.length > 0 && more(several(rest.length, "more cause"), h("div.cards", {}, rest)),
+        rest.length > 0 && more(countOf(rest.length, "more cause"), h("div.cards", {}, rest)),
       ),
     lineList("Waiting", delays(run)),
   ];

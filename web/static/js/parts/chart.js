@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { fullNight, night, percent } from "../format.js";
-import { icon } from "./pieces.js";
+import { icon } from "./widgets.js";
 
 /** @typedef {{run: string, state: State, value: number | null, href: string}} Point */
 

@@ -4,11 +4,11 @@ import { now } from "../api.js";
 import { h } from "../dom.js";
 import { DAY, duration, fullNight } from "../format.js";
 import { LATEST, linkTo } from "../route.js";
-import { badge, icon } from "./pieces.js";
+import { badge, icon } from "./widgets.js";
 import { verdictName } from "./verdict.js";
 
-/** @typedef {{route: Route, overview?: Overview, run?: Run, draw: () => Child}} Scene */
-/** @typedef {{heardMs: number, cause: string} | null} Loss Of contact with the server. */
+/** @typedef {{route: Route, overview?: Overview, run?: Run, draw: () => Child}} PageState */
+/** @typedef {{lastReplyMs: number, cause: string} | null} Disconnection */
 
 const TABS = [
   ["", "Tonight"],
@@ -17,11 +17,11 @@ const TABS = [
   ["history", "History"],
 ];
 
-/** Why the page cannot be trusted to be current. @param {Scene} scene @param {Loss} loss */
-function alarmOf({ route, overview, run }, loss) {
-  if (loss) {
-    const age = duration(Date.now() - loss.heardMs);
-    const cause = loss.cause || "The server is slow to answer";
+/** Why the page cannot be trusted to be current. @param {PageState} pageState @param {Disconnection} disconnection */
+function alarmOf({ route, overview, run }, disconnection) {
+  if (disconnection) {
+    const age = duration(Date.now() - disconnection.lastReplyMs);
+    const cause = disconnection.cause || "The server is slow to answer";
     return { title: "No contact", text: overview ? `${cause}. All below is ${age} old.` : cause };
   }
   if (run?.engine === "dead") {
@@ -38,14 +38,14 @@ function alarmOf({ route, overview, run }, loss) {
   return null;
 }
 
-/** @param {Scene} scene */
+/** @param {PageState} pageState */
 const latestOf = ({ overview, route }) =>
   overview?.dags.find((dag) => dag.name === route.dag)?.latest;
 
-/** @param {Scene} scene */
-function tabs(scene) {
-  const { route, run } = scene;
-  const isPast = run && run.run !== latestOf(scene)?.run;
+/** @param {PageState} pageState */
+function tabs(pageState) {
+  const { route, run } = pageState;
+  const isPast = run && run.run !== latestOf(pageState)?.run;
   const links = TABS.map(([view, name]) =>
     h(
       "a",
@@ -56,9 +56,9 @@ function tabs(scene) {
   return h("nav.tabs", { "aria-label": "Views" }, links);
 }
 
-/** @param {Scene} scene @param {boolean} isLive */
-function topBar(scene, isLive) {
-  const { route, run } = scene;
+/** @param {PageState} pageState @param {boolean} isLive */
+function topBar(pageState, isLive) {
+  const { route, run } = pageState;
   return h(
     "header.top",
     {},
@@ -74,9 +74,9 @@ function topBar(scene, isLive) {
       route.dag && h("a.dag", { href: linkTo({ dag: route.dag, run: LATEST }) }, route.dag),
       run && h("span.night", {}, fullNight(run.run)),
     ),
-    run && tabs(scene),
+    run && tabs(pageState),
     h(
-      "div.pulse",
+      "div.liveness",
       {},
       run && route.view && badge(run.verdict, verdictName(run)),
       h("span.live", { class: !isLive && "off" }, isLive ? "Live" : "Not live"),
@@ -84,11 +84,11 @@ function topBar(scene, isLive) {
   );
 }
 
-/** @param {Scene} scene */
-function pastNightNotice(scene) {
-  const latest = latestOf(scene);
-  if (!scene.run || !latest) return null;
-  if (latest.run === scene.run.run) {
+/** @param {PageState} pageState */
+function pastNightNotice(pageState) {
+  const latest = latestOf(pageState);
+  if (!pageState.run || !latest) return null;
+  if (latest.run === pageState.run.run) {
     const age = now() - (latest.finished_ms ?? Infinity);
     return (
       age > DAY && h("p.past", { key: "past" }, `The latest night ended ${duration(age)} ago.`)
@@ -97,16 +97,16 @@ function pastNightNotice(scene) {
   return h(
     "p.past",
     { key: "past" },
-    `This is an earlier night, ${fullNight(scene.run.run)}. `,
+    `This is an earlier night, ${fullNight(pageState.run.run)}. `,
     h("a", { href: linkTo({ dag: latest.dag, run: LATEST }) }, "Go to the latest"),
   );
 }
 
-/** @param {Scene} scene @param {Loss} loss */
-export function frame(scene, loss) {
-  const alarm = alarmOf(scene, loss);
-  const { dag, view, name } = scene.route;
-  const mood = loss ? "stale" : scene.run?.engine === "dead" && "halted";
+/** @param {PageState} pageState @param {Disconnection} disconnection */
+export function frame(pageState, disconnection) {
+  const alarm = alarmOf(pageState, disconnection);
+  const { dag, view, name } = pageState.route;
+  const appearance = disconnection ? "stale" : pageState.run?.engine === "dead" && "halted";
   return [
     alarm &&
       h(
@@ -116,14 +116,17 @@ export function frame(scene, loss) {
         h("strong", { role: "alert" }, alarm.title),
         h("span", {}, alarm.text),
       ),
-    topBar(scene, !alarm),
-    pastNightNotice(scene),
-    h("main", { key: `${dag}/${view}/${name}`, class: mood }, scene.draw()),
+    topBar(pageState, !alarm),
+    pastNightNotice(pageState),
+    h("main", { key: `${dag}/${view}/${name}`, class: appearance }, pageState.draw()),
   ];
 }
 
-/** @param {Scene} scene @param {Loss} loss */
-export function titleOf(scene, loss) {
-  const news = alarmOf(scene, loss)?.title ?? (scene.run && verdictName(scene.run));
-  return [news, scene.route.name, scene.route.dag, "Nightjar"].filter(Boolean).join(" · ");
+/** @param {PageState} pageState @param {Disconnection} disconnection */
+export function titleOf(pageState, disconnection) {
+  const status =
+    alarmOf(pageState, disconnection)?.title ?? (pageState.run && verdictName(pageState.run));
+  return [status, pageState.route.name, pageState.route.dag, "Nightjar"]
+    .filter(Boolean)
+    .join(" · ");
 }

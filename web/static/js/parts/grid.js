@@ -5,7 +5,7 @@ import { NOTHING, count, night, percent, shortCount, startOf } from "../format.j
 import { STEPS, fractionDone, taskSentence, unitsOf } from "../night.js";
 import { linkTo } from "../route.js";
 import { MOST_ROWS, filtered, listNote, toolbar } from "./filter.js";
-import { badge, icon } from "./pieces.js";
+import { badge, icon } from "./widgets.js";
 
 /** @typedef {import("../night.js").Unit} Unit */
 

@@ -29,7 +29,7 @@ class Log {
     return ask(this.path, { attempt: this.attempt, ...bounds });
   }
 
-  /** Appends what is new; a log that outruns the page, or has been cut, is taken up at its end. */
+  /** Appends what is new; a log that outruns the page, or has been cut, is followed from its end. */
   async follow() {
     const held = this.windows;
     const last = held.at(-1);

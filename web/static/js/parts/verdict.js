@@ -2,9 +2,9 @@
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
-import { NOTHING, count, duration, moment, percent, several, time } from "../format.js";
+import { NOTHING, count, countOf, dateTime, duration, percent, time } from "../format.js";
 import { tallyOf, total } from "../night.js";
-import { mark } from "./pieces.js";
+import { mark } from "./widgets.js";
 
 const NAMES = {
   on_track: "On track",
@@ -27,30 +27,30 @@ const BAR_ORDER = [
   "pending",
 ];
 
-/** @param {Brief} run */
+/** @param {RunSummary} run */
 export const verdictName = (run) => NAMES[run.verdict];
 
-/** "1 h 18 min before the deadline" @param {Brief} run @param {number} ms */
+/** "1 h 18 min before the deadline" @param {RunSummary} run @param {number} ms */
 function margin({ deadline_ms }, ms) {
   if (deadline_ms === null) return "";
   const side = ms <= deadline_ms ? "before" : "after";
   return `${duration(Math.abs(deadline_ms - ms))} ${side} the deadline`;
 }
 
-/** @param {Brief} run */
-function trouble(run) {
+/** @param {RunSummary} run */
+function problemSentence(run) {
   const { failed, cancelled } = run.task_counts;
   if (run.state === "interrupted") return "The engine died.";
   if (run.state === "stopped") return "The night was stopped.";
-  if (failed && failed === run.table_counts.failed) return `${several(failed, "table")} failed.`;
-  if (failed) return `${several(failed, "task")} failed.`;
-  if (cancelled) return `${several(cancelled, "task")} cancelled.`;
+  if (failed && failed === run.table_counts.failed) return `${countOf(failed, "table")} failed.`;
+  if (failed) return `${countOf(failed, "task")} failed.`;
+  if (cancelled) return `${countOf(cancelled, "task")} cancelled.`;
   if (run.paused && run.state === "running") return "The DAG is paused.";
-  return run.table_counts.skipped ? `${several(run.table_counts.skipped, "table")} skipped.` : "";
+  return run.table_counts.skipped ? `${countOf(run.table_counts.skipped, "table")} skipped.` : "";
 }
 
-/** @param {Brief} run */
-function outlook(run) {
+/** @param {RunSummary} run */
+function timingSentence(run) {
   const { deadline_ms, finished_ms, forecast_ms } = run;
   if (run.state === "success" && finished_ms) {
     return `Finished ${margin(run, finished_ms) || `in ${duration(finished_ms - run.started_ms)}`}.`;
@@ -58,16 +58,16 @@ function outlook(run) {
   if (deadline_ms && run.late) return `The deadline passed ${duration(now() - deadline_ms)} ago.`;
   if (forecast_ms) {
     const when = margin(run, forecast_ms) || `in ${duration(forecast_ms - now())}`;
-    return `${trouble(run) ? "The rest should" : "Should"} finish ${when}.`;
+    return `${problemSentence(run) ? "The rest should" : "Should"} finish ${when}.`;
   }
   if (deadline_ms) return `${duration(deadline_ms - now())} until the deadline.`;
   return run.state === "running" ? `Running for ${duration(now() - run.started_ms)}.` : "";
 }
 
-/** @param {Brief} run */
-export const verdictSentence = (run) => `${trouble(run)} ${outlook(run)}`.trim();
+/** @param {RunSummary} run */
+export const verdictSentence = (run) => `${problemSentence(run)} ${timingSentence(run)}`.trim();
 
-/** The share of the run that is in each state. @param {Brief} run */
+/** The share of the run that is in each state. @param {RunSummary} run */
 export function tallyBar(run) {
   const { counts } = tallyOf(run);
   const states = BAR_ORDER.filter((state) => counts[state] > 0);
@@ -97,12 +97,12 @@ function figures(run) {
     figure(
       `${noun}s ${achieved}`,
       [count(counts.success), h("span.faint", {}, ` of ${count(total(counts))}`)],
-      run.source_rows > 0 && several(run.source_rows, "row"),
+      run.source_rows > 0 && countOf(run.source_rows, "row"),
     ),
     figure(
       hasEnded ? "ended" : "forecast finish",
       end ? time(end, zone) : NOTHING,
-      `started ${moment(run.started_ms, zone)}`,
+      `started ${dateTime(run.started_ms, zone)}`,
     ),
     figure("deadline", run.deadline_ms ? time(run.deadline_ms, zone) : NOTHING, zone),
   );
@@ -126,7 +126,7 @@ export function verdict(run) {
           "p",
           {},
           verdictSentence(run),
-          next && next > now() && ` Next start ${moment(next, run.timezone)}.`,
+          next && next > now() && ` Next start ${dateTime(next, run.timezone)}.`,
         ),
       ),
     ),

@@ -2,12 +2,12 @@
 
 import { ask, now, pathIn } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, exactTime, fullNight, moment, several, size } from "../format.js";
+import { count, countOf, dateTime, duration, exactTime, fullNight, size } from "../format.js";
 import { taskSentence } from "../night.js";
 import { failureCard } from "../parts/attention.js";
 import { chart } from "../parts/chart.js";
 import { logOf } from "../parts/log.js";
-import { badge, facts, mark, runbookLink, section } from "../parts/pieces.js";
+import { badge, facts, mark, runbookLink, section } from "../parts/widgets.js";
 import { linkTo } from "../route.js";
 
 const MOST_DEPENDENCIES = 100;
@@ -29,12 +29,12 @@ function stepItem(run, task) {
     { key: task.id },
     h("a", { href: linkTo(run, "tasks", task.id), "data-row": true }, mark(task.state), task.step),
     h("small", {}, task.state === "failed" ? task.state : taskSentence(run, task)),
-    task.attempts > 1 && h("small", {}, several(task.attempts, "attempt")),
+    task.attempts > 1 && h("small", {}, countOf(task.attempts, "attempt")),
   );
 }
 
 /** How the staged rows stand to those that were read. @param {Table} table */
-function balance({ source_rows, rejected_rows, staged_rows, mode }) {
+function stagedComparison({ source_rows, rejected_rows, staged_rows, mode }) {
   if (source_rows === null || staged_rows === null) return null;
   if (source_rows === staged_rows + (rejected_rows ?? 0)) {
     return badge("success", "source = staged + rejected");
@@ -70,7 +70,7 @@ function reconciliation(table) {
       stop(
         "Staged",
         table.staged_rows,
-        balance(table),
+        stagedComparison(table),
         bytes !== null && `${size(bytes)} transferred`,
       ),
       stop("Written", written, part(inserted, "inserted"), part(updated, "updated")),
@@ -108,7 +108,7 @@ function visibleNight({ visible_run, rolled_back }) {
 }
 
 /** @param {Table} table */
-function remarks({ warnings, accepted }) {
+function warningsAndWaivers({ warnings, accepted }) {
   const waivers = accepted.map(({ check, by, reason }) => `${by} waived ${check}: ${reason}`);
   const items = [...warnings, ...waivers].map((text) =>
     h("li", {}, mark("warning"), h("span", {}, text)),
@@ -130,12 +130,12 @@ export async function tableView({ name }, run) {
       ["Analysts see", visibleNight(table)],
       ["Mode", table.mode],
       ["Group", table.group],
-      ["Deadline", table.deadline_ms && moment(table.deadline_ms, run.timezone)],
+      ["Deadline", table.deadline_ms && dateTime(table.deadline_ms, run.timezone)],
       ["Owner", steps[0].owner],
       ["Load", table.load_id && h("code", {}, table.load_id)],
     ]),
     current && failureOf(run, current),
-    remarks(table),
+    warningsAndWaivers(table),
     section(
       "Steps",
       h(

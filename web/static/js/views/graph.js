@@ -5,7 +5,7 @@ import { count } from "../format.js";
 import { NODE, layOut, middle } from "../graph_layout.js";
 import { hasPassed, unitsOf } from "../night.js";
 import { MOST_ROWS, filtered, toolbar } from "../parts/filter.js";
-import { blank, mark, section } from "../parts/pieces.js";
+import { emptyState, mark, section } from "../parts/widgets.js";
 
 /** @typedef {import("../night.js").Unit} Unit */
 /** @typedef {import("../graph_layout.js").Box} Box */
@@ -53,10 +53,10 @@ function drawBox({ units, rows, x, y, width, height }, matching) {
 }
 
 /** @param {Box} box @returns {boolean} */
-const holdsUp = ({ units, after }) =>
+const isBlocking = ({ units, after }) =>
   units.length
     ? units.some(({ state }) => ["failed", "blocked", "cancelled"].includes(state))
-    : holdsUp(after[0]);
+    : isBlocking(after[0]);
 
 /** @param {Box} from @param {Box} to */
 function arrow(from, to) {
@@ -64,7 +64,7 @@ function arrow(from, to) {
   const bend = Math.max(to.x - 1.75, (start + to.x) / 2);
   const curve = `H${2 * bend - to.x}C${bend} ${middle(from)} ${bend} ${middle(to)} ${to.x} ${middle(to)}`;
   return h("path", {
-    class: holdsUp(from) && "held",
+    class: isBlocking(from) && "held",
     d: `M${start} ${middle(from)}${curve}${to.units.length ? ARROWHEAD : `h${to.width}`}`,
   });
 }
@@ -73,7 +73,7 @@ function arrow(from, to) {
 function drawGraph(run) {
   const units = unitsOf(run);
   if (units.length > MOST_ROWS) {
-    return blank(
+    return emptyState(
       "Too large to draw",
       `This run has ${count(units.length)} tables and tasks. Each task's page lists what it comes after.`,
     );

@@ -4,7 +4,7 @@ import { ask } from "../api.js";
 import { h } from "../dom.js";
 import { NOTHING, count, duration, fullNight, night, time } from "../format.js";
 import { MOST_ROWS, listNote, matchesSearch, searchBox } from "../parts/filter.js";
-import { icon, mark } from "../parts/pieces.js";
+import { icon, mark } from "../parts/widgets.js";
 import { verdictName } from "../parts/verdict.js";
 import { linkTo } from "../route.js";
 

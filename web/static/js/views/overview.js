@@ -2,10 +2,10 @@
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
-import { count, duration, fullNight, moment, several } from "../format.js";
+import { count, countOf, dateTime, duration, fullNight } from "../format.js";
 import { tallyOf, total } from "../night.js";
 import { card } from "../parts/attention.js";
-import { badge, blank, mark, section } from "../parts/pieces.js";
+import { badge, emptyState, mark, section } from "../parts/widgets.js";
 import { tallyBar, verdictName, verdictSentence } from "../parts/verdict.js";
 import { LATEST, linkTo } from "../route.js";
 
@@ -17,7 +17,7 @@ function nextStart({ paused, next_start_ms, timezone, schedule }) {
 
   const wait = next_start_ms - now();
   return [
-    h("div", {}, `Next start ${moment(next_start_ms, timezone)}`),
+    h("div", {}, `Next start ${dateTime(next_start_ms, timezone)}`),
     h(
       "small",
       {},
@@ -27,7 +27,7 @@ function nextStart({ paused, next_start_ms, timezone, schedule }) {
   ];
 }
 
-/** @param {Brief} run */
+/** @param {RunSummary} run */
 function latestRun(run) {
   const { counts, noun, achieved } = tallyOf(run);
   return [
@@ -39,7 +39,7 @@ function latestRun(run) {
       h(
         "small",
         {},
-        `${count(counts.success)} of ${several(total(counts), noun)} ${achieved} · ${fullNight(run.run)}`,
+        `${count(counts.success)} of ${countOf(total(counts), noun)} ${achieved} · ${fullNight(run.run)}`,
       ),
     ),
   ];
@@ -82,7 +82,7 @@ const brokenFile = ({ file, dag, error }) =>
 /** @param {Overview} overview */
 export function drawOverview({ dags, broken_files }) {
   if (!dags.length && !broken_files.length) {
-    return blank(
+    return emptyState(
       "Nothing has run yet",
       "Start a night with ",
       h("code", {}, "nightjar run FILE"),

@@ -3,10 +3,10 @@
 import { ask, now, pathIn } from "../api.js";
 import { h } from "../dom.js";
 import { DAY, HOUR, MINUTE, SECOND } from "../format.js";
-import { duration, exactTime, moment, percent, size, time, zoneOffset } from "../format.js";
+import { dateTime, duration, exactTime, percent, size, time, zoneOffset } from "../format.js";
 import { STEPS, groupBy, unitsOf } from "../night.js";
 import { MOST_ROWS, filtered, listNote, toolbar } from "../parts/filter.js";
-import { mark } from "../parts/pieces.js";
+import { mark } from "../parts/widgets.js";
 import { linkTo } from "../route.js";
 
 /** @typedef {{from: number, to: number}} Span */
@@ -46,7 +46,7 @@ const placed = (span, from, to = from) =>
 function ticks(span, zone) {
   const least = (span.to - span.from) / Math.max(innerWidth / PX_A_TICK, 2);
   const step = TICK_STEPS.find((each) => each >= least) ?? Math.ceil(least / DAY) * DAY;
-  const label = step < MINUTE ? exactTime : step < DAY / 2 ? time : moment;
+  const label = step < MINUTE ? exactTime : step < DAY / 2 ? time : dateTime;
   const offset = zoneOffset(span.from, zone);
   const found = [];
   for (let ms = Math.ceil((span.from + offset) / step) * step - offset; ms < span.to; ms += step) {
@@ -56,7 +56,7 @@ function ticks(span, zone) {
 }
 
 /** @param {Run} run @param {Span} span */
-function landmarks(run, span) {
+function timeMarkers(run, span) {
   /** @type {[string, number | null][]} */
   const all = [
     ["now", run.state === "running" ? now() : null],
@@ -68,7 +68,7 @@ function landmarks(run, span) {
       ms !== null &&
       ms >= span.from &&
       h(
-        `div.landmark.${name}`,
+        `div.time-marker.${name}`,
         {
           key: name,
           class: ms > span.to ? "beyond" : along(span, ms) < 0.2 && "early",
@@ -166,7 +166,7 @@ function drawTimeline(run, timeline) {
         {},
         linkWindows(timeline, span),
         ticks(span, run.timezone),
-        landmarks(run, span),
+        timeMarkers(run, span),
       ),
       lanes,
       listNote(shown.length),

@@ -1,10 +1,10 @@
 // The verdict, then what needs a person, then every table.
 
 import { h } from "../dom.js";
-import { moment } from "../format.js";
+import { dateTime } from "../format.js";
 import { attention, warningList } from "../parts/attention.js";
 import { grid } from "../parts/grid.js";
-import { section } from "../parts/pieces.js";
+import { section } from "../parts/widgets.js";
 import { verdict } from "../parts/verdict.js";
 
 /** @param {Run} run */
@@ -13,7 +13,7 @@ function actionList({ actions, timezone }) {
     h(
       "li",
       {},
-      h("time.faint", {}, moment(asked_ms, timezone)),
+      h("time.faint", {}, dateTime(asked_ms, timezone)),
       h("span", {}, h("b", {}, who), ` asked to ${[verb, targets.join(", ")].join(" ")}`),
       h("span.why", {}, reason),
     ),

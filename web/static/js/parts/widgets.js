@@ -49,7 +49,7 @@ export const section = (title, ...content) =>
   h("section", { key: title }, h("h2", {}, title), content);
 
 /** Stands where there is nothing to show. @param {string} title @param {Child[]} advice */
-export const blank = (title, ...advice) =>
+export const emptyState = (title, ...advice) =>
   h("div.blank", { key: "blank" }, h("h1", {}, title), h("p", {}, advice));
 
 /** Pairs of a term and its value; those with no value are left out. */
