@@ -82,6 +82,7 @@ interface Table {
   state: State;
   step: string | null;
   mode: string;
+  stages_only_changes: boolean;
   group: string | null;
   deadline_ms: number | null;
   load_id: string | null;

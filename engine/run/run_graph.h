@@ -10,6 +10,5 @@ void run_unload_graph(Run *run);
 /* Goes on with another graph, which must have every task that is running. */
 void run_change_graph(Run *run, SharedDag *graph);
 
-/* Skips the tables that are not due on its night, except those that `before` has; it may be NULL.
- */
+/* Skips the tables that are not due that night, except those in `before`, which may be NULL. */
 void run_skip_tables_not_due(Run *run, const Dag *before);

@@ -47,7 +47,7 @@ void night_free(Night *night);
 
 void night_wake_due_tasks(Night *night, int64_t now_ms);
 
-/* The most urgent ready task in one of a lane's queues; false if it has none. */
+/* The most urgent ready task in one of a PoolQueue's heaps; false if it has none. */
 bool night_first_ready(Night *night, Heap *ready, size_t *task);
 
 void night_change(Night *night, size_t task, TaskStatus status);

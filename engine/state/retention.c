@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "engine/state/ownership.h"
+#include "nightjar/mode.h"
+#include "nightjar/task_state.h"
 
 /* Of the `task` named, in `run`. */
 #define SUPERSEDED(task)                                                                           \
@@ -20,39 +22,76 @@
     "                  WHERE own.run_id = run.id AND coalesce(own.step, 'publish') = 'publish'"    \
     "                    AND own.state != 'skipped' AND NOT " SUPERSEDED("own.name") "))"
 
-/* The numbers are those of LoadStatus. A slice of a nightly table can be published whatever came
- * after it. */
+/* clang-format off */
 static const char loads_sql[] =
-    "SELECT run_id, table_name, load_id, cleaned_ms >= since_ms, run_state = 'running',"
-    "       CASE WHEN NOT is_current OR has_expired THEN 3"
-    "            WHEN state = 'success' THEN 1"
-    "            WHEN state = 'skipped' THEN 2"
-    "            WHEN is_superseded AND mode != 'nightly' AND run_state != 'running' THEN 2"
-    "            ELSE 0 END,"
-    "       since_ms, has_rejects OR NOT is_superseded"
-    "  FROM (SELECT load.*, task.state, mode, run.state AS run_state,"
+    "SELECT run_id, table_name, load_id, mode, state, since_ms, cleaned_ms >= since_ms,"
+    "       run_state = 'running', NOT is_current OR has_expired, is_superseded, has_rejects"
+    "  FROM (SELECT load.*, task.state, mode, run.state AS run_state, run.scheduled_ms,"
     "               CASE task.state WHEN 'success' THEN task.finished_ms ELSE extracted_ms END"
     "                 AS since_ms,"
-    "               run.scheduled_ms, run_table.load_id IS load.load_id AS is_current,"
+    "               run_table.load_id IS load.load_id AS is_current,"
     "               json_extract(counts, '$.rejected_rows') > 0 AS has_rejects,"
-    "               " SUPERSEDED(
-        "task.name") " AS is_superseded, " EXPIRED " AS has_expired"
-                     "          FROM run CROSS JOIN load ON load.run_id = run.id"
-                     "          LEFT JOIN run_table ON run_table.run_id = run.id AND run_table.name = load.table_name"
-                     "          LEFT JOIN task ON task.run_id = run.id AND task.name = load.table_name || '.publish'"
-                     "         WHERE run.dag = ?1)"
-                     " ORDER BY scheduled_ms DESC, run_id";
+    "               " SUPERSEDED("task.name") " AS is_superseded,"
+    "               " EXPIRED " AS has_expired"
+    "          FROM run CROSS JOIN load ON load.run_id = run.id"
+    "          LEFT JOIN run_table"
+    "            ON run_table.run_id = run.id AND run_table.name = load.table_name"
+    "          LEFT JOIN task"
+    "            ON task.run_id = run.id AND task.name = load.table_name || '.publish'"
+    "         WHERE run.dag = ?1)"
+    " ORDER BY scheduled_ms DESC, run_id";
+/* clang-format on */
+
+/* Its columns. */
+enum {
+    RUN,
+    TABLE,
+    ID,
+    MODE,
+    PUBLISH,
+    SINCE,
+    IS_CLEANED,
+    IS_UNDER_WAY,
+    IS_REPLACED,
+    IS_SUPERSEDED,
+    HAS_REJECTS
+};
+
+static bool publishes_slices(const char *name)
+{
+    Mode mode;
+
+    return mode_named(name, &mode) && mode_adds_column(mode, SLICE_COLUMN);
+}
+
+static LoadStatus status_of(const Rows *load)
+{
+    TaskState publish = TASK_PENDING;
+
+    if (rows_integer(load, IS_REPLACED))
+        return LOAD_REPLACED;
+    task_state_named(rows_text(load, PUBLISH), &publish);
+    if (publish == TASK_SUCCESS)
+        return LOAD_PUBLISHED;
+    if (publish == TASK_SKIPPED)
+        return LOAD_ABANDONED;
+    if (!rows_integer(load, IS_SUPERSEDED) || rows_integer(load, IS_UNDER_WAY))
+        return LOAD_OPEN;
+
+    /* A night's own slice can be published whatever came after it. */
+    return publishes_slices(rows_text(load, MODE)) ? LOAD_OPEN : LOAD_ABANDONED;
+}
 
 size_t retention_loads(State *state, Arena *arena, const char *dag, int64_t cutoff_ms,
                        StoredLoad **out)
 {
-    enum { RUN, TABLE, ID, CLEANED, UNDER_WAY, STATUS, SINCE, STILL_READ };
     SCOPED(rows_release)
     Rows rows = state_read(state, loads_sql, SQL_VALUES(sql_text(dag), sql_integer(cutoff_ms)));
     size_t count = 0;
 
     while (rows_next(&rows)) {
-        LoadStatus status = (LoadStatus)rows_integer(&rows, STATUS);
+        LoadStatus status = status_of(&rows);
+        bool is_read = rows_integer(&rows, HAS_REJECTS) || !rows_integer(&rows, IS_SUPERSEDED);
 
         *out = arena_extend(arena, *out, count, sizeof **out);
         (*out)[count++] = (StoredLoad){
@@ -61,9 +100,9 @@ size_t retention_loads(State *state, Arena *arena, const char *dag, int64_t cuto
             .id = arena_copy(arena, rows_text(&rows, ID)),
             .status = status,
             .since_ms = rows_integer(&rows, SINCE),
-            .is_cleaned = rows_integer(&rows, CLEANED),
-            .is_still_read = status != LOAD_REPLACED && rows_integer(&rows, STILL_READ),
-            .is_under_way = rows_integer(&rows, UNDER_WAY),
+            .is_cleaned = rows_integer(&rows, IS_CLEANED),
+            .is_still_read = status != LOAD_REPLACED && is_read,
+            .is_under_way = rows_integer(&rows, IS_UNDER_WAY),
         };
     }
     return count;
@@ -88,11 +127,14 @@ void retention_forget_load(State *state, const StoredLoad *load)
 ExtractStatus retention_extract_status(State *state, const char *dag, const char *table,
                                        const char *entry)
 {
-    const char *sql = "SELECT max(CASE WHEN run.state != 'running' AND " SUPERSEDED(
-        "?2 || '.publish'") "                THEN 1 ELSE 2 END)"
-                            "  FROM run CROSS JOIN task ON task.run_id = run.id AND task.name = ?2 || '.extract'"
-                            " WHERE run.dag = ?1 AND task.state != 'success'"
-                            "   AND (instr(?3, replace(run.date, '-', '')) = 1 OR instr(?3, run.name) > 0)";
+    /* clang-format off */
+    const char *sql =
+        "SELECT max(CASE WHEN run.state != 'running' AND " SUPERSEDED("?2 || '.publish'")
+        "                THEN 1 ELSE 2 END)"
+        "  FROM run CROSS JOIN task ON task.run_id = run.id AND task.name = ?2 || '.extract'"
+        " WHERE run.dag = ?1 AND task.state != 'success'"
+        "   AND (instr(?3, replace(run.date, '-', '')) = 1 OR instr(?3, run.name) > 0)";
+    /* clang-format on */
 
     return (ExtractStatus)state_read_integer(
         state, sql, SQL_VALUES(sql_text(dag), sql_text(table), sql_text(entry)));

@@ -59,6 +59,16 @@ def test_what_a_retry_needs_stays_until_a_later_night_overtakes_it(nights, proje
     assert nights.tables_like("nightjar_stage_") == []
 
 
+def test_an_unpublished_slice_stays_whatever_came_after_it(nights, project):
+    table = {"mode": "nightly", "validate-counts": {"min_rows": 2}}
+    nights.define(top={"retention": AT_ONCE}, t=table)
+
+    nights.run(1, t="id,v\n1,a\n", expect=1)
+    nights.run(2, t="id,v\n1,a\n2,b\n")
+
+    assert parts(project.home) == parts(project.folder / "far") == ["20260301"]
+
+
 def test_a_version_that_a_publish_failed_to_drop_goes(nights):
     table = {"publish": {"keep_versions": 1}}
     nights.define(t=table)

@@ -4,6 +4,7 @@ import json
 import shlex
 from datetime import date, timedelta
 
+from support.nights import Nights, date_of
 from support.scenes import DATE, MARKUP, UNTIL_GO, start_night, table_dag
 from support.project import wait_until
 
@@ -26,6 +27,16 @@ def test_json_has_states_counts_and_what_analysts_see(failed_night):
     assert (claims["visible_run"], rates["visible_run"]) == ("2026-03-01", DATE)
     assert (rates["source_rows"], rates["staged_rows"], rates["usual_rows"]) == (3, 3, 1)
     assert "line break" in rates["warnings"][0]
+
+
+def test_json_says_which_tables_stage_only_their_changes(project, sqlite_warehouse):
+    nights = Nights(project, sqlite_warehouse)
+    nights.define(whole={}, delta={"mode": "diff"})
+
+    nights.run(1, whole="id,v\n1,a\n", delta="id,v\n1,a\n")
+
+    tables = project.status(date_of(1))["tables"]
+    assert {t["name"]: t["stages_only_changes"] for t in tables} == {"whole": False, "delta": True}
 
 
 def test_the_summary_gives_cause_owner_and_retry_command(failed_night):

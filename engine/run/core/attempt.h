@@ -66,8 +66,7 @@ AttemptProgress attempt_progress(const Attempt *attempt);
 /* When a step last reported, or a command last wrote to its log; 0 if it has not. */
 int64_t attempt_last_output_ms(const Attempt *attempt);
 
-/* Has supervise.h ask it to end, and kill it if it takes long. `reason` is for people, and may be
- * NULL. */
+/* Marks it to be signalled, and killed if it takes long. `reason` is for people; may be NULL. */
 void attempt_stop(Attempt *attempt, StopCause cause, const char *reason);
 
 /* As they are stored. */

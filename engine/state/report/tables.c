@@ -2,6 +2,7 @@
 #include "engine/state/report/lists.h"
 #include "engine/state/report/report.h"
 #include "engine/state/report/table_outcome.h"
+#include "nightjar/mode.h"
 #include "nightjar/table.h"
 
 enum { NIGHTS_THAT_SET_THE_USUAL = 7 };
@@ -74,6 +75,14 @@ static void flatten_warnings(json_t *table)
     json_object_set_new(table, "warnings", all);
 }
 
+static bool stages_only_changes(const json_t *table)
+{
+    Mode mode;
+
+    return mode_named(document_text(table, "mode", NULL), &mode) &&
+           (mode_traits(mode)->has_baseline || mode_traits(mode)->reads_changes);
+}
+
 static void complete_table(ReportReader *reader, json_t *table)
 {
     SqlValue dag = sql_text(reader->query->dag);
@@ -83,6 +92,7 @@ static void complete_table(ReportReader *reader, json_t *table)
 
     spread_counts(table);
     flatten_warnings(table);
+    json_object_set_new(table, "stages_only_changes", json_boolean(stages_only_changes(table)));
     json_object_update_new(table,
                            reader_object(reader, usual_sql, SQL_VALUES(dag, name, run, nights)));
     json_object_update_new(table, reader_object(reader, visible_sql, SQL_VALUES(dag, name)));

@@ -17,7 +17,10 @@ const TABS = [
   ["history", "History"],
 ];
 
-/** Why the page cannot be trusted to be current. @param {PageState} pageState @param {Disconnection} disconnection */
+/**
+ * Why the page cannot be trusted to be current.
+ * @param {PageState} pageState @param {Disconnection} disconnection
+ */
 function alarmOf({ route, overview, run }, disconnection) {
   if (disconnection) {
     const age = duration(Date.now() - disconnection.lastReplyMs);

@@ -33,13 +33,13 @@ function stepItem(run, task) {
   );
 }
 
-/** How the staged rows stand to those that were read. @param {Table} table */
-function stagedComparison({ source_rows, rejected_rows, staged_rows, mode }) {
+/** How the staged rows compare with those that were read. @param {Table} table */
+function stagedComparison({ source_rows, rejected_rows, staged_rows, stages_only_changes }) {
   if (source_rows === null || staged_rows === null) return null;
   if (source_rows === staged_rows + (rejected_rows ?? 0)) {
     return badge("success", "source = staged + rejected");
   }
-  return ["diff", "changes"].includes(mode)
+  return stages_only_changes
     ? "only the changes are staged"
     : badge("warning", `${count(source_rows - staged_rows - (rejected_rows ?? 0))} not staged`);
 }
