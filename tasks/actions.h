@@ -5,9 +5,6 @@
 
 #include "tasks/job.h"
 
-/* NULL for a name that this version does not know. */
-Action *action_named(const char *name);
-
 /* The five steps. Each gets `accept`: [{check, reason, by}], the checks waived for this night. */
 
 /* full: why this load must not be a delta; snapshot_tables: all that share its snapshot;

@@ -10,7 +10,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "nightjar/ticket.h"
-#include "tasks/actions.h"
+#include "tasks/action_table.h"
 #include "tasks/guarded_command.h"
 #include "tasks/masked_command.h"
 #include "tasks/progress.h"

@@ -28,28 +28,27 @@ static const Manifest *find_counts(Job *job, const AuditRow *row)
     return counts;
 }
 
-static bool record(Warehouse *warehouse, const json_t *items, Error *err)
+static bool record(Warehouse *warehouse, TableItems tables, Error *err)
 {
-    PublishLog *logs = arena_new(warehouse->arena, json_array_size(items), sizeof *logs);
-    AuditRow *rows = arena_new(warehouse->arena, json_array_size(items), sizeof *rows);
+    PublishLog *logs = arena_new(warehouse->arena, tables.count, sizeof *logs);
+    AuditRow *rows = arena_new(warehouse->arena, tables.count, sizeof *rows);
     Plan plan = {.arena = warehouse->arena};
     size_t count = 0;
 
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
+    for (size_t i = 0; i < tables.count; i++) {
+        const TableItem *item = &tables.items[i];
         AuditRow row = {
             .log = &logs[i],
-            .table = document_text(item, "table.name", ""),
+            .table = item->table->name,
             .run = warehouse->job->spec.run,
-            .load_id = document_text(item, "load_id", NULL),
-            .status = document_text(item, "status", ""),
-            .note = document_text(item, "note", NULL),
+            .load_id = item->load_id,
+            .status = document_text(item->json, "status", ""),
+            .note = document_text(item->json, "note", NULL),
         };
         bool is_known;
 
-        /* A target's name that the warehouse refuses has no audit, and must not hold up the rest.
-         */
-        if (!publish_log_locate(warehouse, document_get(item, "table"), &logs[i], err)) {
+        /* A target whose name the warehouse refuses has no audit, and must not stop the rest. */
+        if (!publish_log_locate(warehouse, item->table, &logs[i], err)) {
             if (err->kind != ERROR_CONFIG)
                 return false;
             log_warning("%s is left out of load_audit: %s", row.table, err->message);
@@ -81,6 +80,9 @@ static bool end_with_engine(const Job *job, Error *err)
 
 bool action_audit(Job *job, Error *err)
 {
+    TableItems rows;
+
     return end_with_engine(job, err) &&
-           for_each_warehouse(job, document_get(job->spec.arguments, "rows"), record, err);
+           table_items_read(job, document_get(job->spec.arguments, "rows"), &rows, err) &&
+           for_each_warehouse(job, rows, record, err);
 }

@@ -8,53 +8,55 @@
 
 /* A publish that lost its connection after the commit has not done this. Only the head's load may,
  * since an earlier one's settings may keep fewer versions than are wanted now. */
-static bool prune_versions(Warehouse *warehouse, const json_t *table, const char *load_id,
+static bool prune_versions(Warehouse *warehouse, const TableSettings *table, const char *load_id,
                            Error *err)
 {
     PublishLog log;
 
-    if (!document_get(table, "publish.keep_versions"))
+    if (!table->publish.has_keep_versions)
         return true;
     if (!publish_log_locate(warehouse, table, &log, err) || !publish_log_refresh(&log, err))
         return false;
     return !text_equal(log.head.load_id, load_id) || versions_prune(&log, table, err);
 }
 
-static bool drop_tables(Warehouse *warehouse, const json_t *items, Error *err)
+static bool drop_tables(Warehouse *warehouse, TableItems tables, Error *err)
 {
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
-        const char *load_id = document_text(item, "load_id", "");
+    for (size_t i = 0; i < tables.count; i++) {
+        const TableItem *load = &tables.items[i];
         TableName staging;
 
-        if (!load_locate_staging(warehouse, load_id, &staging, err) ||
+        if (!load_locate_staging(warehouse, load->load_id, &staging, err) ||
             !warehouse->driver->drop(warehouse, &staging, err) ||
-            !prune_versions(warehouse, document_get(item, "table"), load_id, err))
+            !prune_versions(warehouse, load->table, load->load_id, err))
             return false;
     }
     return true;
 }
 
-static bool remove_landed(Job *job, const json_t *item, Error *err)
+static bool remove_landed(Job *job, const TableItem *load, Error *err)
 {
     Landing landing;
 
-    return landing_find(job, document_get(item, "table"), document_text(item, "load_id", ""),
-                        &landing, err) &&
+    return landing_find(job, load->table->json, load->load_id, &landing, err) &&
            landing_remove(&landing, err);
 }
 
 /* One place that cannot be reached does not keep the others from being cleaned. */
 bool action_clean(Job *job, Error *err)
 {
-    const json_t *loads = document_get(job->spec.arguments, "loads");
+    TableItems loads;
+
+    if (!table_items_read(job, document_get(job->spec.arguments, "loads"), &loads, err))
+        return false;
+
     bool succeeded = for_each_warehouse(job, loads, drop_tables, err);
 
     crash_point("retention.after_staging");
-    for (size_t i = 0; i < json_array_size(loads); i++) {
+    for (size_t i = 0; i < loads.count; i++) {
         Error failure;
 
-        if (!remove_landed(job, json_array_get(loads, i), &failure)) {
+        if (!remove_landed(job, &loads.items[i], &failure)) {
             *err = failure;
             succeeded = false;
         }

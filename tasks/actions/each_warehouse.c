@@ -1,28 +1,61 @@
 #include "tasks/actions/each_warehouse.h"
 
 #include "base/document.h"
+#include "base/text.h"
+#include "tasks/warehouses/open.h"
 
-bool for_each_warehouse(Job *job, const json_t *items, WarehouseWork *work, Error *err)
+bool table_items_read(Job *job, const json_t *list, TableItems *out, Error *err)
 {
-    SCOPED(document_release) json_t *by_connection = json_object();
-    bool succeeded = true;
-    const char *connection;
-    json_t *its_items;
+    out->count = json_array_size(list);
+    out->items = arena_new(&job->arena, out->count, sizeof *out->items);
+    for (size_t i = 0; i < out->count; i++) {
+        TableItem *item = &out->items[i];
 
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        json_t *item = json_array_get(items, i);
-
-        connection = document_text(item, "table.publish.to", "");
-        if (!json_object_get(by_connection, connection))
-            json_object_set_new(by_connection, connection, json_array());
-        json_array_append(json_object_get(by_connection, connection), item);
+        item->json = json_array_get(list, i);
+        item->load_id = document_text(item->json, "load_id", NULL);
+        if (!table_settings_read(document_get(item->json, "table"), &job->arena, &item->table, err))
+            return false;
     }
-    json_object_foreach (by_connection, connection, its_items) {
-        SCOPED(warehouse_release) Warehouse *warehouse = NULL;
+    return true;
+}
+
+static bool is_published_to(TableItem item, const char *connection)
+{
+    return text_equal(item.table->publish.to, connection);
+}
+
+static size_t first_published_to(TableItems tables, const char *connection)
+{
+    size_t first = 0;
+
+    while (!is_published_to(tables.items[first], connection))
+        first++;
+    return first;
+}
+
+static bool work_on(Job *job, const char *connection, TableItems tables, WarehouseWork *work,
+                    Error *err)
+{
+    SCOPED(warehouse_release) Warehouse *warehouse = NULL;
+    TableItems own = {arena_new(&job->arena, tables.count, sizeof(TableItem)), 0};
+
+    for (size_t i = 0; i < tables.count; i++) {
+        if (is_published_to(tables.items[i], connection))
+            own.items[own.count++] = tables.items[i];
+    }
+    return warehouse_open(job, connection, &warehouse, err) && work(warehouse, own, err);
+}
+
+bool for_each_warehouse(Job *job, TableItems tables, WarehouseWork *work, Error *err)
+{
+    bool succeeded = true;
+
+    for (size_t i = 0; i < tables.count; i++) {
+        const char *connection = tables.items[i].table->publish.to;
         Error failure;
 
-        if (!warehouse_open(job, connection, &warehouse, &failure) ||
-            !work(warehouse, its_items, &failure)) {
+        if (first_published_to(tables, connection) == i &&
+            !work_on(job, connection, tables, work, &failure)) {
             *err = failure;
             succeeded = false;
         }

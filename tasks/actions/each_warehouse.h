@@ -3,8 +3,23 @@
 
 #include "tasks/warehouses/warehouse.h"
 
-/* `items` are those that share the warehouse. */
-typedef bool WarehouseWork(Warehouse *warehouse, const json_t *items, Error *err);
+/* An item of a list in an action's arguments: {table: TABLE, load_id, ...}. */
+typedef struct {
+    const TableSettings *table;
+    const char *load_id; /* May be NULL. */
+    const json_t *json;  /* For its other members. */
+} TableItem;
 
-/* Each item is {table: SETTINGS, ...}. The error is the last one met. */
-bool for_each_warehouse(Job *job, const json_t *items, WarehouseWork *work, Error *err);
+typedef struct {
+    TableItem *items;
+    size_t count;
+} TableItems;
+
+/* `list` must outlive `*out`, which is in the job's arena. */
+bool table_items_read(Job *job, const json_t *list, TableItems *out, Error *err);
+
+/* `tables` are those that share the warehouse. */
+typedef bool WarehouseWork(Warehouse *warehouse, TableItems tables, Error *err);
+
+/* The error is the last one met. */
+bool for_each_warehouse(Job *job, TableItems tables, WarehouseWork *work, Error *err);

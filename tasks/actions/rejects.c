@@ -54,7 +54,7 @@ static bool print_all(FILE *file, const char *path, bool as_json, Error *err)
 
 bool action_rejects(Job *job, Error *err)
 {
-    const char *table = job_table_name(job);
+    const char *table = job->table->name;
     const char *unfinished = draft_unfinished_load(job);
     const char *load_id = unfinished ? unfinished : job->spec.load_id;
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "tasks/actions.h"
 #include "tasks/steps/validate/staged_totals.h"
+#include "tasks/warehouses/open.h"
 #include "tasks/warehouses/sql.h"
 
 #define SOURCE_CONNECTION "nightjar_selftest"
@@ -31,8 +32,9 @@ struct SelfTest {
     Warehouse *warehouse;
     const char *prefix;
     json_t *connections;
-    json_t *loads; /* As action_clean takes them. */
-    Job step;      /* What the steps take for their job. */
+    json_t *settings; /* Owns the tables' settings, which the steps borrow. */
+    json_t *loads;    /* As action_clean takes them. */
+    Job step;         /* What the steps take for their job. */
 };
 
 static const struct {
@@ -54,6 +56,7 @@ static const struct {
                 " \"changes\": {\"op\": \"op\", \"order_by\": [\"position\"]}}"},
 };
 
+/* They last as long as the test. */
 static json_t *table_settings(const SelfTest *test, const char *name)
 {
     const json_t *arguments = test->job->spec.arguments;
@@ -72,6 +75,7 @@ static json_t *table_settings(const SelfTest *test, const char *name)
         SCOPED(document_release) json_t *own = json_loads(tables[i].settings, 0, NULL);
         json_object_update_recursive(settings, own);
     }
+    json_array_append_new(test->settings, settings);
     return settings;
 }
 
@@ -82,24 +86,32 @@ static bool perform_step(SelfTest *test, Action *action, Error *err)
     return action(&test->step, err);
 }
 
-static bool load_file(SelfTest *test, const TestCase *test_case, Error *err)
+static bool extract_file(SelfTest *test, const TestCase *test_case, json_t *settings, Error *err)
 {
     Job *step = &test->step;
     const char *path = path_resolve(&step->arena, step->spec.spool, "rows.csv");
-    json_t *load = json_pack("{so}", "table", table_settings(test, test_case->table));
 
-    json_array_append_new(test->loads, load);
-    step->spec.table = json_object_get(load, "table");
     step->spec.date = step->spec.run = arena_copy(&step->arena, date_label(test_case->night).text);
     step->spec.scheduled_ms = (int64_t)test_case->night * DAY_MS;
     step->spec.load_id = NULL;
-    if (!file_replace(path, test_case->csv, strlen(test_case->csv), WRITE_VISIBLE, err) ||
-        !perform_step(test, step_extract, err)) {
-        json_array_remove(test->loads, json_array_size(test->loads) - 1);
+    step->spec.table = settings;
+    return table_settings_read(settings, &step->arena, &step->table, err) &&
+           file_replace(path, test_case->csv, strlen(test_case->csv), WRITE_VISIBLE, err) &&
+           perform_step(test, step_extract, err);
+}
+
+static bool load_file(SelfTest *test, const TestCase *test_case, Error *err)
+{
+    Job *step = &test->step;
+    json_t *settings = table_settings(test, test_case->table);
+
+    if (!extract_file(test, test_case, settings, err))
         return false;
-    }
-    json_object_set(load, "load_id", json_object_get(step->result.output, "load_id"));
-    step->spec.load_id = document_text(load, "load_id", NULL);
+
+    json_t *load_id = json_object_get(step->result.output, "load_id");
+
+    json_array_append_new(test->loads, json_pack("{sO sO}", "table", settings, "load_id", load_id));
+    step->spec.load_id = json_string_value(load_id);
     return perform_step(test, step_transfer, err) && perform_step(test, step_stage, err) &&
            perform_step(test, step_validate_counts, err) && perform_step(test, step_publish, err);
 }
@@ -108,13 +120,13 @@ static bool load_file(SelfTest *test, const TestCase *test_case, Error *err)
  */
 static bool load_and_total(SelfTest *test, const TestCase *test_case, Error *err)
 {
-    const AttemptSpec *spec = &test->step.spec;
+    Job *step = &test->step;
     SCOPED(warehouse_release) Warehouse *warehouse = NULL;
     SCOPED(load_release) Load load = {0};
 
     if (!load_file(test, test_case, err) ||
-        !warehouse_open_for(&test->step, spec->table, &warehouse, err) ||
-        !load_open(warehouse, spec->table, spec->load_id, &load, err))
+        !warehouse_open(step, step->table->publish.to, &warehouse, err) ||
+        !load_open(warehouse, step->table, step->spec.load_id, &load, err))
         return false;
     load.staging = load.log.target;
     return load_read_manifest(&load, err) && staged_totals_check(&load, err);
@@ -136,7 +148,7 @@ static bool load_older(SelfTest *test, const TestCase *test_case, Error *err)
 static bool roll_back(SelfTest *test, const TestCase *test_case, Error *err)
 {
     SCOPED(document_release)
-    json_t *arguments = json_pack("{s[o]}", "tables", table_settings(test, test_case->table));
+    json_t *arguments = json_pack("{s[O]}", "tables", table_settings(test, test_case->table));
 
     test->step.spec.arguments = arguments;
     bool succeeded = perform_step(test, action_rollback, err);
@@ -250,12 +262,14 @@ static bool selftest_open(Job *job, SelfTest *test, Error *err)
     random_from_kernel(&random, sizeof random);
     test->job = job;
     test->prefix = arena_printf(&job->arena, "nightjar_t%08x_", random);
+    test->settings = json_array();
     test->loads = json_array();
     test->connections = json_copy(job->spec.connections);
     json_object_set_new(test->connections, SOURCE_CONNECTION,
                         json_pack("{ss+}", "url", "file:", folder));
 
     test->step.folder = job->folder;
+    test->step.table = job->table;
     *spec = job->spec;
     spec->connections = test->connections;
     spec->arguments = NULL;
@@ -273,6 +287,7 @@ static void selftest_release(SelfTest *test)
     attempt_result_release(&test->step.result);
     arena_release(&test->step.arena);
     document_release(&test->connections);
+    document_release(&test->settings);
     document_release(&test->loads);
 }
 

@@ -6,7 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/modes/driver.h"
@@ -233,7 +232,7 @@ static void close_changes(Reducer *reducer)
 static bool open_reducer(const ReducerContext *context, Reducer **out, Error *err)
 {
     Changes *changes = memory_new(1, sizeof *changes);
-    const json_t *table = context->job->spec.table;
+    const TableSettings *table = context->job->table;
 
     changes->reducer = (Reducer){.sink.put = take_row, .finish = finish, .close = close_changes};
     *out = &changes->reducer;
@@ -243,7 +242,7 @@ static bool open_reducer(const ReducerContext *context, Reducer **out, Error *er
     changes->reducer.schema = changes->layout.staged;
     changes->change = arena_new(&changes->arena, changes->layout.staged.count, sizeof(Value));
     changes->old_keys = arena_new(&changes->arena, changes->layout.key_count, sizeof(Buffer));
-    watermark_open(&changes->mark, context->sync_state, document_get(table, "changes.order_by"));
+    watermark_open(&changes->mark, context->sync_state, table->changes.order_by);
     return journal_open(context->load_folder, &changes->journal, err);
 }
 

@@ -9,7 +9,6 @@
 #include <strings.h>
 #include <xxhash.h>
 
-#include "base/document.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -194,7 +193,7 @@ static int compare_names(const void *left, const void *right, void *columns)
 static bool choose_columns(Diff *diff, Error *err)
 {
     Schema input = diff->context->input;
-    const json_t *key = document_get(diff->context->job->spec.table, "key");
+    TextList key = diff->context->job->table->key;
 
     if (schema_find(input, HASH_COLUMN) >= 0 || schema_find(input, OP_COLUMN) >= 0)
         return error_set(err, ERROR_CONFIG,
@@ -204,7 +203,7 @@ static bool choose_columns(Diff *diff, Error *err)
     for (size_t i = 0; i < input.count; i++)
         diff->by_name[i] = i;
     qsort_r(diff->by_name, input.count, sizeof(size_t), compare_names, input.columns);
-    diff->key_count = json_array_size(key);
+    diff->key_count = key.count;
     return schema_locate(input, key, "key", &diff->arena, &diff->key, err);
 }
 
@@ -265,7 +264,7 @@ static bool open_reducer(const ReducerContext *context, Reducer **out, Error *er
     diff->reducer = (Reducer){.sink.put = take_row, .finish = finish, .close = close_diff};
     *out = &diff->reducer;
     diff->context = context;
-    diff->folder = arena_printf(&diff->arena, "%s/%s", job->spec.baselines, job_table_name(job));
+    diff->folder = arena_printf(&diff->arena, "%s/%s", job->spec.baselines, job->table->name);
     diff->width = context->input.count;
     diff->outgoing = arena_new(&diff->arena, diff->width + 2, sizeof(Value));
     diff->seen = sorter_new(context->load_folder, DIFF_RUN_RECORDS);

@@ -31,12 +31,12 @@ bool schema_require(Schema schema, const char *name, const char *setting, size_t
     return error_set(err, ERROR_CONFIG, "%s: the source has no column %s", setting, name);
 }
 
-bool schema_locate(Schema schema, const json_t *names, const char *setting, Arena *arena,
+bool schema_locate(Schema schema, TextList names, const char *setting, Arena *arena,
                    size_t **positions, Error *err)
 {
-    *positions = arena_new(arena, json_array_size(names), sizeof **positions);
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+    *positions = arena_new(arena, names.count, sizeof **positions);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
 
         if (!schema_require(schema, name, setting, &(*positions)[i], err))
             return false;

@@ -1,9 +1,8 @@
 /* Finding columns by name, whatever its letter case. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/arena.h"
+#include "nightjar/settings.h"
 #include "tasks/rows/row.h"
 
 /* The column's position, or -1. */
@@ -13,8 +12,8 @@ int schema_find(Schema schema, const char *name);
 bool schema_require(Schema schema, const char *name, const char *setting, size_t *position,
                     Error *err);
 
-/* The same for a list of names, which may be NULL. */
-bool schema_locate(Schema schema, const json_t *names, const char *setting, Arena *arena,
+/* The same for a list of names, which may be empty. */
+bool schema_locate(Schema schema, TextList names, const char *setting, Arena *arena,
                    size_t **positions, Error *err);
 
 /* As schema_find, but the column itself, or NULL. */

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "tasks/actions.h"
 #include "tasks/modes/modes.h"
+#include "tasks/warehouses/open.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/protocol/versions.h"
@@ -41,24 +42,26 @@ static bool group_open(Job *job, Group *group, Error *err)
 {
     const json_t *listed = document_get(job->spec.arguments, "group");
 
-    if (!warehouse_open_for(job, job->spec.table, &group->warehouse, err))
+    if (!warehouse_open(job, job->table->publish.to, &group->warehouse, err))
         return false;
     group->members = arena_new(&job->arena, json_array_size(listed) + 1, sizeof(Member));
     for (size_t i = 0; i < json_array_size(listed); i++) {
         const json_t *item = json_array_get(listed, i);
         Member *member = &group->members[group->count++];
+        const TableSettings *table;
 
-        if (!load_open(group->warehouse, document_get(item, "table"),
-                       document_text(item, "load_id", ""), &member->load, err))
+        if (!table_settings_read(document_get(item, "table"), &job->arena, &table, err) ||
+            !load_open(group->warehouse, table, document_text(item, "load_id", ""), &member->load,
+                       err))
             return false;
         member->load.accept = document_get(item, "accept");
-        if (text_equal(member->load.table, job_table_name(job)))
+        if (text_equal(member->load.table, job->table->name))
             group->own = member;
     }
     if (group->own)
         return true;
     group->own = &group->members[group->count++];
-    return load_open(group->warehouse, job->spec.table, job->spec.load_id, &group->own->load, err);
+    return load_open(group->warehouse, job->table, job->spec.load_id, &group->own->load, err);
 }
 
 /* Reads every head. `*seqs` changes whenever one of them does. */

@@ -1,7 +1,7 @@
 /* A free task's `sql`, run as it was written. */
 #include "base/document.h"
 #include "tasks/actions.h"
-#include "tasks/warehouses/warehouse.h"
+#include "tasks/warehouses/open.h"
 
 bool step_sql(Job *job, Error *err)
 {

@@ -1,10 +1,10 @@
 /* Loads exactly the manifest's parts into a fresh staging table. */
 #include "base/crash_point.h"
-#include "base/document.h"
 #include "base/log.h"
 #include "tasks/actions.h"
 #include "tasks/progress.h"
 #include "tasks/stores/landing.h"
+#include "tasks/warehouses/open.h"
 #include "tasks/warehouses/protocol/load.h"
 
 static bool check_types(const Load *load, Error *err)
@@ -46,7 +46,8 @@ static bool stage(Job *job, Load *load, Error *err)
     Warehouse *warehouse = load->warehouse;
     Landing landing;
 
-    if (!check_types(load, err) || !landing_find(job, load->settings, load->id, &landing, err))
+    if (!check_types(load, err) ||
+        !landing_find(job, load->settings->json, load->id, &landing, err))
         return false;
     if (landing.is_spool && warehouse_fetches_parts(warehouse))
         return error_set(err, ERROR_CONFIG,
@@ -54,7 +55,7 @@ static bool stage(Job *job, Load *load, Error *err)
                          warehouse->connection.scheme);
 
     StageRequest request = make_request(load, &landing);
-    request.parallel = (size_t)document_integer(job->spec.table, "stage.parallel", 0);
+    request.parallel = (size_t)job->table->stage.parallel;
     log_info("loading %s rows from %s", units_count(load->manifest.rows).text, landing.url);
     if (!warehouse->driver->load(warehouse, &request, err))
         return err->kind == ERROR_MISSING && landing_redo(job, &landing);
@@ -68,8 +69,8 @@ bool step_stage(Job *job, Error *err)
     SCOPED(warehouse_release) Warehouse *warehouse = NULL;
     SCOPED(load_release) Load load = {0};
 
-    if (!warehouse_open_for(job, job->spec.table, &warehouse, err) ||
-        !load_open(warehouse, job->spec.table, job->spec.load_id, &load, err))
+    if (!warehouse_open(job, job->table->publish.to, &warehouse, err) ||
+        !load_open(warehouse, job->table, job->spec.load_id, &load, err))
         return false;
     if (!load_read_manifest(&load, err))
         return load_ask_for_remedy(&load);

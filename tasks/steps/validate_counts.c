@@ -7,6 +7,7 @@
 #include "tasks/modes/modes.h"
 #include "tasks/steps/validate/data_checks.h"
 #include "tasks/steps/validate/staged_totals.h"
+#include "tasks/warehouses/open.h"
 
 static bool check_counts(const Manifest *manifest, Error *err)
 {
@@ -71,8 +72,8 @@ bool step_validate_counts(Job *job, Error *err)
     SCOPED(warehouse_release) Warehouse *warehouse = NULL;
     SCOPED(load_release) Load load = {0};
 
-    if (!warehouse_open_for(job, job->spec.table, &warehouse, err) ||
-        !load_open(warehouse, job->spec.table, job->spec.load_id, &load, err))
+    if (!warehouse_open(job, job->table->publish.to, &warehouse, err) ||
+        !load_open(warehouse, job->table, job->spec.load_id, &load, err))
         return false;
     return validate(job, &load, err) || load_ask_for_remedy(&load);
 }

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "tasks/parts/reader.h"
 #include "tasks/progress.h"
-#include "tasks/rows/part_reader.h"
 
 enum { ROWS_PER_REPORT = 4096 };
 
@@ -26,12 +26,11 @@ static bool count_row(RowSink *sink, const Value *row, Error *err)
     return counter->into->put(counter->into, row, err);
 }
 
-static bool read_part(const StageRequest *request, const Part *part, RowSink *into, Error *err)
+static bool read_counting(const StageRequest *request, const Part *part, RowSink *into, Error *err)
 {
     Counter counter = {.sink.put = count_row, .into = into};
 
-    if (!part_read_rows(request->landing, part, request->manifest->schema.count, &counter.sink,
-                        err))
+    if (!part_read(request->landing, part, request->manifest->schema, &counter.sink, err))
         return false;
     progress_add(counter.unreported_rows, part->bytes);
     return true;
@@ -43,7 +42,7 @@ bool stage_request_read(const StageRequest *request, atomic_size_t *next_part, R
     const Manifest *manifest = request->manifest;
 
     for (size_t i; (i = atomic_fetch_add(next_part, 1)) < manifest->part_count;) {
-        if (!read_part(request, &manifest->parts[i], into, err)) {
+        if (!read_counting(request, &manifest->parts[i], into, err)) {
             atomic_store(next_part, manifest->part_count);
             return false;
         }

@@ -25,9 +25,8 @@ const char *standard_create_statement(Warehouse *warehouse, const TableDefinitio
 {
     SCOPED(buffer_release) Buffer key = {0};
 
-    for (size_t i = 0; i < json_array_size(definition->key); i++)
-        sql_list_add(&key, ", ", "%s",
-                     sql_name(warehouse, json_string_value(json_array_get(definition->key, i))));
+    for (size_t i = 0; i < definition->key.count; i++)
+        sql_list_add(&key, ", ", "%s", sql_name(warehouse, definition->key.items[i]));
     return sql_format(warehouse, "CREATE TABLE IF NOT EXISTS %s (%s%s)", definition->name.sql,
                       warehouse_column_definitions(warehouse, &definition->schema),
                       key.size > 0 ? sql_format(warehouse, ", PRIMARY KEY (%s)", buffer_text(&key))

@@ -59,11 +59,14 @@ typedef struct {
 typedef struct {
     TableName name;
     Schema schema;
-    const TableName *like;    /* If set, the columns are that table's, and `schema` is empty. */
-    const char *first_row;    /* If set, a SELECT of one row that the table is created with. */
-    const json_t *key;        /* Names of columns that are unique and never NULL, or NULL. */
-    const json_t *settings;   /* Of a target: its table's, for publish.partition_by and the like. */
-    const char *slice_column; /* Of a target that is published by night: its date column. */
+    const TableName *like; /* If set, the columns are that table's, and `schema` is empty. */
+    const char *first_row; /* If set, a SELECT of one row that the table is created with. */
+    TextList key;          /* Names of columns that are unique and never NULL; may be empty. */
+
+    /* The rest is for targets, in warehouses that can lay a table out. */
+    const char *partition_by;
+    TextList cluster_by;
+    const char *slice_column; /* The date column that each publish filters on, or NULL. */
 } TableDefinition;
 
 /* A query's answer as text. Whole numbers are plain digits, and floats read back exactly unless
@@ -187,15 +190,6 @@ struct WarehouseDriver {
 
 /* Whether it fetches the parts itself, so that the spool will not do. */
 bool warehouse_fetches_parts(const Warehouse *warehouse);
-
-/* Opens the DAG's connection of that name. Set `*out` to NULL first, and release it either way. */
-bool warehouse_open(Job *job, const char *connection, Warehouse **out, Error *err);
-
-/* The same, for the connection that a table with these settings is published to. */
-bool warehouse_open_for(Job *job, const json_t *settings, Warehouse **out, Error *err);
-
-/* For SCOPED(warehouse_release). */
-void warehouse_release(Warehouse **warehouse);
 
 /* For drivers: `"a" TYPE, "b" TYPE`. Callers have made sure that each type has a name. */
 const char *warehouse_column_definitions(Warehouse *warehouse, const Schema *schema);

@@ -1,19 +1,18 @@
 #include "tasks/rows/changes/layout.h"
 
-#include "base/document.h"
 #include "tasks/rows/control_columns.h"
 #include "tasks/rows/schema.h"
 
-static bool find_old_key(ChangeLayout *layout, Schema feed, const json_t *table, const size_t *key,
-                         Arena *arena, Error *err)
+static bool find_old_key(ChangeLayout *layout, Schema feed, const TableSettings *table,
+                         const size_t *key, Arena *arena, Error *err)
 {
-    const json_t *names = document_get(table, "changes.old_key");
+    TextList names = table->changes.old_key;
     size_t *found = arena_new(arena, layout->key_count, sizeof *found);
 
-    if (names && json_array_size(names) != layout->key_count)
+    if (names.items && names.count != layout->key_count)
         return error_set(err, ERROR_CONFIG,
                          "changes.old_key must name as many columns as key does");
-    if (names)
+    if (names.items)
         return schema_locate(feed, names, "changes.old_key", arena, &layout->old_key_from, err);
     for (size_t i = 0; i < layout->key_count; i++) {
         int at = schema_find(
@@ -33,19 +32,19 @@ static void mark(bool *flags, const size_t *positions, size_t count, bool value)
         flags[positions[i]] = value;
 }
 
-static bool choose_data(ChangeLayout *layout, Schema feed, const json_t *table, const size_t *key,
-                        Arena *arena, Error *err)
+static bool choose_data(ChangeLayout *layout, Schema feed, const TableSettings *table,
+                        const size_t *key, Arena *arena, Error *err)
 {
-    const json_t *names = document_get(table, "changes.metadata");
+    TextList names = table->changes.metadata;
     bool *is_metadata = arena_new(arena, feed.count, sizeof *is_metadata);
     size_t *metadata;
 
-    if (!names)
-        names = document_get(table, "changes.order_by");
+    if (!names.items)
+        names = table->changes.order_by;
     if (!schema_locate(feed, names, "changes.metadata", arena, &metadata, err))
         return false;
     is_metadata[layout->op_from] = true;
-    mark(is_metadata, metadata, json_array_size(names), true);
+    mark(is_metadata, metadata, names.count, true);
     mark(is_metadata, layout->old_key_from, layout->key_count, true);
     mark(is_metadata, key, layout->key_count, false);
     layout->data_from = arena_new(arena, feed.count, sizeof *layout->data_from);
@@ -61,8 +60,8 @@ static void add_control_column(Schema *schema, const char *name, ColumnType type
     schema->columns[schema->count++] = (Column){name, type, .staging_only = true};
 }
 
-static bool lay_out_change(ChangeLayout *layout, Schema feed, const json_t *table, Arena *arena,
-                           Error *err)
+static bool lay_out_change(ChangeLayout *layout, Schema feed, const TableSettings *table,
+                           Arena *arena, Error *err)
 {
     const ColumnType text = {.kind = TYPE_TEXT};
     Schema *staged = &layout->staged;
@@ -77,7 +76,7 @@ static bool lay_out_change(ChangeLayout *layout, Schema feed, const json_t *tabl
     staged->columns = arena_new(arena, layout->width + 1, sizeof *staged->columns);
     for (size_t i = 0; i < layout->data_count; i++)
         staged->columns[staged->count++] = feed.columns[layout->data_from[i]];
-    if (!schema_locate(*staged, document_get(table, "key"), "key", arena, &layout->key, err))
+    if (!schema_locate(*staged, table->key, "key", arena, &layout->key, err))
         return false;
     add_control_column(staged, OP_COLUMN, text);
     for (size_t i = 0; i < layout->key_count; i++) {
@@ -96,18 +95,16 @@ static bool lay_out_change(ChangeLayout *layout, Schema feed, const json_t *tabl
     return true;
 }
 
-bool change_layout(ChangeLayout *layout, Schema feed, const json_t *table, Arena *arena, Error *err)
+bool change_layout(ChangeLayout *layout, Schema feed, const TableSettings *table, Arena *arena,
+                   Error *err)
 {
-    const json_t *key_names = document_get(table, "key");
-    const json_t *order_by = document_get(table, "changes.order_by");
+    TextList order_by = table->changes.order_by;
     size_t *key;
 
-    *layout = (ChangeLayout){.key_count = json_array_size(key_names),
-                             .order_count = json_array_size(order_by)};
-    return schema_require(feed, document_text(table, "changes.op", ""), "changes.op",
-                          &layout->op_from, err) &&
+    *layout = (ChangeLayout){.key_count = table->key.count, .order_count = order_by.count};
+    return schema_require(feed, table->changes.op, "changes.op", &layout->op_from, err) &&
            schema_locate(feed, order_by, "changes.order_by", arena, &layout->order_from, err) &&
-           schema_locate(feed, key_names, "key", arena, &key, err) &&
+           schema_locate(feed, table->key, "key", arena, &key, err) &&
            find_old_key(layout, feed, table, key, arena, err) &&
            choose_data(layout, feed, table, key, arena, err) &&
            lay_out_change(layout, feed, table, arena, err);

@@ -4,9 +4,8 @@
  * is staged has `_absent` after those. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/arena.h"
+#include "nightjar/settings.h"
 #include "tasks/rows/row.h"
 
 /* A feed's column of this prefix and a key column's name is that key before the change, unless
@@ -33,5 +32,5 @@ typedef struct {
     Schema staged;
 } ChangeLayout;
 
-bool change_layout(ChangeLayout *layout, Schema feed, const json_t *table, Arena *arena,
+bool change_layout(ChangeLayout *layout, Schema feed, const TableSettings *table, Arena *arena,
                    Error *err);

@@ -9,14 +9,17 @@
 /* Past this many changes at one position, the rest would be applied again if they were resent. */
 enum { MAX_HASHES = 200 };
 
-void watermark_open(Watermark *mark, const json_t *sync_state, const json_t *order_by)
+void watermark_open(Watermark *mark, const json_t *sync_state, TextList order_by)
 {
+    json_t *columns = json_array();
     const json_t *saved = document_get(sync_state, "changes");
 
-    if (!json_equal(document_get(saved, "order_by"), order_by))
+    for (size_t i = 0; i < order_by.count; i++)
+        json_array_append_new(columns, json_string(order_by.items[i]));
+    if (!json_equal(document_get(saved, "order_by"), columns))
         saved = NULL;
     *mark = (Watermark){
-        .order_by = order_by,
+        .order_by = columns,
         .last_position = value_of(document_text(saved, "position", "")),
         .last_hashes = document_get(saved, "hashes"),
     };
@@ -51,5 +54,6 @@ void watermark_save(Watermark *mark, json_t *sync_state)
 void watermark_release(Watermark *mark)
 {
     buffer_release(&mark->position);
+    document_release(&mark->order_by);
     document_release(&mark->hashes);
 }

@@ -6,18 +6,19 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
+#include "nightjar/settings.h"
 #include "tasks/rows/row.h"
 
 typedef struct {
-    const json_t *order_by;
+    json_t *order_by;
     Value last_position; /* Of the published loads; empty if there is none. */
     const json_t *last_hashes;
     Buffer position; /* Counting tonight. */
     json_t *hashes;
 } Watermark;
 
-/* A mark that was made with another order_by is ignored. Both arguments outlive the mark. */
-void watermark_open(Watermark *mark, const json_t *sync_state, const json_t *order_by);
+/* A mark that was made with another order_by is ignored. `sync_state` outlives the mark. */
+void watermark_open(Watermark *mark, const json_t *sync_state, TextList order_by);
 
 /* Takes tonight's changes in log order. False for one that a published load has dealt with. */
 bool watermark_admit(Watermark *mark, Value position, Value change);

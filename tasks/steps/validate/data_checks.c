@@ -1,6 +1,5 @@
 #include "tasks/steps/validate/data_checks.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/document.h"
@@ -12,120 +11,99 @@
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/sql.h"
 
-enum { EXAMPLE_COUNT = 3, PERCENT = 100 };
-
-static const json_t *check_setting(const Load *load, const char *name)
-{
-    return document_get(document_get(load->settings, "validate-counts"), name);
-}
+enum { EXAMPLE_COUNT = 3 };
 
 static int64_t accepted_rows(const Load *load)
 {
     return load->manifest.source_rows - load->manifest.rejected_rows;
 }
 
-/* `names` is a column's name, or a list of them, or of such lists. */
-static bool check_names(const Load *load, const char *setting, const json_t *names, Error *err)
+static bool require_columns(const Load *load, const char *setting, TextList names, Error *err)
 {
-    const char *name = json_string_value(names);
-
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        if (!check_names(load, setting, json_array_get(names, i), err))
+    for (size_t i = 0; i < names.count; i++) {
+        if (!load_require_column(load, setting, names.items[i], err))
             return false;
     }
-    return !name || load_require_column(load, setting, name, err);
+    return true;
 }
 
 bool data_checks_require_columns(const Load *load, Error *err)
 {
-    const json_t *order = check_setting(load, "dedupe.order_by");
+    const ValidateSettings *checks = &load->settings->validate;
 
-    for (size_t i = 0; i < json_array_size(order); i++) {
-        OrderTerm term = staged_order_term(load, json_string_value(json_array_get(order, i)));
-
-        if (!load_require_column(load, "dedupe.order_by", term.name, err))
+    for (size_t i = 0; i < checks->dedupe.order_by.count; i++) {
+        if (!load_require_column(load, "dedupe.order_by", checks->dedupe.order_by.items[i].column,
+                                 err))
             return false;
     }
-    return check_names(load, "key", document_get(load->settings, "key"), err) &&
-           check_names(load, "not_null", check_setting(load, "not_null"), err) &&
-           check_names(load, "unique", check_setting(load, "unique"), err);
-}
-
-/* A limit is a number of rows, or a percentage of `whole`. */
-static bool exceeds(int64_t rows, const json_t *limit, int64_t whole)
-{
-    const char *text = json_string_value(limit);
-
-    if (!text)
-        return limit && (double)rows > json_number_value(limit);
-    if (strchr(text, '%'))
-        return (double)rows * PERCENT > strtod(text, NULL) * (double)whole;
-    return (double)rows > strtod(text, NULL);
-}
-
-static const char *limit_text(const Load *load, const json_t *limit)
-{
-    return json_is_string(limit) ? json_string_value(limit)
-                                 : sql_format(load->warehouse, "%.0f", json_number_value(limit));
+    if (!require_columns(load, "key", load->settings->key, err) ||
+        !require_columns(load, "not_null", checks->not_null, err))
+        return false;
+    for (size_t i = 0; i < checks->unique.count; i++) {
+        if (!require_columns(load, "unique", checks->unique.items[i], err))
+            return false;
+    }
+    return true;
 }
 
 static bool check_min_rows(Load *load, Error *err)
 {
-    const json_t *limit = check_setting(load, "min_rows");
+    const ValidateSettings *checks = &load->settings->validate;
     const ModeTraits *mode = mode_traits(load->manifest.mode);
     bool is_from_cursor = mode->takes_cursor && load->manifest.base_load_id;
 
-    if (!limit)
+    if (!checks->has_min_rows)
         return mode->may_be_empty || is_from_cursor || accepted_rows(load) > 0 ||
                error_set(err, ERROR_DATA,
                          "the extract is empty; if that can be right, set "
                          "`validate-counts.min_rows: 0`");
-    return accepted_rows(load) >= json_integer_value(limit) ||
-           error_set(err, ERROR_DATA, "the extract has %s row%s, fewer than min_rows: %s",
+    return accepted_rows(load) >= checks->min_rows ||
+           error_set(err, ERROR_DATA, "the extract has %s row%s, fewer than min_rows: %" PRId64,
                      units_count(accepted_rows(load)).text, text_plural(accepted_rows(load)),
-                     limit_text(load, limit));
+                     checks->min_rows);
 }
 
 /* `direction` is 1 for growth and -1 for shrinkage. */
-static bool check_size_change(Load *load, const char *name, int direction, Error *err)
+static bool check_size_change(Load *load, const char *name, RowLimit limit, int direction,
+                              Error *err)
 {
-    const json_t *limit = check_setting(load, name);
     LogEntry last;
 
-    if (!limit)
+    if (!limit.text)
         return true;
     if (!publish_log_find_until(&load->log, load->manifest.scheduled_ms, &last, err))
         return false;
     if (!last.load_id ||
-        !exceeds(direction * (accepted_rows(load) - last.accepted_rows), limit, last.accepted_rows))
+        !row_limit_is_exceeded(limit, direction * (accepted_rows(load) - last.accepted_rows),
+                               last.accepted_rows))
         return true;
     return error_set(err, ERROR_DATA,
                      "the extract has %s rows, after %s on %s, which is past %s: %s",
                      units_count(accepted_rows(load)).text, units_count(last.accepted_rows).text,
-                     last.run, name, limit_text(load, limit));
+                     last.run, name, limit.text);
 }
 
 static bool check_shrink(Load *load, Error *err)
 {
-    return check_size_change(load, "max_shrink", -1, err);
+    return check_size_change(load, "max_shrink", load->settings->validate.max_shrink, -1, err);
 }
 
 static bool check_growth(Load *load, Error *err)
 {
-    return check_size_change(load, "max_growth", 1, err);
+    return check_size_change(load, "max_growth", load->settings->validate.max_growth, 1, err);
 }
 
 static bool check_dedupe(Load *load, Error *err)
 {
-    const json_t *limit = check_setting(load, "dedupe.max");
+    RowLimit limit = load->settings->validate.dedupe.max;
     int64_t dropped;
 
     if (!staged_count_duplicates(load, &dropped, err))
         return false;
-    if (exceeds(dropped, limit, load->manifest.rows))
+    if (row_limit_is_exceeded(limit, dropped, load->manifest.rows))
         return error_set(err, ERROR_DATA, "dedupe would drop %s of %s rows, more than its max: %s",
                          units_count(dropped).text, units_count(load->manifest.rows).text,
-                         limit_text(load, limit));
+                         limit.text);
     if (dropped > 0)
         job_warn(load->warehouse->job, "dedupe drops %s row%s", units_count(dropped).text,
                  text_plural(dropped));
@@ -143,16 +121,12 @@ static void add_example(Buffer *text, const Schema *columns, const Rows *rows, s
     }
 }
 
-/* The load's columns of these names; `names` may be a single one. */
-static Schema pick_columns(const Load *load, const json_t *names)
+static Schema pick_columns(const Load *load, TextList names)
 {
-    size_t count = json_is_array(names) ? json_array_size(names) : 1;
-    Schema picked = {arena_new(load->warehouse->arena, count, sizeof(Column)), count};
+    Schema picked = {arena_new(load->warehouse->arena, names.count, sizeof(Column)), names.count};
 
-    for (size_t i = 0; i < count; i++) {
-        const json_t *name = json_is_array(names) ? json_array_get(names, i) : names;
-        picked.columns[i] = *load_find_column(load, json_string_value(name));
-    }
+    for (size_t i = 0; i < names.count; i++)
+        picked.columns[i] = *load_find_column(load, names.items[i]);
     return picked;
 }
 
@@ -213,10 +187,10 @@ static bool check_no_nulls(const Load *load, const char *role, const Column *col
 
 static bool check_not_null(Load *load, Error *err)
 {
-    const json_t *names = check_setting(load, "not_null");
+    TextList names = load->settings->validate.not_null;
 
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const Column *column = load_find_column(load, json_string_value(json_array_get(names, i)));
+    for (size_t i = 0; i < names.count; i++) {
+        const Column *column = load_find_column(load, names.items[i]);
         const char *which = sql_format(load->warehouse, "%s AND %s", staged_row_is_stored(load),
                                        staged_row_has_value(load, column));
 
@@ -285,10 +259,10 @@ static const char *whole_extract(const Load *load)
 
 static bool check_unique(Load *load, Error *err)
 {
-    const json_t *sets = check_setting(load, "unique");
+    const ValidateSettings *checks = &load->settings->validate;
 
-    for (size_t i = 0; i < json_array_size(sets); i++) {
-        Schema columns = pick_columns(load, json_array_get(sets, i));
+    for (size_t i = 0; i < checks->unique.count; i++) {
+        Schema columns = pick_columns(load, checks->unique.items[i]);
         const char *source = sql_format(load->warehouse, "(%s) AS s", whole_extract(load));
         SCOPED(buffer_release) Buffer examples = {0};
 
@@ -324,10 +298,10 @@ static bool check_assertion(Load *load, const char *assertion, Error *err)
 
 static bool check_sql(Load *load, Error *err)
 {
-    const json_t *assertions = check_setting(load, "sql");
+    TextList assertions = load->settings->validate.sql;
 
-    for (size_t i = 0; i < json_array_size(assertions); i++) {
-        if (!check_assertion(load, json_string_value(json_array_get(assertions, i)), err))
+    for (size_t i = 0; i < assertions.count; i++) {
+        if (!check_assertion(load, assertions.items[i], err))
             return false;
     }
     return true;
@@ -336,18 +310,18 @@ static bool check_sql(Load *load, Error *err)
 /* No waiver helps here: an upsert by such a key has no meaning. */
 static bool check_key(Load *load, Error *err)
 {
-    bool dedupes = check_setting(load, "dedupe") != NULL;
-    const json_t *key = dedupes ? document_get(load->settings, "key") : load_upsert_key(load);
+    bool dedupes = load->settings->validate.dedupe.is_set;
+    TextList key = dedupes ? load->settings->key : load_upsert_key(load);
     const char *staging = sql_format(load->warehouse, "%s AS s", load->staging.sql);
     SCOPED(buffer_release) Buffer examples = {0};
 
-    for (size_t i = 0; i < json_array_size(key); i++) {
-        const Column *column = load_find_column(load, json_string_value(json_array_get(key, i)));
+    for (size_t i = 0; i < key.count; i++) {
+        const Column *column = load_find_column(load, key.items[i]);
 
         if (!check_no_nulls(load, "the key", column, staging, "TRUE", err))
             return false;
     }
-    if (!key || dedupes)
+    if (key.count == 0 || dedupes)
         return true;
 
     Schema columns = pick_columns(load, key);
@@ -374,7 +348,7 @@ static const json_t *find_waiver(const Load *load, const char *check)
 static const struct {
     const char *name;
     bool (*passes)(Load *load, Error *err);
-} checks[] = {
+} waivable_checks[] = {
     {"min_rows", check_min_rows}, {"max_shrink", check_shrink}, {"max_growth", check_growth},
     {"dedupe", check_dedupe},     {"not_null", check_not_null}, {"unique", check_unique},
     {"sql", check_sql},           {"patterns", patterns_check},
@@ -384,11 +358,11 @@ bool data_checks_run(Load *load, Error *err)
 {
     if (!check_key(load, err))
         return false;
-    for (size_t i = 0; i < COUNT_OF(checks); i++) {
-        const json_t *waiver = find_waiver(load, checks[i].name);
+    for (size_t i = 0; i < COUNT_OF(waivable_checks); i++) {
+        const json_t *waiver = find_waiver(load, waivable_checks[i].name);
         Error failure;
 
-        if (checks[i].passes(load, &failure))
+        if (waivable_checks[i].passes(load, &failure))
             continue;
         if (failure.kind != ERROR_DATA) {
             *err = failure;
@@ -397,8 +371,8 @@ bool data_checks_run(Load *load, Error *err)
         if (!waiver)
             return error_set(err, ERROR_DATA,
                              "%s (to publish it anyway, retry with `--accept %s --reason TEXT`)",
-                             failure.message, checks[i].name);
-        job_warn(load->warehouse->job, "%s was waived (%s): %s", checks[i].name,
+                             failure.message, waivable_checks[i].name);
+        job_warn(load->warehouse->job, "%s was waived (%s): %s", waivable_checks[i].name,
                  document_text(waiver, "reason", ""), failure.message);
     }
     return true;

@@ -4,8 +4,8 @@
 #include <pcre2.h>
 
 #include "base/document.h"
+#include "tasks/parts/reader.h"
 #include "tasks/progress.h"
-#include "tasks/rows/part_reader.h"
 #include "tasks/rows/value.h"
 #include "tasks/stores/landing.h"
 
@@ -91,7 +91,7 @@ static bool read_parts(Load *load, RowSink *into, Error *err)
     for (size_t i = 0; i < load->manifest.part_count; i++) {
         const Part *part = &load->manifest.parts[i];
 
-        if (!part_read_rows(&spool, part, load->manifest.schema.count, into, err)) {
+        if (!part_read(&spool, part, load->manifest.schema, into, err)) {
             load->remedy = err->kind == ERROR_MISSING ? REMEDY_EXTRACT : REMEDY_NONE;
             return false;
         }
@@ -102,17 +102,16 @@ static bool read_parts(Load *load, RowSink *into, Error *err)
 
 bool patterns_check(Load *load, Error *err)
 {
-    json_t *wanted = document_get(load->settings, "validate-counts.patterns");
+    const ColumnPattern *wanted = load->settings->validate.patterns.items;
+    size_t count = load->settings->validate.patterns.count;
     SCOPED(matcher_release) Matcher matcher = {.sink.put = match_row};
-    const char *name;
-    json_t *text;
 
-    if (json_object_size(wanted) == 0)
+    if (count == 0)
         return true;
-    matcher.patterns = arena_new(load->warehouse->arena, json_object_size(wanted), sizeof(Pattern));
+    matcher.patterns = arena_new(load->warehouse->arena, count, sizeof(Pattern));
     matcher.match = pcre2_match_data_create(1, NULL);
-    json_object_foreach (wanted, name, text) {
-        if (!add_pattern(&matcher, load, name, json_string_value(text), err))
+    for (size_t i = 0; i < count; i++) {
+        if (!add_pattern(&matcher, load, wanted[i].column, wanted[i].pattern, err))
             return false;
     }
     if (!read_parts(load, &matcher.sink, err))

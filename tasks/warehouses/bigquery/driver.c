@@ -66,13 +66,14 @@ static void add_label(json_t *labels, const char *key, const char *text)
         json_object_set_new(labels, key, json_string(value));
 }
 
-static json_t *labels_for(const AttemptSpec *spec)
+static json_t *labels_for(const Job *job)
 {
+    const AttemptSpec *spec = &job->spec;
     json_t *labels = json_object();
 
     add_label(labels, "nightjar_dag", spec->dag);
     add_label(labels, "nightjar_night", spec->date);
-    add_label(labels, "nightjar_table", document_text(spec->table, "name", spec->task));
+    add_label(labels, "nightjar_table", job->table->name ? job->table->name : spec->task);
     add_label(labels, "nightjar_step", spec->action);
     return labels;
 }
@@ -105,7 +106,7 @@ static bool open_bigquery(Warehouse *warehouse, Error *err)
     if (!read_url(bigquery, err))
         return false;
     read_settings(bigquery);
-    bigquery->labels = labels_for(&warehouse->job->spec);
+    bigquery->labels = labels_for(warehouse->job);
     return google_client_open(&warehouse->connection, &bigquery->http, err) &&
            find_location(bigquery, err);
 }

@@ -135,7 +135,8 @@ static bool add_partitioning(json_t *table, const TableDefinition *definition, E
 {
     static const char key[] = "publish.partition_by";
     SCOPED(arena_release) Arena arena = {0};
-    const char *wanted = document_text(definition->settings, key, definition->slice_column);
+    const char *wanted =
+        definition->partition_by ? definition->partition_by : definition->slice_column;
     const char *unit;
     size_t position;
 
@@ -163,17 +164,16 @@ static bool add_partitioning(json_t *table, const TableDefinition *definition, E
 static bool add_clustering(json_t *table, const TableDefinition *definition, Error *err)
 {
     static const char key[] = "publish.cluster_by";
-    const json_t *names = document_get(definition->settings, key);
+    TextList names = definition->cluster_by;
     SCOPED(document_release) json_t *fields = json_array();
 
-    if (json_array_size(names) > MOST_CLUSTERING_COLUMNS)
+    if (names.count > MOST_CLUSTERING_COLUMNS)
         return error_set(err, ERROR_CONFIG, "%s: BigQuery clusters by at most %d columns", key,
                          MOST_CLUSTERING_COLUMNS);
-    for (size_t i = 0; i < json_array_size(names); i++) {
-        const char *name = json_string_value(json_array_get(names, i));
+    for (size_t i = 0; i < names.count; i++) {
         size_t position;
 
-        if (!schema_require(definition->schema, name, key, &position, err))
+        if (!schema_require(definition->schema, names.items[i], key, &position, err))
             return false;
         json_array_append_new(fields, json_string(definition->schema.columns[position].name));
     }

@@ -1,6 +1,7 @@
 #include "tasks/warehouses/protocol/access_check.h"
 
 #include "base/random.h"
+#include "tasks/warehouses/open.h"
 #include "tasks/warehouses/sql.h"
 
 static bool try_area(Warehouse *warehouse, Area area, const char **schema, Error *err)

@@ -3,8 +3,6 @@
 #include <strings.h>
 
 #include "base/crash_point.h"
-#include "base/document.h"
-#include "base/text.h"
 #include "tasks/rows/value.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/sql.h"
@@ -21,10 +19,10 @@ static const char *type_name(const Load *load, ColumnType type)
 
 static bool is_key(const Load *load, const char *name)
 {
-    const json_t *key = load_upsert_key(load);
+    TextList key = load_upsert_key(load);
 
-    for (size_t i = 0; i < json_array_size(key); i++) {
-        if (strcasecmp(json_string_value(json_array_get(key, i)), name) == 0)
+    for (size_t i = 0; i < key.count; i++) {
+        if (strcasecmp(key.items[i], name) == 0)
             return true;
     }
     return false;
@@ -34,7 +32,7 @@ static bool map_column(Load *load, const Column *staged, ColumnMapping *mapping,
                        Error *err)
 {
     Warehouse *warehouse = load->warehouse;
-    const char *policy = document_text(load->settings, "new_columns", "fail");
+    NewColumnsRule rule = load->settings->new_columns;
     const TableColumn *column = table_find_column(&load->target, staged->name);
     MappedColumn mapped = {.staged = staged, .conversion.value = staged_value(load, staged->name)};
 
@@ -47,7 +45,7 @@ static bool map_column(Load *load, const Column *staged, ColumnMapping *mapping,
                              "target %s; alter the target, or give the type under `columns`",
                              staged->name, column_type_label(staged->type).text, column->declared,
                              load->log.label);
-    } else if (!load->target.exists || text_equal(policy, "add") ||
+    } else if (!load->target.exists || rule == NEW_COLUMNS_ADD ||
                column_is_added(load->manifest.mode, staged->name)) {
         mapped.column = (TableColumn){
             .name = staged->name,
@@ -56,7 +54,7 @@ static bool map_column(Load *load, const Column *staged, ColumnMapping *mapping,
         };
         mapped.is_new = true;
     } else {
-        if (text_equal(policy, "fail") || is_key(load, staged->name))
+        if (rule == NEW_COLUMNS_FAIL || is_key(load, staged->name))
             sql_list_add(refused, ", ", "%s", staged->name);
         return true;
     }
@@ -166,25 +164,29 @@ static Schema target_schema(Arena *arena, const ColumnMapping *mapping)
     return schema;
 }
 
+/* With its names spelled as the target's columns are. */
+static TextList target_key(const Load *load)
+{
+    TextList key = load_upsert_key(load);
+    const char **names = arena_new(load->warehouse->arena, key.count, sizeof *names);
+
+    for (size_t i = 0; i < key.count; i++)
+        names[i] = column_mapping_find(&load->mapping, key.items[i])->column.name;
+    return (TextList){names, key.count};
+}
+
 static bool create_target(Load *load, Scope scope, Plan *plan, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
-    const ColumnMapping *mapping = &load->mapping;
-    const json_t *key = load_upsert_key(load);
-    SCOPED(document_release) json_t *spelled_key = key ? json_array() : NULL;
     TableDefinition definition = {
         .name = load->log.target,
-        .schema = target_schema(warehouse->arena, mapping),
-        .key = spelled_key,
-        .settings = load->settings,
+        .schema = target_schema(warehouse->arena, &load->mapping),
+        .key = target_key(load),
+        .partition_by = load->settings->publish.partition_by,
+        .cluster_by = load->settings->publish.cluster_by,
         .slice_column = scope == SCOPE_NIGHT ? SLICE_COLUMN : NULL,
     };
 
-    for (size_t i = 0; i < json_array_size(key); i++) {
-        const MappedColumn *mapped =
-            column_mapping_find(mapping, json_string_value(json_array_get(key, i)));
-        json_array_append_new(spelled_key, json_string(mapped->column.name));
-    }
     if (!warehouse->driver->create_statement)
         return warehouse->driver->create(warehouse, &definition, err);
     plan_execute(plan, warehouse->driver->create_statement(warehouse, &definition));

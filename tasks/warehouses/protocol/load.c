@@ -12,12 +12,13 @@ bool load_locate_staging(Warehouse *warehouse, const char *id, TableName *out, E
                       err);
 }
 
-bool load_open(Warehouse *warehouse, const json_t *settings, const char *id, Load *out, Error *err)
+bool load_open(Warehouse *warehouse, const TableSettings *settings, const char *id, Load *out,
+               Error *err)
 {
     out->warehouse = warehouse;
     out->settings = settings;
     out->accept = document_get(warehouse->job->spec.arguments, "accept");
-    out->table = document_text(settings, "name", "");
+    out->table = settings->name;
     out->id = id;
     return publish_log_locate(warehouse, settings, &out->log, err) &&
            load_locate_staging(warehouse, id, &out->staging, err);
@@ -138,11 +139,11 @@ const Column *load_find_column(const Load *load, const char *name)
     return position < 0 ? NULL : &load->manifest.schema.columns[position];
 }
 
-const json_t *load_upsert_key(const Load *load)
+TextList load_upsert_key(const Load *load)
 {
     bool upserts = mode_traits(load->manifest.mode)->needs_key;
 
-    return upserts ? document_get(load->settings, "key") : NULL;
+    return upserts ? load->settings->key : (TextList){0};
 }
 
 bool load_require_column(const Load *load, const char *setting, const char *name, Error *err)

@@ -40,7 +40,7 @@ typedef enum { REMEDY_NONE, REMEDY_STAGE, REMEDY_EXTRACT, REMEDY_EXTRACT_IN_FULL
 
 typedef struct {
     Warehouse *warehouse;
-    const json_t *settings;
+    const TableSettings *settings;
     const json_t *accept; /* The checks waived for this night: [{check, reason, by}]. */
     const char *table;
     const char *id;
@@ -55,7 +55,8 @@ typedef struct {
 } Load;
 
 /* Works out names, and reads nothing. `*out` must be zeroed; release it either way. */
-bool load_open(Warehouse *warehouse, const json_t *settings, const char *id, Load *out, Error *err);
+bool load_open(Warehouse *warehouse, const TableSettings *settings, const char *id, Load *out,
+               Error *err);
 void load_release(Load *load);
 
 bool load_locate_staging(Warehouse *warehouse, const char *id, TableName *out, Error *err);
@@ -91,5 +92,5 @@ const Column *load_find_column(const Load *load, const char *name);
 /* Refuses a `setting` that names a column which the load lacks. */
 bool load_require_column(const Load *load, const char *setting, const char *name, Error *err);
 
-/* `key`, in the modes that upsert by it; otherwise NULL. */
-const json_t *load_upsert_key(const Load *load);
+/* `key`, in the modes that upsert by it; otherwise empty. */
+TextList load_upsert_key(const Load *load);

@@ -59,19 +59,6 @@ static const Schema head_schema = {head_columns, COUNT_OF(head_columns)};
 static const Schema load_schema = {load_columns, COUNT_OF(load_columns)};
 static const Schema file_schema = {file_columns, COUNT_OF(file_columns)};
 
-static bool locate_target(Warehouse *warehouse, const json_t *settings, TableName *out, Error *err)
-{
-    const char *given = document_text(settings, "publish.table", NULL);
-    const char *dot = given ? strchr(given, '.') : NULL;
-
-    *out = (TableName){.name = given ? given : document_text(settings, "name", "")};
-    if (dot) {
-        out->schema = arena_copy_bytes(warehouse->arena, given, dot - given);
-        out->name = dot + 1;
-    }
-    return warehouse->driver->locate(warehouse, out, err);
-}
-
 static void identify(PublishLog *log)
 {
     Warehouse *warehouse = log->warehouse;
@@ -92,14 +79,18 @@ static bool locate_private(const PublishLog *log, const char *name, TableName *o
                       out, err);
 }
 
-bool publish_log_locate(Warehouse *warehouse, const json_t *settings, PublishLog *out, Error *err)
+bool publish_log_locate(Warehouse *warehouse, const TableSettings *settings, PublishLog *out,
+                        Error *err)
 {
-    *out = (PublishLog){.warehouse = warehouse};
-    if (!locate_target(warehouse, settings, &out->target, err))
+    TargetName target = settings->publish.table;
+
+    *out = (PublishLog){.warehouse = warehouse,
+                        .target = {.schema = target.schema, .name = target.name}};
+    if (!warehouse->driver->locate(warehouse, &out->target, err))
         return false;
     identify(out);
 
-    const char *scratch = document_text(settings, "scratch_prefix", NULL);
+    const char *scratch = settings->scratch_prefix;
     out->prefix = scratch ? scratch : "nightjar_";
     out->audit = scratch ? sql_format(warehouse, "%saudit", scratch) : "load_audit";
 
@@ -200,11 +191,11 @@ bool publish_log_refresh(PublishLog *log, Error *err)
 
 static bool create_keyed(PublishLog *log, TableDefinition definition, size_t key_length, Error *err)
 {
-    SCOPED(document_release) json_t *key = json_array();
+    const char **key = arena_new(log->warehouse->arena, key_length, sizeof *key);
 
     for (size_t i = 0; i < key_length; i++)
-        json_array_append_new(key, json_string(definition.schema.columns[i].name));
-    definition.key = key;
+        key[i] = definition.schema.columns[i].name;
+    definition.key = (TextList){key, key_length};
     return log->warehouse->driver->create(log->warehouse, &definition, err);
 }
 
@@ -212,7 +203,7 @@ static bool create_head(PublishLog *log, Error *err)
 {
     Warehouse *warehouse = log->warehouse;
     TableDefinition definition = {.name = log->heads, .schema = head_schema};
-    SCOPED(document_release) json_t *key = json_pack("[s]", "target");
+    const char *const key[] = {"target"};
     Plan plan = {.arena = warehouse->arena};
 
     if (warehouse->driver->dialect->head_per_target) {
@@ -220,7 +211,7 @@ static bool create_head(PublishLog *log, Error *err)
                                           HEAD_FORMAT, log->identity);
         return warehouse->driver->create(warehouse, &definition, err);
     }
-    definition.key = key;
+    definition.key = (TextList){key, COUNT_OF(key)};
     plan_execute(&plan, sql_format(warehouse,
                                    "INSERT INTO %s (format, target, seq) VALUES (%d, %s, 0)"
                                    " ON CONFLICT DO NOTHING",

@@ -42,9 +42,9 @@ typedef struct {
     LogEntry head;
 } PublishLog;
 
-/* For the target of a table with these settings. Reads nothing yet. The self-test keeps its
- * records apart with a `scratch_prefix`, which no DAG file can set. */
-bool publish_log_locate(Warehouse *warehouse, const json_t *settings, PublishLog *out, Error *err);
+/* For the target of a table with these settings. Reads nothing yet. */
+bool publish_log_locate(Warehouse *warehouse, const TableSettings *settings, PublishLog *out,
+                        Error *err);
 
 /* Reads the head. */
 bool publish_log_refresh(PublishLog *log, Error *err);

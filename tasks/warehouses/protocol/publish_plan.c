@@ -1,6 +1,5 @@
 #include "tasks/warehouses/protocol/publish_plan.h"
 
-#include "base/document.h"
 #include "base/text.h"
 #include "tasks/rows/control_columns.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
@@ -130,8 +129,7 @@ static bool count_rows_to_store(PublishPlan *publish, Error *err)
     const Load *load = publish->load;
 
     publish->rows_to_store = load->manifest.rows;
-    if (!load_find_column(load, OP_COLUMN) &&
-        !document_get(load->settings, "validate-counts.dedupe"))
+    if (!load_find_column(load, OP_COLUMN) && !load->settings->validate.dedupe.is_set)
         return true;
     return sql_count(load->warehouse, publish_plan_source(publish, ""), &publish->rows_to_store,
                      err);

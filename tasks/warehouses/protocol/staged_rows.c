@@ -1,9 +1,5 @@
 #include "tasks/warehouses/protocol/staged_rows.h"
 
-#include <string.h>
-#include <strings.h>
-
-#include "base/document.h"
 #include "tasks/rows/control_columns.h"
 #include "tasks/warehouses/sql.h"
 
@@ -15,43 +11,30 @@ const char *staged_value(const Load *load, const char *name)
                       sql_name(load->warehouse, column ? column->name : name));
 }
 
-OrderTerm staged_order_term(const Load *load, const char *text)
-{
-    const char *space = strrchr(text, ' ');
-    OrderTerm term = {text, space && strcasecmp(space, " desc") == 0};
-
-    if (term.descends || (space && strcasecmp(space, " asc") == 0))
-        term.name = arena_copy_bytes(load->warehouse->arena, text, space - text);
-    return term;
-}
-
 /* The row that sorts last is to rank first, and NULL never wins. */
-static void add_ranking(Buffer *ranking, const Load *load, const char *text)
+static void add_ranking(Buffer *ranking, const Load *load, SortTerm term)
 {
-    OrderTerm term = staged_order_term(load, text);
-    const Column *column = load_find_column(load, term.name);
+    const Column *column = load_find_column(load, term.column);
     bool is_decimal = column && column->type.kind == TYPE_DECIMAL;
 
-    buffer_printf(ranking, "%s%s %s NULLS LAST, ", staged_value(load, term.name),
+    buffer_printf(ranking, "%s%s %s NULLS LAST, ", staged_value(load, term.column),
                   is_decimal ? load->warehouse->driver->dialect->decimal_order : "",
                   term.descends ? "ASC" : "DESC");
 }
 
 const char *staged_source(const Load *load)
 {
-    const json_t *dedupe = document_get(load->settings, "validate-counts.dedupe");
-    const json_t *key = document_get(load->settings, "key");
-    const json_t *order = document_get(dedupe, "order_by");
+    const DedupeSettings *dedupe = &load->settings->validate.dedupe;
+    TextList key = load->settings->key;
     SCOPED(buffer_release) Buffer partition = {0};
     SCOPED(buffer_release) Buffer ranking = {0};
 
-    if (!dedupe)
+    if (!dedupe->is_set)
         return sql_format(load->warehouse, "%s AS s", load->staging.sql);
-    for (size_t i = 0; i < json_array_size(key); i++)
-        sql_list_add(&partition, ", ", "%s",
-                     staged_value(load, json_string_value(json_array_get(key, i))));
-    for (size_t i = 0; i < json_array_size(order); i++)
-        add_ranking(&ranking, load, json_string_value(json_array_get(order, i)));
+    for (size_t i = 0; i < key.count; i++)
+        sql_list_add(&partition, ", ", "%s", staged_value(load, key.items[i]));
+    for (size_t i = 0; i < dedupe->order_by.count; i++)
+        add_ranking(&ranking, load, dedupe->order_by.items[i]);
     return sql_format(load->warehouse,
                       "(SELECT * FROM ("
                       "SELECT s.*, ROW_NUMBER() OVER (PARTITION BY %s ORDER BY %s%s DESC) AS _rank"
@@ -95,7 +78,7 @@ bool staged_count_duplicates(const Load *load, int64_t *out, Error *err)
 {
     int64_t kept = load->manifest.rows;
 
-    if (document_get(load->settings, "validate-counts.dedupe") &&
+    if (load->settings->validate.dedupe.is_set &&
         !sql_count(load->warehouse, staged_source(load), &kept, err))
         return false;
     *out = load->manifest.rows - kept;

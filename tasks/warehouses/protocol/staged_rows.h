@@ -3,14 +3,6 @@
 
 #include "tasks/warehouses/protocol/load.h"
 
-/* An item of `dedupe.order_by`: "column" or "column desc". */
-typedef struct {
-    const char *name;
-    bool descends;
-} OrderTerm;
-
-OrderTerm staged_order_term(const Load *load, const char *text);
-
 /* For a FROM clause: the staged rows, less those that `dedupe` drops. */
 const char *staged_source(const Load *load);
 

@@ -1,6 +1,7 @@
 #include "tasks/warehouses/protocol/target.h"
 
 #include "base/document.h"
+#include "tasks/warehouses/open.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
 #include "tasks/warehouses/sql.h"
 
@@ -18,7 +19,7 @@ static Schema data_columns(Job *job, const TableInfo *info)
 
         if (column.type.kind == TYPE_UNKNOWN)
             column.type.kind = TYPE_TEXT;
-        if (!column_is_added(job_table_mode(job), column.name))
+        if (!column_is_added(job->table->mode, column.name))
             schema.columns[schema.count++] = column;
     }
     return schema;
@@ -31,8 +32,8 @@ bool target_open(Job *job, Target *out, Error *err)
     TableInfo info;
 
     out->session = session;
-    if (!warehouse_open_for(job, job->spec.table, &session->warehouse, err) ||
-        !publish_log_locate(session->warehouse, job->spec.table, log, err) ||
+    if (!warehouse_open(job, job->table->publish.to, &session->warehouse, err) ||
+        !publish_log_locate(session->warehouse, job->table, log, err) ||
         !sql_describe(session->warehouse, &log->target, &info, err))
         return false;
     if (!info.exists)

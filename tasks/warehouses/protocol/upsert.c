@@ -5,17 +5,16 @@
 
 Upsert upsert_new(PublishPlan *publish)
 {
-    const json_t *names = load_upsert_key(publish->load);
-    size_t count = json_array_size(names);
-    const MappedColumn **key = arena_new(publish->warehouse->arena, count, sizeof(MappedColumn *));
+    TextList names = load_upsert_key(publish->load);
+    const MappedColumn **key =
+        arena_new(publish->warehouse->arena, names.count, sizeof(MappedColumn *));
 
-    for (size_t i = 0; i < count; i++)
-        key[i] = column_mapping_find(&publish->load->mapping,
-                                     json_string_value(json_array_get(names, i)));
+    for (size_t i = 0; i < names.count; i++)
+        key[i] = column_mapping_find(&publish->load->mapping, names.items[i]);
     return (Upsert){
         .publish = publish,
         .key = key,
-        .key_count = count,
+        .key_count = names.count,
         .joins = "",
         .value = publish_plan_staged_value,
     };

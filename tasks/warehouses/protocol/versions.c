@@ -5,15 +5,9 @@
 #include <strings.h>
 
 #include "base/crash_point.h"
-#include "base/document.h"
 #include "base/random.h"
 #include "tasks/warehouses/protocol/audit.h"
 #include "tasks/warehouses/sql.h"
-
-static int64_t versions_kept(const json_t *settings)
-{
-    return document_integer(settings, "publish.keep_versions", 0);
-}
 
 static const char *backup_prefix(const PublishLog *log)
 {
@@ -61,7 +55,7 @@ bool versions_plan_backup(Load *load, Scope scope, Plan *plan, const char **back
     TableDefinition definition = {.like = target};
     TableInfo info;
 
-    if (versions_kept(load->settings) == 0 || !load->target.exists)
+    if (load->settings->publish.keep_versions == 0 || !load->target.exists)
         return true;
     if (!sql_describe(warehouse, target, &info, err) ||
         !sql_locate(warehouse, AREA_PRIVATE, backup_name(&load->log, &info), &definition.name,
@@ -87,7 +81,7 @@ static bool is_listed(const Rows *names, const char *name)
     return false;
 }
 
-bool versions_prune(PublishLog *log, const json_t *settings, Error *err)
+bool versions_prune(PublishLog *log, const TableSettings *settings, Error *err)
 {
     Warehouse *warehouse = log->warehouse;
     const char *prefix = backup_prefix(log);
@@ -99,7 +93,7 @@ bool versions_prune(PublishLog *log, const json_t *settings, Error *err)
     if (present.count == 0)
         return true;
     if (!publish_log_refresh(log, err) ||
-        !publish_log_list_backups(log, versions_kept(settings), &wanted, err))
+        !publish_log_list_backups(log, settings->publish.keep_versions, &wanted, err))
         return false;
     for (size_t i = 0; i < present.count; i++) {
         const char *name = rows_text(&present, i, 0);
@@ -116,7 +110,7 @@ bool versions_prune(PublishLog *log, const json_t *settings, Error *err)
 }
 
 typedef struct {
-    const json_t *settings;
+    const TableSettings *settings;
     PublishLog log;
     LogEntry undone;
     Effect effect;
@@ -208,13 +202,13 @@ static bool make_log_entry(Rollback *rollback, NewLogEntry *out, Error *err)
 }
 
 /* Keeps those whose last load is of the latest night among them. */
-static bool choose_tables(Warehouse *warehouse, const json_t *tables, Rollback *all, size_t *count,
+static bool choose_tables(Warehouse *warehouse, TableList tables, Rollback *all, size_t *count,
                           Error *err)
 {
     int64_t latest_ms = INT64_MIN;
 
-    for (size_t i = 0; i < json_array_size(tables); i++) {
-        Rollback rollback = {.settings = json_array_get(tables, i)};
+    for (size_t i = 0; i < tables.count; i++) {
+        Rollback rollback = {.settings = tables.items[i]};
 
         if (!publish_log_locate(warehouse, rollback.settings, &rollback.log, err) ||
             !publish_log_refresh(&rollback.log, err) ||
@@ -247,10 +241,10 @@ static bool commit(NewLogEntry *first, const Plan *plan, Error *err)
     return entry.load_id != NULL;
 }
 
-bool versions_roll_back(Warehouse *warehouse, const json_t *tables, const char *note,
-                        json_t *report, Error *err)
+bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note, json_t *report,
+                        Error *err)
 {
-    size_t capacity = json_array_size(tables);
+    size_t capacity = tables.count;
     Rollback *all = arena_new(warehouse->arena, capacity, sizeof *all);
     NewLogEntry *additions = arena_new(warehouse->arena, capacity, sizeof *additions);
     AuditRow *rows = arena_new(warehouse->arena, capacity, sizeof *rows);
@@ -264,7 +258,7 @@ bool versions_roll_back(Warehouse *warehouse, const json_t *tables, const char *
             return false;
         rows[i] = (AuditRow){
             .log = &all[i].log,
-            .table = document_text(all[i].settings, "name", ""),
+            .table = all[i].settings->name,
             .run = all[i].undone.run,
             .load_id = additions[i].entry.load_id,
             .status = AUDIT_ROLLED_BACK,

@@ -9,11 +9,16 @@
 bool versions_plan_backup(Load *load, Scope scope, Plan *plan, const char **backup, Error *err);
 
 /* Drops the backups beyond `publish.keep_versions`, and those of loads that were rolled back. */
-bool versions_prune(PublishLog *log, const json_t *settings, Error *err);
+bool versions_prune(PublishLog *log, const TableSettings *settings, Error *err);
 
-/* Restores the version before the last load of each table, all in one transaction. `tables` holds
- * their settings. One whose last load is of an earlier night than another's was not published with
- * it, and is left alone. Appends {name, undone, restored, rows} to `report` for each that changed.
+typedef struct {
+    const TableSettings **items;
+    size_t count;
+} TableList;
+
+/* Restores the version before the last load of each table, all in one transaction. One whose last
+ * load is of an earlier night than another's was not published with it, and is left alone. Appends
+ * {name, undone, restored, rows} to `report` for each that changed.
  */
-bool versions_roll_back(Warehouse *warehouse, const json_t *tables, const char *note,
-                        json_t *report, Error *err);
+bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note, json_t *report,
+                        Error *err);

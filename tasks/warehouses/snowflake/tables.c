@@ -1,6 +1,5 @@
 #include "tasks/warehouses/snowflake/tables.h"
 
-#include "base/document.h"
 #include "base/text.h"
 #include "tasks/rows/schema.h"
 #include "tasks/warehouses/snowflake/statements.h"
@@ -138,13 +137,13 @@ static bool add_clustering(Buffer *sql, Warehouse *warehouse, const TableDefinit
                            Error *err)
 {
     static const char key[] = "publish.cluster_by";
-    const json_t *names = document_get(definition->settings, key);
+    TextList names = definition->cluster_by;
     SCOPED(buffer_release) Buffer list = {0};
     size_t *positions;
 
     if (!schema_locate(definition->schema, names, key, warehouse->arena, &positions, err))
         return false;
-    for (size_t i = 0; i < json_array_size(names); i++)
+    for (size_t i = 0; i < names.count; i++)
         sql_list_add(&list, ", ", "%s",
                      sql_name(warehouse, definition->schema.columns[positions[i]].name));
     if (list.size > 0)

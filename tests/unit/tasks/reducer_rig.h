@@ -44,6 +44,8 @@ static inline void rig_configure(Rig *rig, const char *settings, const char *con
     json_decref(rig->job.spec.table);
     rig->job.spec.table = json_loads(settings, 0, NULL);
     assert_non_null(rig->job.spec.table);
+    assert_true(
+        table_settings_read(rig->job.spec.table, &rig->job.arena, &rig->job.table, &rig->err));
     for (*input = (Schema){0}; *columns; columns++) {
         input->columns =
             arena_extend(&rig->job.arena, input->columns, input->count, sizeof(Column));

@@ -1,6 +1,7 @@
-#include "tasks/actions.h"
+#include "tasks/action_table.h"
 
 #include "base/text.h"
+#include "tasks/actions.h"
 
 static const struct {
     const char *name;
