@@ -75,11 +75,11 @@ static const DagTable *watched_table(const Publication *publication, const Publi
     if (!table || dag->tasks[table->first_task].fingerprint != load->fingerprint)
         return NULL;
 
-    const char *file = document_text(table->settings, "extract.file", "");
-    const char *match = document_text(table->settings, "extract.match", "");
-    const char *name = strstr(match, "{{") || !*file ? match : file;
+    const char *file = table->parsed->extract.file;
+    const char *match = table->parsed->extract.match;
+    const char *name = !file || (match && strstr(match, "{{")) ? match : file;
 
-    if (!*name || now_ms >= watch_ends_ms(publication, name, load->published_ms) ||
+    if (!name || now_ms >= watch_ends_ms(publication, name, load->published_ms) ||
         marks_since_ms(publication->engine->state, mark_of(publication, load)))
         return NULL;
     return table;
@@ -113,8 +113,7 @@ static void handle_resent_file(Publication *publication, const DagTable *table, 
     log_warning("%s %s: %s", dag->name, publication->run.start.id, reason);
 
     /* A retry would start the rest of a night that somebody has begun only in part. */
-    if (text_equal(document_text(table->settings, "extract.resent", NULL), "reload") &&
-        !publication->run.is_partial)
+    if (table->parsed->extract.resent == RESENT_RELOAD && !publication->run.is_partial)
         reload(publication, table, reason);
     else
         json_array_append_new(unreported,

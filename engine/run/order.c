@@ -7,19 +7,16 @@
 
 bool order_table_is_feed(const DagTable *table)
 {
-    bool reads_files = document_get(table->settings, "extract.file") ||
-                       document_get(table->settings, "extract.match");
     const ModeTraits *mode = mode_traits(table->mode);
 
-    return mode->is_feed && (reads_files || mode->reads_changes);
+    return mode->is_feed && (table_reads_files(table->parsed) || mode->reads_changes);
 }
 
 /* These catch up by themselves on a night that failed, but one that is under way moves their base.
  */
 static bool builds_on_last_load(const DagTable *table)
 {
-    return mode_traits(table->mode)->has_baseline ||
-           document_get(table->settings, "extract.cursor");
+    return mode_traits(table->mode)->has_baseline || table->parsed->extract.cursor.is_set;
 }
 
 static bool waits_for_a_night(const TaskRecord *task)

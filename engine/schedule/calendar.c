@@ -1,22 +1,14 @@
 #include "engine/schedule/calendar.h"
 
-#include "base/document.h"
 #include "engine/dag/graph/storage.h"
 
-static bool is_among(const json_t *days, int weekday)
+static bool is_due_on(const TableSettings *table, int weekday)
 {
-    json_t *range;
-    size_t i;
-
-    json_array_foreach (days, i, range) {
-        uint64_t weekdays;
-        Error err;
-
-        if (cron_parse_weekdays(json_string_value(range), &weekdays, &err) &&
-            weekdays >> weekday & 1)
+    for (size_t i = 0; i < table->days.count; i++) {
+        if (table->days.items[i] >> weekday & 1)
             return true;
     }
-    return false;
+    return !table->days.items;
 }
 
 const char *calendar_why_not_due(const Dag *dag, const DagTable *table, Date date)
@@ -26,11 +18,9 @@ const char *calendar_why_not_due(const Dag *dag, const DagTable *table, Date dat
         "not due on Wednesdays", "not due on Thursdays", "not due on Fridays",
         "not due on Saturdays",
     };
-    const json_t *days = json_object_get(table->settings, "days");
-    const char *calendar = document_text(table->settings, "calendar", NULL);
-    const json_t *holidays = json_object_get(dag->storage->holidays, calendar);
+    const json_t *holidays = json_object_get(dag->storage->holidays, table->parsed->calendar);
 
-    if (days && !is_among(days, date_weekday(date)))
+    if (!is_due_on(table->parsed, date_weekday(date)))
         return not_on[date_weekday(date)];
     return json_object_get(holidays, date_label(date).text) ? "not due on a holiday" : NULL;
 }

@@ -1,8 +1,5 @@
 #include "engine/schedule/workload.h"
 
-#include <stdlib.h>
-
-#include "base/document.h"
 #include "base/memory.h"
 
 enum { MEGABYTE = 1000 * 1000, GUESSED_MS = SECOND_MS };
@@ -24,7 +21,7 @@ static int64_t ms_to_move(int64_t bytes, int64_t bytes_per_second)
 
 static int64_t bytes_handled(const DagTask *step, TableSizes sizes)
 {
-    bool reads_only_changes = document_get(step->table->settings, "extract.cursor");
+    bool reads_only_changes = step->table->parsed->extract.cursor.is_set;
 
     if (step->step == STEP_EXTRACT && !reads_only_changes)
         return sizes.source_bytes;
@@ -34,7 +31,7 @@ static int64_t bytes_handled(const DagTask *step, TableSizes sizes)
 /* Rows reach the warehouse's side once: by transfer if there is a landing store, else by stage. */
 static bool sends_rows(const DagTask *step)
 {
-    Step sender = document_get(step->table->settings, "transfer.to") ? STEP_TRANSFER : STEP_STAGE;
+    Step sender = step->table->parsed->transfer.to ? STEP_TRANSFER : STEP_STAGE;
 
     return step->step == STEP_EXTRACT || step->step == sender;
 }
@@ -52,27 +49,19 @@ Workload workload_from_sizes(const DagTask *step, TableSizes sizes)
     };
 }
 
-/* A ratio or a percentage, which may have been written 5, "5:1" or "2%". */
-static double leading_number(const json_t *settings, const char *path, double fallback)
-{
-    const char *text = document_text(settings, path, NULL);
-
-    return text ? strtod(text, NULL) : document_number(settings, path, fallback);
-}
-
 bool workload_estimated_sizes(const DagTable *table, bool in_full, TableSizes *out)
 {
-    int64_t bytes = document_size(table->settings, "estimate.bytes", -1);
-    double percent = in_full ? 100 : leading_number(table->settings, "estimate.changed", 100);
-    double shipped = (double)bytes * percent / 100;
-    double compression = leading_number(table->settings, "estimate.compression", 1);
+    EstimateSettings estimate = table->parsed->estimate;
+    double percent = in_full ? 100 : estimate.changed_percent;
+    double shipped = (double)estimate.bytes * percent / 100;
 
     *out = (TableSizes){
-        .source_bytes = bytes,
+        .source_bytes = estimate.bytes,
         .shipped_bytes = (int64_t)shipped,
-        .part_bytes = (int64_t)(compression > 0 ? shipped / compression : shipped),
+        .part_bytes =
+            (int64_t)(estimate.compression > 0 ? shipped / estimate.compression : shipped),
     };
-    return bytes >= 0;
+    return estimate.has_bytes;
 }
 
 Workload *workloads_from_estimates(const Dag *dag)

@@ -30,11 +30,11 @@ static json_t *roles_of_connections(const Dag *dag)
     json_object_foreach (json_object_get(dag->settings, "connections"), name, connection)
         json_object_set_new(roles, name, json_array());
     for (size_t i = 0; i < dag->table_count; i++) {
-        const json_t *table = dag->tables[i].settings;
+        const TableSettings *table = dag->tables[i].parsed;
 
-        add_role(roles, document_text(table, "extract.from", NULL), "source");
-        add_role(roles, document_text(table, "transfer.to", NULL), "landing");
-        add_role(roles, document_text(table, "publish.to", NULL), "warehouse");
+        add_role(roles, table->extract.from, "source");
+        add_role(roles, table->transfer.to, "landing");
+        add_role(roles, table->publish.to, "warehouse");
     }
     for (size_t i = 0; i < dag->task_count; i++)
         add_role(roles, dag->tasks[i].connection, "warehouse");

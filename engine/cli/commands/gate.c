@@ -16,24 +16,22 @@ enum { FIRST_PAUSE_MS = 250, LONGEST_PAUSE_MS = 30 * SECOND_MS };
 typedef struct {
     Invocation *call;
     const Selection *selection;
-    json_t *open; /* The settings of the tables that have not passed yet. */
+    const DagTable **open; /* The tables that have not passed yet. */
+    size_t open_count;
     bool has_failure;
 } Gate;
-
-static void gate_release(Gate *gate)
-{
-    document_release(&gate->open);
-}
 
 static void add_table(Gate *gate, const DagTable *table)
 {
     const Selection *selection = gate->selection;
     const char *why_not = calendar_why_not_due(selection->dag, table, selection->run.date);
 
-    if (why_not)
+    if (why_not) {
         printf("%s: skipped: %s\n", table->name, why_not);
-    else
-        json_array_append_new(gate->open, dag_table_settings(table, &selection->run));
+        return;
+    }
+    gate->open = arena_extend(&gate->call->arena, gate->open, gate->open_count, sizeof *gate->open);
+    gate->open[gate->open_count++] = table;
 }
 
 static bool choose_tables(Gate *gate, Error *err)
@@ -55,12 +53,22 @@ static bool choose_tables(Gate *gate, Error *err)
 
 static void close_table(Gate *gate, const char *name)
 {
-    for (size_t i = 0; i < json_array_size(gate->open); i++) {
-        if (text_equal(document_text(json_array_get(gate->open, i), "name", NULL), name)) {
-            json_array_remove(gate->open, i);
-            return;
-        }
+    size_t kept = 0;
+
+    for (size_t i = 0; i < gate->open_count; i++) {
+        if (!text_equal(gate->open[i]->name, name))
+            gate->open[kept++] = gate->open[i];
     }
+    gate->open_count = kept;
+}
+
+static json_t *open_tables(const Gate *gate)
+{
+    json_t *tables = json_array();
+
+    for (size_t i = 0; i < gate->open_count; i++)
+        json_array_append_new(tables, dag_table_settings(gate->open[i], &gate->selection->run));
+    return tables;
 }
 
 static void take_answer(Gate *gate, const json_t *answer)
@@ -78,7 +86,7 @@ static void take_answer(Gate *gate, const json_t *answer)
 
 static bool poll_warehouse(Gate *gate, Error *err)
 {
-    SCOPED(document_release) json_t *arguments = json_pack("{sO}", "tables", gate->open);
+    SCOPED(document_release) json_t *arguments = json_pack("{so}", "tables", open_tables(gate));
     SCOPED(attempt_result_release) AttemptResult result = {0};
     Action action = {
         .name = "gate",
@@ -107,15 +115,15 @@ static ExitStatus wait_for_tables(Gate *gate, int64_t give_up_ms)
 
         if (!answered && (left_ms <= 0 || !error_is_retryable(err.kind)))
             return command_fail(EXIT_FAILED, "%s", err.message);
-        if (gate->has_failure || json_array_size(gate->open) == 0 || left_ms <= 0)
+        if (gate->has_failure || gate->open_count == 0 || left_ms <= 0)
             break;
         clock_sleep_ms(MIN(pause_ms, left_ms));
     }
-    for (size_t i = 0; i < json_array_size(gate->open); i++)
-        printf("%s: not published yet\n", document_text(json_array_get(gate->open, i), "name", ""));
+    for (size_t i = 0; i < gate->open_count; i++)
+        printf("%s: not published yet\n", gate->open[i]->name);
     if (gate->has_failure)
         return EXIT_FAILED;
-    return json_array_size(gate->open) > 0 ? EXIT_UNFINISHED : EXIT_DONE;
+    return gate->open_count > 0 ? EXIT_UNFINISHED : EXIT_DONE;
 }
 
 static bool find_time_limit(const Invocation *call, int64_t *give_up_ms, Error *err)
@@ -132,7 +140,7 @@ static bool find_time_limit(const Invocation *call, int64_t *give_up_ms, Error *
 static ExitStatus run_gate(Invocation *call)
 {
     SCOPED(selection_release) Selection selection = {0};
-    SCOPED(gate_release) Gate gate = {.call = call, .selection = &selection, .open = json_array()};
+    Gate gate = {.call = call, .selection = &selection};
     int64_t give_up_ms = 0;
     Error err;
 

@@ -8,10 +8,10 @@
 static const char *usual_landing(const Dag *dag, const char *warehouse)
 {
     for (size_t i = 0; i < dag->table_count; i++) {
-        const json_t *settings = dag->tables[i].settings;
+        const TableSettings *table = dag->tables[i].parsed;
 
-        if (text_equal(document_text(settings, "publish.to", NULL), warehouse))
-            return document_text(settings, "transfer.to", NULL);
+        if (text_equal(table->publish.to, warehouse))
+            return table->transfer.to;
     }
     return document_text(dag->settings, "defaults.transfer.to", NULL);
 }

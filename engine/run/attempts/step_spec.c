@@ -35,8 +35,8 @@ static json_t *tables_sharing(const Run *run, const char *snapshot)
     for (size_t i = 0; i < run->dag->table_count; i++) {
         const DagTable *table = &run->dag->tables[i];
 
-        if (text_equal(document_text(table->settings, "extract.snapshot", NULL), snapshot) &&
-            !is_skipped(run, table) && !dag_table_is_pattern(table))
+        if (text_equal(table->parsed->extract.snapshot, snapshot) && !is_skipped(run, table) &&
+            !dag_table_is_pattern(table))
             json_array_append_new(names, json_string(table->name));
     }
     return names;
@@ -44,7 +44,7 @@ static json_t *tables_sharing(const Run *run, const char *snapshot)
 
 static void add_extract_arguments(json_t *arguments, const Run *run, const DagTable *table)
 {
-    const char *snapshot = document_text(table->settings, "extract.snapshot", NULL);
+    const char *snapshot = table->parsed->extract.snapshot;
     const char *full_reason = run_table(run, table)->full_reason;
 
     if (full_reason)

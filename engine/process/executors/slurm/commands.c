@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/document.h"
+#include "base/buffer.h"
+#include "base/settings/running.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "engine/process/child.h"
@@ -44,18 +45,14 @@ static const char *output_option(Arena *arena, const char *log)
     return arena_printf(arena, "--output=%s", buffer_text(&pattern));
 }
 
-static void add_resources(Arena *arena, const char **word, const json_t *settings)
+static void add_resources(Arena *arena, const char **word, SlurmSettings slurm)
 {
-    const char *partition = document_text(settings, "partition", NULL);
-    int64_t cpus = document_integer(settings, "cpus", 0);
-    int64_t memory = document_size(settings, "memory", 0);
-
-    if (partition)
-        *word++ = arena_printf(arena, "--partition=%s", partition);
-    if (cpus)
-        *word++ = arena_printf(arena, "--cpus-per-task=%" PRId64, cpus);
-    if (memory)
-        *word = arena_printf(arena, "--mem=%" PRId64 "M", (memory - 1) / MIB + 1);
+    if (slurm.partition)
+        *word++ = arena_printf(arena, "--partition=%s", slurm.partition);
+    if (slurm.cpus)
+        *word++ = arena_printf(arena, "--cpus-per-task=%" PRId64, slurm.cpus);
+    if (slurm.memory)
+        *word = arena_printf(arena, "--mem=%" PRId64 "M", (slurm.memory - 1) / MIB + 1);
 }
 
 const char *const *sbatch_command(Arena *arena, const Launch *launch, const Ticket *ticket)
@@ -73,7 +70,7 @@ const char *const *sbatch_command(Arena *arena, const Launch *launch, const Tick
     *word++ = arena_printf(arena, "--job-name=%s", launch->name);
     *word++ = arena_printf(arena, "--comment=%s", ticket->token);
     *word++ = script_option(arena, launch, ticket);
-    add_resources(arena, word, launch->settings);
+    add_resources(arena, word, slurm_settings_read(launch->settings, arena));
     return command;
 }
 
