@@ -38,7 +38,7 @@ static bool remove_landed(Job *job, const TableItem *load, Error *err)
 {
     Landing landing;
 
-    return landing_find(job, load->table->json, load->load_id, &landing, err) &&
+    return landing_find(job, load->table, load->load_id, &landing, err) &&
            landing_remove(&landing, err);
 }
 

@@ -46,8 +46,7 @@ static bool stage(Job *job, Load *load, Error *err)
     Warehouse *warehouse = load->warehouse;
     Landing landing;
 
-    if (!check_types(load, err) ||
-        !landing_find(job, load->settings->json, load->id, &landing, err))
+    if (!check_types(load, err) || !landing_find(job, load->settings, load->id, &landing, err))
         return false;
     if (landing.is_spool && warehouse_fetches_parts(warehouse))
         return error_set(err, ERROR_CONFIG,

@@ -101,7 +101,7 @@ bool step_transfer(Job *job, Error *err)
 
     if (!manifest_read(load_folder, &manifest, err))
         return extract_again_if_lost(job, err);
-    if (!landing_find(job, job->spec.table, job->spec.load_id, &landing, err))
+    if (!landing_find(job, job->table, job->spec.load_id, &landing, err))
         return false;
     for (size_t i = 0; i < manifest.part_count; i++)
         bytes += manifest.parts[i].bytes;

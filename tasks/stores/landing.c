@@ -1,14 +1,14 @@
 #include "tasks/stores/landing.h"
 
-#include "base/document.h"
 #include "tasks/stores/driver.h"
 
-bool landing_find(Job *job, const json_t *table, const char *load_id, Landing *out, Error *err)
+bool landing_find(Job *job, const TableSettings *table, const char *load_id, Landing *out,
+                  Error *err)
 {
     SCOPED(store_release) Store *store = NULL;
-    const char *to = document_text(table, "transfer.to", NULL);
+    const char *to = table->transfer.to;
     Arena *arena = &job->arena;
-    const char *load = arena_printf(arena, "%s/%s", document_text(table, "name", ""), load_id);
+    const char *load = arena_printf(arena, "%s/%s", table->name, load_id);
 
     if (to) {
         *out = (Landing){.folder = store_join(arena, job->spec.dag, load)};

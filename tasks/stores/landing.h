@@ -13,8 +13,9 @@ typedef struct {
     bool is_spool;
 } Landing;
 
-/* `table` is a table's settings, in the form of the spec's. Contacts nobody. */
-bool landing_find(Job *job, const json_t *table, const char *load_id, Landing *out, Error *err);
+/* Contacts nobody. */
+bool landing_find(Job *job, const TableSettings *table, const char *load_id, Landing *out,
+                  Error *err);
 
 const char *landing_part_url(const Landing *landing, Arena *arena, const Part *part);
 

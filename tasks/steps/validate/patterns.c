@@ -3,7 +3,6 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-#include "base/document.h"
 #include "tasks/parts/reader.h"
 #include "tasks/progress.h"
 #include "tasks/rows/value.h"
@@ -83,10 +82,10 @@ static bool add_pattern(Matcher *matcher, const Load *load, const char *name, co
 static bool read_parts(Load *load, RowSink *into, Error *err)
 {
     Job *job = load->warehouse->job;
-    SCOPED(document_release) json_t *without_transfer = json_pack("{ss}", "name", load->table);
+    TableSettings without_transfer = {.name = load->table};
     Landing spool;
 
-    if (!landing_find(job, without_transfer, load->id, &spool, err))
+    if (!landing_find(job, &without_transfer, load->id, &spool, err))
         return false;
     for (size_t i = 0; i < load->manifest.part_count; i++) {
         const Part *part = &load->manifest.parts[i];

@@ -76,9 +76,12 @@ static const char *term(Arena *arena, const char *value, ColumnType type)
         return arena_printf(arena, "UNIX_MICROS(TIMESTAMP(%s, 'UTC'))", value);
     case TYPE_TIMESTAMPTZ:
         return arena_printf(arena, "UNIX_MICROS(%s)", value);
-    default:
-        return value;
+    case TYPE_INTEGER:
+    case TYPE_FLOAT:
+    case TYPE_UNKNOWN:
+        break;
     }
+    return value;
 }
 
 /* A sum of INT64 values fails when it overflows. */

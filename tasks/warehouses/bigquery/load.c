@@ -5,6 +5,7 @@
 #include "base/crash_point.h"
 #include "base/document.h"
 #include "base/text.h"
+#include "tasks/parts/formats.h"
 #include "tasks/progress.h"
 #include "tasks/stores/landing.h"
 #include "tasks/warehouses/bigquery/jobs.h"
@@ -29,25 +30,44 @@ static bool check_request(const StageRequest *request, Error *err)
 
 /* The default null marker reads an empty field as NULL, and "" as the empty string. Google does not
  * promise the second, but validate-counts would notice: it counts each column's NULLs. */
+static json_t *csv_settings(void)
+{
+    /* clang-format off */
+    return json_pack("{s:s, s:s, s:b, s:b}",
+                     "sourceFormat", "CSV",
+                     "encoding", "UTF-8",
+                     "allowQuotedNewlines", true,
+                     "preserveAsciiControlCharacters", true);
+    /* clang-format on */
+}
+
+static json_t *format_settings(const PartFormat *format)
+{
+    switch (format->id) {
+    case PART_GZIP_CSV:
+        return csv_settings();
+    }
+    return NULL;
+}
+
 static json_t *load_settings(const BigQuery *bigquery, const StageRequest *request)
 {
     json_t *uris = json_array();
 
     for (size_t i = 0; i < request->manifest->part_count; i++)
         json_array_append_new(uris, json_string(request->urls[i]));
+
     /* clang-format off */
-    return json_pack("{s:o, s:o, s:o, s:s, s:s, s:s, s:s, s:b, s:b, s:i}",
-                     "sourceUris", uris,
-                     "destinationTable", bigquery_table_reference(bigquery, &request->table),
-                     "schema", bigquery_schema(&request->manifest->schema),
-                     "createDisposition", "CREATE_NEVER",
-                     "writeDisposition", "WRITE_TRUNCATE",
-                     "sourceFormat", "CSV",
-                     "encoding", "UTF-8",
-                     "allowQuotedNewlines", true,
-                     "preserveAsciiControlCharacters", true,
-                     "maxBadRecords", 0);
+    json_t *settings = json_pack("{s:o, s:o, s:o, s:s, s:s, s:i}",
+        "sourceUris", uris,
+        "destinationTable", bigquery_table_reference(bigquery, &request->table),
+        "schema", bigquery_schema(&request->manifest->schema),
+        "createDisposition", "CREATE_NEVER",
+        "writeDisposition", "WRITE_TRUNCATE",
+        "maxBadRecords", 0);
     /* clang-format on */
+    json_object_update_new(settings, format_settings(part_format_of_load(request->manifest)));
+    return settings;
 }
 
 /* BigQuery names the part that it stopped at, but cannot know whether that is damaged or holds a

@@ -17,16 +17,38 @@ enum {
 };
 
 /* Names that the API may answer with. The first is also SQL's. */
-static const struct {
+typedef struct {
     const char *sql;
     const char *other;
-} type_names[] = {
-    [TYPE_TEXT] = {"STRING", "STRING"},          [TYPE_INTEGER] = {"INT64", "INTEGER"},
-    [TYPE_DECIMAL] = {"NUMERIC", "BIGNUMERIC"},  [TYPE_FLOAT] = {"FLOAT64", "FLOAT"},
-    [TYPE_BOOLEAN] = {"BOOL", "BOOLEAN"},        [TYPE_DATE] = {"DATE", "DATE"},
-    [TYPE_TIMESTAMP] = {"DATETIME", "DATETIME"}, [TYPE_TIMESTAMPTZ] = {"TIMESTAMP", "TIMESTAMP"},
-    [TYPE_BYTES] = {"BYTES", "BYTES"},
-};
+} TypeNames;
+
+/* Both are NULL past the last kind. */
+static TypeNames names_of(TypeKind kind)
+{
+    switch (kind) {
+    case TYPE_TEXT:
+        return (TypeNames){"STRING", "STRING"};
+    case TYPE_INTEGER:
+        return (TypeNames){"INT64", "INTEGER"};
+    case TYPE_DECIMAL:
+        return (TypeNames){"NUMERIC", "BIGNUMERIC"};
+    case TYPE_FLOAT:
+        return (TypeNames){"FLOAT64", "FLOAT"};
+    case TYPE_BOOLEAN:
+        return (TypeNames){"BOOL", "BOOLEAN"};
+    case TYPE_DATE:
+        return (TypeNames){"DATE", "DATE"};
+    case TYPE_TIMESTAMP:
+        return (TypeNames){"DATETIME", "DATETIME"};
+    case TYPE_TIMESTAMPTZ:
+        return (TypeNames){"TIMESTAMP", "TIMESTAMP"};
+    case TYPE_BYTES:
+        return (TypeNames){"BYTES", "BYTES"};
+    case TYPE_UNKNOWN:
+        break;
+    }
+    return (TypeNames){0};
+}
 
 /* A decimal with no fixed scale gets the widest type. A value that even this rounds comes out
  * shorter as text, which the column's total notices. */
@@ -43,7 +65,7 @@ const char *bigquery_decimal_family(ColumnType type)
 
 static const char *family_of(ColumnType type)
 {
-    return type.kind == TYPE_DECIMAL ? bigquery_decimal_family(type) : type_names[type.kind].sql;
+    return type.kind == TYPE_DECIMAL ? bigquery_decimal_family(type) : names_of(type.kind).sql;
 }
 
 static bool has_digits(ColumnType type)
@@ -101,8 +123,8 @@ TableColumn bigquery_column(Arena *arena, const json_t *field)
         column.declared = arena_printf(arena, "ARRAY<%s>", family);
         return column;
     }
-    for (TypeKind kind = TYPE_TEXT; kind < COUNT_OF(type_names); kind++) {
-        if (text_equal(family, type_names[kind].sql) || text_equal(family, type_names[kind].other))
+    for (TypeKind kind = TYPE_TEXT; names_of(kind).sql; kind++) {
+        if (text_equal(family, names_of(kind).sql) || text_equal(family, names_of(kind).other))
             column.type.kind = kind;
     }
     if (column.type.kind == TYPE_DECIMAL)

@@ -110,9 +110,12 @@ static void add_field(Buffer *into, TypeKind kind, Value value)
         add_32(into, (int64_t)value_bytes_size(value));
         value_add_bytes(into, value);
         break;
-    default:
+    case TYPE_TEXT:
+    case TYPE_UNKNOWN:
+
         add_32(into, (int64_t)value.size);
         add_raw(into, value.bytes, value.size);
+        break;
     }
 }
 

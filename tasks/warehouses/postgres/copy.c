@@ -1,10 +1,10 @@
 #include "tasks/warehouses/postgres/copy.h"
 
-#include <pthread.h>
 #include <unistd.h>
 
 #include "base/crash_point.h"
 #include "base/log.h"
+#include "tasks/parallel.h"
 #include "tasks/postgres/session.h"
 #include "tasks/throttle.h"
 #include "tasks/warehouses/postgres/binary.h"
@@ -14,22 +14,30 @@
 /* More than a few only queue for the lock that extends the table. */
 enum { USUAL_STREAMS = 4, SEND_SIZE = 128 * KIB };
 
+/* What the streams share. */
 typedef struct {
-    RowSink sink;
     const Connection *connection;
     const StageRequest *request;
     const char *statement;
-    atomic_size_t *next_part;
+    PGconn *first_session;
+    atomic_size_t next_part;
+} Copy;
+
+typedef struct {
+    RowSink sink;
+    const Copy *copy;
     PGconn *session;
     Buffer unsent;
-    pthread_t thread;
-    bool failed;
-    Error error;
-} Stream;
+} CopyStream;
 
-static bool send_unsent(Stream *stream, Error *err)
+static void copy_stream_release(CopyStream *stream)
 {
-    const char *link = stream->connection->link;
+    buffer_release(&stream->unsent);
+}
+
+static bool send_unsent(CopyStream *stream, Error *err)
+{
+    const char *link = stream->copy->connection->link;
 
     for (size_t sent = 0; sent < stream->unsent.size;) {
         size_t size = throttle_portion(link, MIN(stream->unsent.size - sent, (size_t)MIB));
@@ -46,44 +54,43 @@ static bool send_unsent(Stream *stream, Error *err)
 
 static bool copy_row(RowSink *sink, const Value *row, Error *err)
 {
-    Stream *stream = (Stream *)sink;
+    CopyStream *stream = (CopyStream *)sink;
 
-    binary_add_row(&stream->unsent, &stream->request->manifest->schema, row);
+    binary_add_row(&stream->unsent, &stream->copy->request->manifest->schema, row);
     return stream->unsent.size < SEND_SIZE || send_unsent(stream, err);
 }
 
-static bool copy_parts(Stream *stream, Error *err)
+static bool copy_over(PGconn *session, Copy *copy, Error *err)
 {
-    if (!postgres_execute(stream->session, stream->statement, NULL, err))
+    SCOPED(copy_stream_release)
+    CopyStream stream = {.sink.put = copy_row, .copy = copy, .session = session};
+
+    if (!postgres_execute(session, copy->statement, NULL, err))
         return false;
-    binary_add_header(&stream->unsent);
-    if (!stage_request_read(stream->request, stream->next_part, &stream->sink, err))
+    binary_add_header(&stream.unsent);
+    if (!stage_request_read(copy->request, &copy->next_part, &stream.sink, err))
         return false;
-    binary_add_trailer(&stream->unsent);
-    if (!send_unsent(stream, err))
+    binary_add_trailer(&stream.unsent);
+    if (!send_unsent(&stream, err))
         return false;
     crash_point("stage.before_commit");
-    PQputCopyEnd(stream->session, NULL);
-    return postgres_finish(stream->session, NULL, err);
-}
-
-static void run_stream(Stream *stream)
-{
-    stream->failed = !copy_parts(stream, &stream->error);
-    buffer_release(&stream->unsent);
+    PQputCopyEnd(session, NULL);
+    return postgres_finish(session, NULL, err);
 }
 
 /* A server that is short of connections only costs time: the other streams take the parts. */
-static void *run_extra_stream(void *argument)
+static bool run_stream(void *context, size_t index, Error *err)
 {
-    Stream *stream = argument;
+    Copy *copy = context;
+    SCOPED(postgres_release) PGconn *session = NULL;
+    Error refusal;
 
-    if (postgres_connect(stream->connection, &stream->session, &stream->error))
-        run_stream(stream);
-    else
-        log_info("copying over one connection fewer: %s", stream->error.message);
-    postgres_release(&stream->session);
-    return NULL;
+    if (index == 0)
+        return copy_over(copy->first_session, copy, err);
+    if (postgres_connect(copy->connection, &session, &refusal))
+        return copy_over(session, copy, err);
+    log_info("copying over one connection fewer: %s", refusal.message);
+    return true;
 }
 
 static size_t streams_wanted(const StageRequest *request)
@@ -102,32 +109,12 @@ const char *postgres_copy_statement(Warehouse *warehouse, const TableName *table
 bool postgres_copy_parts(Warehouse *warehouse, PGconn *session, const StageRequest *request,
                          Error *err)
 {
-    size_t wanted = streams_wanted(request);
-    atomic_size_t next_part = 0;
-    Stream *streams = arena_new(warehouse->arena, wanted, sizeof(Stream));
-    size_t count = 1;
-
-    streams[0] = (Stream){
-        .sink.put = copy_row,
+    Copy copy = {
         .connection = &warehouse->connection,
         .request = request,
         .statement = postgres_copy_statement(warehouse, &request->table),
-        .next_part = &next_part,
+        .first_session = session,
     };
-    for (; count < wanted; count++) {
-        streams[count] = streams[0];
-        if (pthread_create(&streams[count].thread, NULL, run_extra_stream, &streams[count]) != 0)
-            break;
-    }
-    streams[0].session = session;
-    run_stream(&streams[0]);
-    for (size_t i = 1; i < count; i++)
-        pthread_join(streams[i].thread, NULL);
-    for (size_t i = 0; i < count; i++) {
-        if (streams[i].failed) {
-            *err = streams[i].error;
-            return false;
-        }
-    }
-    return true;
+
+    return parallel_run(streams_wanted(request), run_stream, &copy, NULL, err);
 }

@@ -6,23 +6,38 @@
 #include "tasks/warehouses/standard.h"
 
 /* Spelled as format_type() spells them, so that a column of our own making is known by its name. */
-static const char *const type_names[] = {
-    [TYPE_TEXT] = "text",
-    [TYPE_INTEGER] = "bigint",
-    [TYPE_DECIMAL] = "numeric",
-    [TYPE_FLOAT] = "double precision",
-    [TYPE_BOOLEAN] = "boolean",
-    [TYPE_DATE] = "date",
-    [TYPE_TIMESTAMP] = "timestamp without time zone",
-    [TYPE_TIMESTAMPTZ] = "timestamp with time zone",
-    [TYPE_BYTES] = "bytea",
-};
+static const char *kind_name(TypeKind kind)
+{
+    switch (kind) {
+    case TYPE_TEXT:
+        return "text";
+    case TYPE_INTEGER:
+        return "bigint";
+    case TYPE_DECIMAL:
+        return "numeric";
+    case TYPE_FLOAT:
+        return "double precision";
+    case TYPE_BOOLEAN:
+        return "boolean";
+    case TYPE_DATE:
+        return "date";
+    case TYPE_TIMESTAMP:
+        return "timestamp without time zone";
+    case TYPE_TIMESTAMPTZ:
+        return "timestamp with time zone";
+    case TYPE_BYTES:
+        return "bytea";
+    case TYPE_UNKNOWN:
+        break;
+    }
+    return NULL;
+}
 
 static const char *type_name(Arena *arena, ColumnType type)
 {
     if (type.kind == TYPE_DECIMAL && type.precision > 0)
         return arena_printf(arena, "numeric(%d,%d)", type.precision, type.scale);
-    return type_names[type.kind];
+    return kind_name(type.kind);
 }
 
 static const char *sum_of_decimals(Arena *arena, const char *value, ColumnType type)
@@ -59,9 +74,14 @@ static const char *sum(Arena *arena, const char *value, ColumnType type)
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
         return sum_of_timestamps(arena, value);
-    default:
+    case TYPE_TEXT:
+    case TYPE_BYTES:
         return arena_printf(arena, "sum(octet_length(%s))", value);
+    case TYPE_FLOAT:
+    case TYPE_UNKNOWN:
+        break;
     }
+    return NULL;
 }
 
 static const char *is_finite(Arena *arena, const char *value)
@@ -99,9 +119,8 @@ static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, 
         return true;
     }
     out->value = arena_printf(arena, "CAST(%s AS %s)", value, column->declared);
-    out->is_exact =
-        arena_printf(arena, "CAST(%s%s AS %s) = %s", out->value, kind == TYPE_FLOAT ? "::text" : "",
-                     type_names[staged.kind], value);
+    out->is_exact = arena_printf(arena, "CAST(%s%s AS %s) = %s", out->value,
+                                 kind == TYPE_FLOAT ? "::text" : "", kind_name(staged.kind), value);
     return kind == staged.kind || (staged.kind == TYPE_INTEGER && kind == TYPE_DECIMAL);
 }
 

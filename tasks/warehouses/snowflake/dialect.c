@@ -62,9 +62,12 @@ static const char *term(Arena *arena, const char *value, ColumnType type)
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
         return microseconds(arena, value);
-    default:
-        return value;
+    case TYPE_INTEGER:
+    case TYPE_FLOAT:
+    case TYPE_UNKNOWN:
+        break;
     }
+    return value;
 }
 
 static const char *sum(Arena *arena, const char *value, ColumnType type)
@@ -151,12 +154,25 @@ static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, 
 
     if (from != to && !(is_local_time(from) && is_local_time(to)))
         return false;
-    if (to == TYPE_DECIMAL)
+    switch (to) {
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
         convert_number(arena, snowflake_number_type(staged), column->type, out);
-    else if (to == TYPE_TEXT || to == TYPE_BYTES)
+        break;
+    case TYPE_TEXT:
+    case TYPE_BYTES:
         convert_string(arena, column, out);
-    else if (is_local_time(to) || to == TYPE_TIMESTAMPTZ)
+        break;
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
         convert_datetime(arena, staged, column, out);
+        break;
+    case TYPE_FLOAT:
+    case TYPE_BOOLEAN:
+    case TYPE_UNKNOWN:
+        break;
+    }
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/crash_point.h"
 #include "base/units.h"
+#include "tasks/parts/formats.h"
 #include "tasks/progress.h"
 #include "tasks/warehouses/snowflake/stage.h"
 #include "tasks/warehouses/snowflake/statements.h"
@@ -14,33 +15,40 @@ enum { MOST_FILES_IN_A_COPY = 1000 };
 
 /* Nothing is left to a default, which the stage may have changed. Snowflake's own would take a
  * backslash for an escape, \N for NULL and base64 for hexadecimal. That "" stays the empty string
- * is not promised, but validate-counts would notice: it counts each column's NULLs.
- *
- * Without FORCE, the table's load history makes a COPY that is run twice load its files once. */
-static const char copy_options[] = "FILE_FORMAT = (\n"
-                                   "  TYPE = CSV\n"
-                                   "  COMPRESSION = GZIP\n"
-                                   "  ENCODING = 'UTF8'\n"
-                                   "  RECORD_DELIMITER = '\\n'\n"
-                                   "  FIELD_DELIMITER = ','\n"
-                                   "  FIELD_OPTIONALLY_ENCLOSED_BY = '\"'\n"
-                                   "  ESCAPE = NONE\n"
-                                   "  ESCAPE_UNENCLOSED_FIELD = NONE\n"
-                                   "  NULL_IF = ()\n"
-                                   "  EMPTY_FIELD_AS_NULL = TRUE\n"
-                                   "  SKIP_HEADER = 0\n"
-                                   "  SKIP_BLANK_LINES = FALSE\n"
-                                   "  TRIM_SPACE = FALSE\n"
-                                   "  REPLACE_INVALID_CHARACTERS = FALSE\n"
-                                   "  ERROR_ON_COLUMN_COUNT_MISMATCH = TRUE\n"
-                                   "  DATE_FORMAT = 'YYYY-MM-DD'\n"
-                                   "  TIMESTAMP_FORMAT = AUTO\n"
-                                   "  BINARY_FORMAT = BASE64\n"
-                                   ")\n"
-                                   "ON_ERROR = ABORT_STATEMENT\n"
+ * is not promised, but validate-counts would notice: it counts each column's NULLs. */
+static const char gzip_csv_options[] = "  TYPE = CSV\n"
+                                       "  COMPRESSION = GZIP\n"
+                                       "  ENCODING = 'UTF8'\n"
+                                       "  RECORD_DELIMITER = '\\n'\n"
+                                       "  FIELD_DELIMITER = ','\n"
+                                       "  FIELD_OPTIONALLY_ENCLOSED_BY = '\"'\n"
+                                       "  ESCAPE = NONE\n"
+                                       "  ESCAPE_UNENCLOSED_FIELD = NONE\n"
+                                       "  NULL_IF = ()\n"
+                                       "  EMPTY_FIELD_AS_NULL = TRUE\n"
+                                       "  SKIP_HEADER = 0\n"
+                                       "  SKIP_BLANK_LINES = FALSE\n"
+                                       "  TRIM_SPACE = FALSE\n"
+                                       "  REPLACE_INVALID_CHARACTERS = FALSE\n"
+                                       "  ERROR_ON_COLUMN_COUNT_MISMATCH = TRUE\n"
+                                       "  DATE_FORMAT = 'YYYY-MM-DD'\n"
+                                       "  TIMESTAMP_FORMAT = AUTO\n"
+                                       "  BINARY_FORMAT = BASE64\n";
+
+/* Without FORCE, the table's load history makes a COPY that is run twice load its files once. */
+static const char copy_options[] = "ON_ERROR = ABORT_STATEMENT\n"
                                    "TRUNCATECOLUMNS = FALSE\n"
                                    "PURGE = FALSE\n"
                                    "FORCE = FALSE";
+
+static const char *format_options(const PartFormat *format)
+{
+    switch (format->id) {
+    case PART_GZIP_CSV:
+        return gzip_csv_options;
+    }
+    return NULL;
+}
 
 /* Snowflake names the part that it stopped at, but cannot know whether that is damaged or holds a
  * value that it refuses. */
@@ -74,9 +82,11 @@ static bool copy_parts(Snowflake *snowflake, const StageRequest *request,
                           "COPY INTO %s\n"
                           "FROM %s\n"
                           "FILES = (\n  %s\n)\n"
+                          "FILE_FORMAT = (\n%s)\n"
                           "%s",
                           request->table.sql, snowflake_stage_sql(snowflake, stage, ""),
-                          buffer_text(&files), copy_options),
+                          buffer_text(&files),
+                          format_options(part_format_of_load(request->manifest)), copy_options),
     };
     if (!snowflake_run(snowflake, &statement, err))
         return explain_failure(request, statement.failure, err);

@@ -28,14 +28,6 @@ static const char *number_name(Arena *arena, ColumnType type)
 /* Left without a length, VARCHAR and BINARY hold only an eighth of what they can. */
 const char *snowflake_type_name(Arena *arena, ColumnType type)
 {
-    static const char *const names[] = {
-        [TYPE_FLOAT] = "FLOAT",
-        [TYPE_BOOLEAN] = "BOOLEAN",
-        [TYPE_DATE] = "DATE",
-        [TYPE_TIMESTAMP] = "TIMESTAMP_NTZ(6)",
-        [TYPE_TIMESTAMPTZ] = "TIMESTAMP_TZ(6)",
-    };
-
     switch (type.kind) {
     case TYPE_TEXT:
         return arena_printf(arena, "VARCHAR(%d)", MOST_TEXT_BYTES);
@@ -44,9 +36,20 @@ const char *snowflake_type_name(Arena *arena, ColumnType type)
     case TYPE_INTEGER:
     case TYPE_DECIMAL:
         return number_name(arena, snowflake_number_type(type));
-    default:
-        return names[type.kind];
+    case TYPE_FLOAT:
+        return "FLOAT";
+    case TYPE_BOOLEAN:
+        return "BOOLEAN";
+    case TYPE_DATE:
+        return "DATE";
+    case TYPE_TIMESTAMP:
+        return "TIMESTAMP_NTZ(6)";
+    case TYPE_TIMESTAMPTZ:
+        return "TIMESTAMP_TZ(6)";
+    case TYPE_UNKNOWN:
+        break;
     }
+    return NULL;
 }
 
 int snowflake_type_size(const char *declared)

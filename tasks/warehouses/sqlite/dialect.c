@@ -11,19 +11,39 @@
 /* "TEXT" within a type's name is what stops SQLite from turning the digits into a float. */
 #define DECIMAL_TYPE "DECIMAL_TEXT"
 
-static const char *const type_names[] = {
-    [TYPE_TEXT] = "TEXT",           [TYPE_INTEGER] = "INTEGER",
-    [TYPE_DECIMAL] = DECIMAL_TYPE,  [TYPE_FLOAT] = "REAL",
-    [TYPE_BOOLEAN] = "BOOLEAN",     [TYPE_DATE] = "DATE",
-    [TYPE_TIMESTAMP] = "TIMESTAMP", [TYPE_TIMESTAMPTZ] = "TIMESTAMPTZ",
-    [TYPE_BYTES] = "BLOB",
-};
+/* NULL past the last kind. */
+static const char *kind_name(TypeKind kind)
+{
+    switch (kind) {
+    case TYPE_TEXT:
+        return "TEXT";
+    case TYPE_INTEGER:
+        return "INTEGER";
+    case TYPE_DECIMAL:
+        return DECIMAL_TYPE;
+    case TYPE_FLOAT:
+        return "REAL";
+    case TYPE_BOOLEAN:
+        return "BOOLEAN";
+    case TYPE_DATE:
+        return "DATE";
+    case TYPE_TIMESTAMP:
+        return "TIMESTAMP";
+    case TYPE_TIMESTAMPTZ:
+        return "TIMESTAMPTZ";
+    case TYPE_BYTES:
+        return "BLOB";
+    case TYPE_UNKNOWN:
+        break;
+    }
+    return NULL;
+}
 
 static const char *type_name(Arena *arena, ColumnType type)
 {
     if (type.kind == TYPE_DECIMAL && type.precision > 0)
         return arena_printf(arena, DECIMAL_TYPE "(%d,%d)", type.precision, type.scale);
-    return type_names[type.kind];
+    return kind_name(type.kind);
 }
 
 /* SQLite's own rules, by which a declared type decides what happens to a stored value. */
@@ -70,8 +90,8 @@ ColumnType sqlite_dialect_column_type(const char *declared)
     }
     if (strcasecmp(declared, "DATETIME") == 0)
         type.kind = TYPE_TIMESTAMP;
-    for (TypeKind kind = TYPE_TEXT; kind <= TYPE_BYTES; kind++) {
-        if (strcasecmp(declared, type_names[kind]) == 0)
+    for (TypeKind kind = TYPE_TEXT; kind_name(kind); kind++) {
+        if (strcasecmp(declared, kind_name(kind)) == 0)
             type.kind = kind;
     }
     return type;
@@ -122,9 +142,13 @@ static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, 
         return kind == TYPE_BOOLEAN || kind == TYPE_INTEGER;
     case TYPE_INTEGER:
         return kind == TYPE_INTEGER || (kind == TYPE_DECIMAL && affinity == AFFINITY_NUMERIC);
-    default:
+    case TYPE_FLOAT:
+    case TYPE_BYTES:
         return kind == staged.kind;
+    case TYPE_UNKNOWN:
+        break;
     }
+    return false;
 }
 
 static int compare_decimals(void *unused, int a_size, const void *a, int b_size, const void *b)

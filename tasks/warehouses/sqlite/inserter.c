@@ -53,10 +53,16 @@ static int bind_cell(sqlite3_stmt *insert, int parameter, TypeKind kind, const C
     case TYPE_BYTES:
         return sqlite3_bind_blob64(insert, parameter, bytes + cell->offset, cell->size,
                                    SQLITE_STATIC);
-    default:
-        return sqlite3_bind_text64(insert, parameter, bytes + cell->offset, cell->size,
-                                   SQLITE_STATIC, SQLITE_UTF8);
+    case TYPE_TEXT:
+    case TYPE_DECIMAL:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+    case TYPE_UNKNOWN:
+        break;
     }
+    return sqlite3_bind_text64(insert, parameter, bytes + cell->offset, cell->size, SQLITE_STATIC,
+                               SQLITE_UTF8);
 }
 
 /* Runs the statement for as long as there are cells for all of its parameters. */
@@ -124,8 +130,14 @@ static Cell cell_of(TypeKind kind, Value value, Buffer *bytes)
     case TYPE_BYTES:
         value_add_bytes(bytes, value);
         break;
-    default:
+    case TYPE_TEXT:
+    case TYPE_DECIMAL:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+    case TYPE_UNKNOWN:
         buffer_add(bytes, value.bytes, value.size);
+        break;
     }
     return (Cell){.offset = offset, .size = (int64_t)(bytes->size - offset)};
 }

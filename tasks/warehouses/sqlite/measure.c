@@ -1,9 +1,9 @@
 #include "tasks/warehouses/sqlite/measure.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "tasks/parallel.h"
 #include "tasks/rows/schema.h"
 #include "tasks/rows/totals.h"
 #include "tasks/rows/value.h"
@@ -25,9 +25,6 @@ typedef struct {
     Arena arena; /* Its own, which keeps the tallies off the other readers' cache lines. */
     int64_t rows;
     Tally *tallies;
-    pthread_t thread;
-    bool has_failed;
-    Error error;
 } Reader;
 
 static Value text_of(sqlite3_value *value)
@@ -51,9 +48,14 @@ static Sum share_of_sum(sqlite3_value *value, ColumnType type)
     case TYPE_TIMESTAMP:
     case TYPE_TIMESTAMPTZ:
         return value_microseconds(text_of(value));
-    default:
+    case TYPE_TEXT:
+    case TYPE_BYTES:
         return sqlite3_value_bytes(value);
+    case TYPE_FLOAT:
+    case TYPE_UNKNOWN:
+        break;
     }
+    return 0;
 }
 
 static void add_row(Tally *tallies, Schema schema, sqlite3_stmt *row)
@@ -82,8 +84,9 @@ static bool read_range(Reader *reader, sqlite3_stmt *range, int64_t first_rowid)
     return sqlite3_reset(range) == SQLITE_OK;
 }
 
-static bool read_ranges(Reader *reader, Error *err)
+static bool read_ranges(void *readers, size_t index, Error *err)
 {
+    Reader *reader = (Reader *)readers + index;
     Scan *scan = reader->scan;
     SCOPED(sqlite_release) sqlite3 *db = NULL;
     SCOPED(sqlite_statement_release) sqlite3_stmt *range = NULL;
@@ -98,50 +101,37 @@ static bool read_ranges(Reader *reader, Error *err)
     return true;
 }
 
-static void *run_reader(void *argument)
-{
-    Reader *reader = argument;
-
-    reader->has_failed = !read_ranges(reader, &reader->error);
-    return NULL;
-}
-
-/* Returns how many ran. The first is this thread. */
-static size_t run_readers(Scan *scan, Reader *readers)
-{
-    int64_t processors = MIN(sysconf(_SC_NPROCESSORS_ONLN), MAX_READERS);
-    size_t wanted = (size_t)MIN(processors, scan->last_rowid / ROWS_PER_RANGE + 1);
-    size_t count = 1;
-
-    for (size_t i = 0; i < wanted; i++) {
-        readers[i].scan = scan;
-        readers[i].tallies = tallies_new(&readers[i].arena, scan->schema.count);
-    }
-    while (count < wanted &&
-           pthread_create(&readers[count].thread, NULL, run_reader, &readers[count]) == 0)
-        count++;
-    run_reader(&readers[0]);
-    for (size_t i = 1; i < count; i++)
-        pthread_join(readers[i].thread, NULL);
-    return count;
-}
-
-static bool gather(Arena *arena, const Reader *readers, size_t count, TableTotals *out, Error *err)
+static TableTotals add_up(Arena *arena, const Reader *readers, size_t count)
 {
     size_t columns = readers[0].scan->schema.count;
     Tally *tallies = tallies_new(arena, columns);
+    int64_t rows = 0;
 
-    out->rows = 0;
     for (const Reader *reader = readers; reader < readers + count; reader++) {
-        if (reader->has_failed) {
-            *err = reader->error;
-            return false;
-        }
-        out->rows += reader->rows;
+        rows += reader->rows;
         tallies_merge(tallies, reader->tallies, columns);
     }
-    out->totals = tallies_finish(tallies, columns, arena);
-    return true;
+    return (TableTotals){rows, tallies_finish(tallies, columns, arena)};
+}
+
+static bool run_scan(Scan *scan, Arena *arena, TableTotals *out, Error *err)
+{
+    int64_t processors = MIN(sysconf(_SC_NPROCESSORS_ONLN), MAX_READERS);
+    size_t count = (size_t)MIN(processors, scan->last_rowid / ROWS_PER_RANGE + 1);
+    Reader readers[MAX_READERS] = {0};
+
+    for (size_t i = 0; i < count; i++) {
+        readers[i].scan = scan;
+        readers[i].tallies = tallies_new(&readers[i].arena, scan->schema.count);
+    }
+
+    bool succeeded = parallel_run(count, read_ranges, readers, NULL, err);
+
+    if (succeeded)
+        *out = add_up(arena, readers, count);
+    for (size_t i = 0; i < count; i++)
+        arena_release(&readers[i].arena);
+    return succeeded;
 }
 
 /* A column takes its name away from the rowid, which has three. */
@@ -156,7 +146,6 @@ bool sqlite_measure(Warehouse *warehouse, const char *path, const TableName *tab
                     TableTotals *out, Error *err)
 {
     const char *rowid = name_of_rowid(schema);
-    Reader readers[MAX_READERS] = {0};
     Rows last;
 
     if (!warehouse->driver->query(
@@ -171,9 +160,5 @@ bool sqlite_measure(Warehouse *warehouse, const char *path, const TableName *tab
         .schema = schema,
         .last_rowid = rows_integer(&last, 0, 0),
     };
-    bool has_succeeded = gather(warehouse->arena, readers, run_readers(&scan, readers), out, err);
-
-    for (size_t i = 0; i < MAX_READERS; i++)
-        arena_release(&readers[i].arena);
-    return has_succeeded;
+    return run_scan(&scan, warehouse->arena, out, err);
 }
