@@ -1,7 +1,13 @@
 #include "nightjar/connector.h"
 
+#include <ctype.h>
 #include <string.h>
 #include <strings.h>
+
+#include "base/addresses/bigquery.h"
+#include "base/addresses/bucket.h"
+#include "base/addresses/servers.h"
+#include "base/addresses/snowflake.h"
 
 #define AS_STORE(driver) | ROLE_STORE
 #define AS_DATABASE(driver) | ROLE_DATABASE
@@ -41,4 +47,64 @@ void connector_list(Buffer *into, unsigned roles)
             buffer_printf(into, ", %s", connectors[i].alias);
         separator = ", ";
     }
+}
+
+bool connector_check_name_length(const Connector *warehouse, const char *name, Error *err)
+{
+    const WarehouseLimits *limits = &warehouse->limits;
+
+    return !limits->max_name_bytes || strlen(name) <= limits->max_name_bytes ||
+           error_set(err, ERROR_CONFIG,
+                     "the name %s is longer than the %zu bytes that %s keeps; shorten it", name,
+                     limits->max_name_bytes, limits->product);
+}
+
+static bool check_name_part(const Connector *warehouse, const char *name, Error *err)
+{
+    const WarehouseLimits *limits = &warehouse->limits;
+
+    if (!*name)
+        return error_set(err, ERROR_CONFIG,
+                         "%s allows no empty name; write publish.table as NAME or SCHEMA.NAME",
+                         limits->product);
+    for (const char *at = name; *at && limits->name_punctuation; at++) {
+        if (isascii(*at) && !isalnum((unsigned char)*at) && !strchr(limits->name_punctuation, *at))
+            return error_set(err, ERROR_CONFIG,
+                             "%s allows no '%c' in the name %s; set publish.table to another",
+                             limits->product, *at, name);
+    }
+    return connector_check_name_length(warehouse, name, err);
+}
+
+bool connector_check_table(const Connector *warehouse, const char *schema, const char *name,
+                           Error *err)
+{
+    const WarehouseLimits *limits = &warehouse->limits;
+
+    if (limits->only_schema)
+        return !schema || strcasecmp(schema, limits->only_schema) == 0 ||
+               error_set(err, ERROR_CONFIG, "%s has no schemas: leave \"%s.\" out of publish.table",
+                         limits->product, schema);
+    return (!schema || check_name_part(warehouse, schema, err)) &&
+           check_name_part(warehouse, name, err);
+}
+
+static bool is_within(int digits, int limit)
+{
+    return limit == 0 || digits <= limit;
+}
+
+bool connector_check_column_type(const Connector *warehouse, const char *name, ColumnType type,
+                                 Error *err)
+{
+    const WarehouseLimits *limits = &warehouse->limits;
+
+    if (is_within(type.precision, limits->max_precision) &&
+        is_within(type.scale, limits->max_scale) &&
+        is_within(type.precision - type.scale, limits->max_whole_digits))
+        return true;
+    return error_set(err, ERROR_CONFIG,
+                     "column %s: %s has no type that holds every %s; give it a narrower type, or "
+                     "text, under `columns`",
+                     name, warehouse->scheme, column_type_label(type).text);
 }

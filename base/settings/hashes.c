@@ -54,7 +54,7 @@ typedef void KeyVisitor(void *context, const Key *key, json_t *value);
 static void visit_hashed_keys(const Shape *block, const json_t *json, KeyVisitor *visit,
                               void *context)
 {
-    for (; block && block != &running_block; block = block->also) {
+    for (; block; block = shape_continuation(block)) {
         for (const Key *key = block->keys; key->name; key++) {
             if (key->invalidates || key->chained.work)
                 visit(context, key, json_object_get(json, key->name));

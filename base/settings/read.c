@@ -5,12 +5,6 @@
 #include "base/settings/shape.h"
 #include "base/text.h"
 
-/* The layout of every list in nightjar/settings.h. */
-typedef struct {
-    void *items;
-    size_t count;
-} AnyList;
-
 static bool read_value(const Shape *shape, const json_t *json, Arena *arena, void *out, Error *err);
 
 static void *slot_in(void *whole, Slot slot)
@@ -113,17 +107,11 @@ static bool read_value(const Shape *shape, const json_t *json, Arena *arena, voi
     return true;
 }
 
-/* The next block whose keys fill the same struct. */
-static const Shape *continuation(const Shape *block)
-{
-    return block->also == &running_block ? NULL : block->also;
-}
-
 void shape_fill_defaults(const Shape *block, Arena *arena, void *out)
 {
     Error tested_elsewhere;
 
-    for (; block && block->kind == SHAPE_BLOCK; block = continuation(block)) {
+    for (; block && block->kind == SHAPE_BLOCK; block = shape_continuation(block)) {
         for (const Key *key = block->keys; key->name; key++) {
             void *member = slot_in(out, key->fills);
 
@@ -139,7 +127,7 @@ bool shape_read(const Shape *block, const json_t *json, Arena *arena, void *out,
 {
     size_t unread = json_object_size(json);
 
-    for (; block && unread > 0; block = continuation(block)) {
+    for (; block && unread > 0; block = shape_continuation(block)) {
         for (const Key *key = block->keys; key->name && unread > 0; key++) {
             const json_t *value = json_object_get(json, key->name);
 

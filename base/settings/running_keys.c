@@ -52,7 +52,7 @@ const Shape executor_block = {
     .choices = WORDS("local"),
 };
 
-const Shape running_block = {.kind = SHAPE_BLOCK, .keys = running_keys};
+const Shape running_block = {.kind = SHAPE_BLOCK, .keys = running_keys, .stands_apart = true};
 
 SlurmSettings slurm_settings_read(const json_t *json, Arena *arena)
 {

@@ -25,11 +25,6 @@ bool table_settings_read(json_t *json, Arena *arena, const TableSettings **out, 
     return shape_read(&table_block, json, arena, table, err);
 }
 
-bool table_reads_files(const TableSettings *table)
-{
-    return table->extract.file || table->extract.match;
-}
-
 ColumnSettings table_column(const TableSettings *table, const char *name)
 {
     SCOPED(arena_release) Arena unused = {0};

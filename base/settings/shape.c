@@ -54,3 +54,16 @@ size_t shape_size(const Shape *shape)
     }
     return shape->choices ? sizeof(const json_t *) : 0;
 }
+
+AnyList list_at(const void *member)
+{
+    AnyList list;
+
+    memcpy(&list, member, sizeof list);
+    return list;
+}
+
+const Shape *shape_continuation(const Shape *block)
+{
+    return block->also && !block->also->stands_apart ? block->also : NULL;
+}

@@ -5,7 +5,7 @@
 
 #include <stddef.h>
 
-#include "nightjar/settings.h"
+#include "base/settings/checks.h"
 
 typedef enum {
     SHAPE_TEXT,
@@ -45,6 +45,7 @@ typedef struct Shape {
     size_t item_offset;       /* Of the value in a named map's entry, which begins with its name. */
     const struct Key *keys;   /* Of a block; they end with an empty one. */
     const struct Shape *also; /* A block whose keys this one takes too. */
+    bool stands_apart;        /* As another block's `also`, it fills a struct of its own. */
     const char *shorthand;    /* The key that a scalar in place of this block is the value of. */
 } Shape;
 
@@ -77,6 +78,8 @@ typedef struct Key {
     Slot notes;           /* A bool, for whether the key is set. */
     unsigned invalidates; /* For the keys within it too. */
     Chaining chained;
+    SettingCheck *check;      /* Of its value, if it is set. */
+    SettingCheck *check_each; /* Of each item of its list, or each entry of its map. */
 } Key;
 
 #define SLOT(Type, member)                                                                         \
@@ -92,11 +95,22 @@ const Key *shape_key(const Shape *block, const char *name);
 /* The shape of what a map holds under `name`, or NULL; `map` may be NULL. */
 const Shape *shape_of_member(const Shape *map, const char *name);
 
+/* The next block whose keys fill the same struct, or NULL. */
+const Shape *shape_continuation(const Shape *block);
+
 /* Whether a shape with a `check` or a `parse` accepts `text`; any other refuses only "". */
 bool shape_accepts(const Shape *shape, const char *text, Error *err);
 
 /* The size of the member that a value of this shape fills; 0 for a block. */
 size_t shape_size(const Shape *shape);
+
+/* The layout of every list in nightjar/settings.h. */
+typedef struct {
+    char *items;
+    size_t count;
+} AnyList;
+
+AnyList list_at(const void *member);
 
 /* Both fill the struct that a block's keys describe. The second leaves alone whatever `json` does
  * not set, so that settings can be laid over each other, and borrows from it. */

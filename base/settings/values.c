@@ -1,10 +1,8 @@
 /* The kinds of value that keys of several blocks take. */
-#define PCRE2_CODE_UNIT_WIDTH 8
-
-#include <pcre2.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/regex.h"
 #include "base/settings/shape.h"
 #include "base/template.h"
 #include "base/text.h"
@@ -87,22 +85,10 @@ static bool parse_time_of_day(const char *text, Arena *arena, void *out, Error *
 static bool check_pattern(const char *text, Error *err)
 {
     SCOPED(buffer_release) Buffer filled = {0};
-    PCRE2_UCHAR cause[120];
-    PCRE2_SIZE offset;
-    int code;
+    SCOPED(regex_release) pcre2_code *code = NULL;
 
-    if (!template_fill(&filled, text, &(RunStart){0}, err))
-        return false;
-
-    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)buffer_text(&filled), PCRE2_ZERO_TERMINATED,
-                                         PCRE2_UTF, &code, &offset, NULL);
-    if (compiled) {
-        pcre2_code_free(compiled);
-        return true;
-    }
-    pcre2_get_error_message(code, cause, sizeof cause);
-    return error_set(err, ERROR_CONFIG, "not a PCRE2 pattern: %s, at offset %zu", (char *)cause,
-                     offset);
+    return template_fill(&filled, text, &(RunStart){0}, err) &&
+           regex_compile(buffer_text(&filled), 0, NULL, &code, err);
 }
 
 const Shape a_text = {.kind = SHAPE_TEXT};

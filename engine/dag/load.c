@@ -130,10 +130,15 @@ static void add_table(Loader *loader, const Member *member)
     add_calendar(loader, &arena, node_at(&node, "calendar"));
     json_object_del(settings, "use");
     json_object_set_new(settings, "name", json_string(table.name));
-    if (!json_object_get(settings, "mode"))
-        json_object_set_new(settings, "mode", json_string(mode_name(MODE_REPLACE)));
+    if (!json_object_get(settings, "mode")) /* The stored hashes count on its being there. */
+        json_object_set_new(settings, "mode",
+                            json_string(shape_key(&table_block, "mode")->fallback));
     target_fill_name(settings);
     add_record(loader, RECORD_TABLE, &member->key, settings);
+
+    const DagTable *added = dag_find_table(loader->builder.dag, table.name);
+    if (added)
+        rules_check_settings(&table, added->parsed);
 }
 
 static void add_task(Loader *loader, const Member *member)
@@ -217,6 +222,7 @@ static Dag *build(Loader *loader, Arena *tree)
     add_record(loader, RECORD_DAG, &file, settings);
     add_section(loader, "tables", add_table);
     add_section(loader, "tasks", add_task);
+    rules_check_used_connections(&loader->rules, loader->builder.dag);
 
     Dag *dag = loader->has_stopped ? NULL : builder_finish(&loader->builder);
     if (findings->diagnostic_count == 0 && dag->task_count == 0 &&

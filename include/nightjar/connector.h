@@ -1,9 +1,11 @@
 /* The registry of connectors: each URL scheme, its drivers, and what both programs know of it. */
 #pragma once
 
+#include <jansson.h>
 #include <stdbool.h>
 
 #include "base/buffer.h"
+#include "nightjar/table.h"
 
 typedef enum {
     ROLE_STORE = 1 << 0, /* A source of files, or a place to land parts. */
@@ -11,29 +13,58 @@ typedef enum {
     ROLE_WAREHOUSE = 1 << 2,
 } Role;
 
+/* What a warehouse can hold. A member that is 0 or NULL sets no limit. */
+typedef struct {
+    const char *product;     /* As messages call it. */
+    const char *only_schema; /* For one that has no others. */
+    size_t max_name_bytes;
+    const char *name_punctuation; /* All that a table's name may have, of ASCII's. */
+    int max_precision;
+    int max_scale;
+    int max_whole_digits;
+} WarehouseLimits;
+
 typedef struct {
     const char *scheme;
     const char *alias; /* Another spelling of it, or NULL. */
     unsigned roles;
+    bool has_endpoint; /* It speaks HTTP, to the connection's `endpoint` if that is set. */
+    bool cannot_share_snapshots; /* No two sessions can be shown one state of the database. */
 
-    /* For a warehouse that fetches the parts itself: the schemes that it can fetch them from. */
+    /* Either may be NULL. The first is for a URL without variables; the second asks only which keys
+     * are set. `connection` has all of them. */
+    bool (*check_url)(const char *url, const json_t *connection, Error *err);
+    bool (*check_keys)(const json_t *connection, Error *err);
+
+    /* For a warehouse that fetches the parts itself: the schemes that it can fetch them from, and
+     * any key that its connection needs for that. */
     const char *loads_from[2];
+    const char *key_for_loads;
+    WarehouseLimits limits;
 } Connector;
 
 /* A line for each connector: its driver for each role, then its members of Connector. The engine
  * takes only the roles from the drivers, and so links none of them. */
 #define CONNECTORS(X, STORE, DATABASE, WAREHOUSE)                                                  \
     X(STORE(file_store_driver), .scheme = "file")                                                  \
-    X(STORE(sftp_store_driver), .scheme = "sftp")                                                  \
-    X(STORE(gcs_store_driver), .scheme = "gs")                                                     \
-    X(STORE(s3_store_driver), .scheme = "s3")                                                      \
-    X(DATABASE(sqlite_session) WAREHOUSE(sqlite_warehouse), .scheme = "sqlite")                    \
+    X(STORE(sftp_store_driver), .scheme = "sftp", .check_url = sftp_check_url)                     \
+    X(STORE(gcs_store_driver), .scheme = "gs", .has_endpoint = true,                               \
+      .check_url = bucket_check_url)                                                               \
+    X(STORE(s3_store_driver), .scheme = "s3", .has_endpoint = true, .check_url = bucket_check_url, \
+      .check_keys = s3_check_keys)                                                                 \
+    X(DATABASE(sqlite_session) WAREHOUSE(sqlite_warehouse), .scheme = "sqlite",                    \
+      .cannot_share_snapshots = true, .limits = {"SQLite", .only_schema = "main"})                 \
     X(DATABASE(postgres_session) WAREHOUSE(postgres_warehouse), .scheme = "postgresql",            \
-      .alias = "postgres")                                                                         \
+      .alias = "postgres", .limits = {"PostgreSQL", .max_name_bytes = 63})                         \
     X(DATABASE(odbc_session), .scheme = "odbc")                                                    \
-    X(DATABASE(oracle_session), .scheme = "oracle")                                                \
-    X(WAREHOUSE(bigquery_warehouse), .scheme = "bigquery", .loads_from = {"gs"})                   \
-    X(WAREHOUSE(snowflake_warehouse), .scheme = "snowflake", .loads_from = {"gs", "s3"})
+    X(DATABASE(oracle_session), .scheme = "oracle", .check_url = oracle_check_url)                 \
+    X(WAREHOUSE(bigquery_warehouse), .scheme = "bigquery", .has_endpoint = true,                   \
+      .check_url = bigquery_check_url, .loads_from = {"gs"},                                       \
+      .limits = {"BigQuery", .name_punctuation = "_- ", .max_scale = 38, .max_whole_digits = 38})  \
+    X(WAREHOUSE(snowflake_warehouse), .scheme = "snowflake", .has_endpoint = true,                 \
+      .check_url = snowflake_check_url, .check_keys = snowflake_check_keys,                        \
+      .loads_from = {"gs", "s3"}, .key_for_loads = "stage",                                        \
+      .limits = {"Snowflake", .max_precision = 38, .max_scale = 37})
 
 /* In the order of the list. */
 extern const Connector connectors[];
@@ -46,3 +77,10 @@ bool connector_fetches_parts(const Connector *connector);
 
 /* Appends "file, sftp, gs, s3": the schemes that have any of `roles`. */
 void connector_list(Buffer *into, unsigned roles);
+
+/* These three check against a warehouse's limits. A table's `schema` may be NULL. */
+bool connector_check_table(const Connector *warehouse, const char *schema, const char *name,
+                           Error *err);
+bool connector_check_name_length(const Connector *warehouse, const char *name, Error *err);
+bool connector_check_column_type(const Connector *warehouse, const char *name, ColumnType type,
+                                 Error *err);

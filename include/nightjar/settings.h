@@ -95,6 +95,8 @@ typedef struct {
     Lookback lookback;
 } CursorSettings;
 
+#define GLOB_WILDCARDS "*?["
+
 typedef enum { RESENT_ALERT, RESENT_RELOAD } ResentRule;
 typedef enum { FINAL_NEWLINE_OPTIONAL, FINAL_NEWLINE_REQUIRED } FinalNewlineRule;
 typedef enum { FILE_FORMAT_BY_NAME, FILE_FORMAT_CSV, FILE_FORMAT_JSONL } FileFormatChoice;
@@ -245,7 +247,10 @@ typedef struct TableSettings {
  * so that a run which an earlier release stored always opens. */
 bool table_settings_read(json_t *json, Arena *arena, const TableSettings **out, Error *err);
 
-bool table_reads_files(const TableSettings *table);
+static inline bool table_reads_files(const TableSettings *table)
+{
+    return table->extract.file || table->extract.match;
+}
 
 /* The entry of `columns` with exactly this name, or the defaults for a column that has none. */
 ColumnSettings table_column(const TableSettings *table, const char *name);

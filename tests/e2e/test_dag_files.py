@@ -31,7 +31,7 @@ def test_includes_defaults_templates_and_anchors_merge_in_that_order(project):
         include: shared/_base.yaml
         x-strict: &strict {min_rows: 10, not_null: id}
         connections:
-          wh: {url: "sqlite:dev.db"}
+          wh: {url: "postgresql:///dev"}
         templates:
           vendor: {retries: 1, columns: {id: integer, day: date}, extract: {trim: yes}}
           keyed: {use: vendor, retries: 2, mode: merge, key: id}
@@ -47,7 +47,7 @@ def test_includes_defaults_templates_and_anchors_merge_in_that_order(project):
     )
     whole = yaml.safe_load(render(project))
     assert (whole["name"], whole["timezone"]) == ("night", "Asia/Tokyo")
-    assert whole["connections"]["wh"] == {"url": "sqlite:dev.db"}
+    assert whole["connections"]["wh"] == {"url": "postgresql:///dev"}
     assert list(whole["tables"]) == ["old", "a"]
     assert yaml.safe_load(render(project, "a"))["tables"] == {
         "a": {

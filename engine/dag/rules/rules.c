@@ -4,6 +4,21 @@
 
 #include "base/document.h"
 
+bool rule_is_clean(const Rules *rules, const Node *map)
+{
+    size_t count = node_member_count(map);
+    int last_line = count ? map->members[count - 1].key.place.line : map->place.line;
+
+    return !findings_has_any(rules->findings, map->place.file, map->place.line, last_line);
+}
+
+const char *rule_literal_text(const Node *node)
+{
+    const char *text = node_text(node);
+
+    return text && !strstr(text, "${") ? text : NULL;
+}
+
 void rule_lacks(const Subject *subject, Place place, const char *what)
 {
     if (subject->is_clean)

@@ -1,6 +1,7 @@
 /* What must hold between keys, once each has passed on its own. */
 #pragma once
 
+#include "engine/dag/dag.h"
 #include "engine/dag/yaml/node.h"
 #include "nightjar/connector.h"
 
@@ -28,7 +29,17 @@ void rules_check_top_level(const Rules *rules);
 void rules_check_table(const Subject *table);
 void rules_check_task(const Subject *task);
 
+/* These two find what is well formed but can never work, once the settings have been read. */
+void rules_check_settings(const Subject *table, const TableSettings *settings);
+void rules_check_used_connections(const Rules *rules, const Dag *dag);
+
 /* The rest are for the rules themselves. */
+
+/* Nothing was reported between a map's first line and its last key. */
+bool rule_is_clean(const Rules *rules, const Node *map);
+
+/* NULL unless the node is text without a ${VAR}. */
+const char *rule_literal_text(const Node *node);
 
 /* Reports "table 'claims' needs ..." at `place`, if the subject is otherwise clean. */
 void rule_lacks(const Subject *subject, Place place, const char *what);

@@ -96,15 +96,10 @@ static void check_claims(const Subject *table, const char *path)
 
 static void check_files(const Subject *table)
 {
-    const char *decimal_mark = node_text_at(table->node, "extract.decimal_mark");
-
     RULE_REQUIRE(table, "extract.trailer", "match");
     RULE_REQUIRE(table, "extract.control", "file", "match");
     check_claims(table, "extract.trailer");
     check_claims(table, "extract.control");
-    if (decimal_mark &&
-        text_equal(decimal_mark, node_text_at(table->node, "extract.thousands_mark")))
-        refuse(table, "extract.thousands_mark", "must differ from decimal_mark");
 }
 
 static void check_destination(const Subject *table)

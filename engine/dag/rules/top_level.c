@@ -1,20 +1,13 @@
 /* The rules for connections, links and alerts. */
 #include <string.h>
 
+#include "base/addresses/alert.h"
+#include "base/addresses/mailbox.h"
 #include "engine/dag/rules/rules.h"
-
-/* Nothing was reported between a map's first line and its last key. */
-static bool is_clean(const Findings *findings, const Node *map)
-{
-    size_t count = node_member_count(map);
-    int last_line = count ? map->members[count - 1].key.place.line : map->place.line;
-
-    return !findings_has_any(findings, map->place.file, map->place.line, last_line);
-}
 
 static Subject subject_of(const Rules *rules, const char *kind, const Node *key, const Node *map)
 {
-    return (Subject){rules, kind, key->text, key->place, map, map, is_clean(rules->findings, map)};
+    return (Subject){rules, kind, key->text, key->place, map, map, rule_is_clean(rules, map)};
 }
 
 static void check_url(Findings *findings, const Node *url)
@@ -73,6 +66,26 @@ static void check_link(const Rules *rules, const Member *member)
     }
 }
 
+static void check_destination(const Rules *rules, const Node *node, bool is_heartbeat)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    AlertMethod method;
+    Mailbox mailbox;
+    Error err;
+
+    if (!node_text(node))
+        return;
+
+    const char *to = alert_address_trim(&arena, node->text);
+    bool has_variable = !rule_literal_text(node);
+
+    if (!*to || (has_variable && !alert_address_is_url(to)))
+        return;
+    if (!alert_method_of(to, is_heartbeat, &method, &err) ||
+        (method == ALERT_BY_MAIL && !has_variable && !mailbox_parse(&arena, to, &mailbox, &err)))
+        report(rules->findings, node->place, "%s", err.message);
+}
+
 static void check_alerts(const Rules *rules)
 {
     const Node *alerts = node_at(rules->root, "alerts");
@@ -81,9 +94,10 @@ static void check_alerts(const Rules *rules)
         const Node *alert = node_item(alerts, i);
         const char *to = node_text_at(alert, "to");
 
-        if (!(to && *to) && is_clean(rules->findings, alert))
+        if (!(to && *to) && rule_is_clean(rules, alert))
             report(rules->findings, alert->place,
                    "an alert needs to: a webhook's URL, an smtp:// URL or a command");
+        check_destination(rules, node_at(alert, "to"), false);
     }
 }
 
@@ -97,4 +111,5 @@ void rules_check_top_level(const Rules *rules)
     for (size_t i = 0; i < node_member_count(links); i++)
         check_link(rules, &links->members[i]);
     check_alerts(rules);
+    check_destination(rules, node_at(rules->root, "heartbeat"), true);
 }

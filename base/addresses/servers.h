@@ -1,0 +1,13 @@
+/* The URLs that libcurl takes apart. The engine does not link it, so these check their outline. */
+#pragma once
+
+#include <jansson.h>
+
+#include "base/error.h"
+
+bool sftp_check_url(const char *url, const json_t *connection, Error *err);
+bool oracle_check_url(const char *url, const json_t *connection, Error *err);
+
+/* For a URL that passes, but which libcurl refuses. Both return false. */
+bool sftp_refuse_url(Error *err);
+bool oracle_refuse_url(Error *err);

@@ -1,0 +1,153 @@
+/* The checks of `columns`, and of the keys that name columns. */
+#include <string.h>
+#include <strings.h>
+
+#include "base/settings/checks.h"
+#include "base/sql_name.h"
+#include "base/text.h"
+#include "base/value_format.h"
+#include "nightjar/control_columns.h"
+
+/* An expression's column is named by the database, and SQLite gives a row's number another name. */
+static bool names_its_column(const char *item)
+{
+    return sql_bare_name_length(item) == strlen(item) && strcasecmp(item, "rowid") != 0 &&
+           strcasecmp(item, "_rowid_") != 0 && strcasecmp(item, "oid") != 0;
+}
+
+/* The source's columns, where the settings give them all; or else none. */
+static TextList known_columns(const TableSettings *table, Arena *arena)
+{
+    TextList select = table->extract.select;
+
+    if (table_reads_csv(table) && !table->extract.header) {
+        const char **names = arena_new(arena, table->columns.count + 1, sizeof *names);
+
+        for (size_t i = 0; i < table->columns.count; i++)
+            names[i] = table->columns.items[i].name;
+        return (TextList){names, table->columns.count};
+    }
+    for (size_t i = 0; i < select.count; i++) {
+        if (!names_its_column(select.items[i]))
+            return (TextList){0};
+    }
+    return table_reads_files(table) ? (TextList){0} : select;
+}
+
+static bool check_in_source(const Setting *setting, const char *name, Error *err)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const TableSettings *table = setting->table;
+    TextList known = known_columns(table, &arena);
+    Nearest nearest = {.word = name};
+
+    if (known.count == 0 || strstr(name, "{{"))
+        return true;
+    for (size_t i = 0; i < known.count; i++) {
+        if (strcasecmp(known.items[i], name) == 0)
+            return true;
+    }
+    for (size_t i = 0; i < known.count; i++)
+        nearest_offer(&nearest, known.items[i]);
+    return error_set(
+        err, ERROR_CONFIG,
+        "%s: the source of table '%s' has no column %s, as %s lists them all; %s", setting->key,
+        table->name, name,
+        table_reads_files(table) ? "with extract.header: false `columns`" : "extract.select",
+        nearest.best ? arena_printf(&arena, "did you mean %s?", nearest.best) : "add it there");
+}
+
+/* The columns that a load gains on its way to staging begin with an underscore. */
+static bool check_in_load(const Setting *setting, const char *name, Error *err)
+{
+    return name[0] == '_' || check_in_source(setting, name, err);
+}
+
+bool check_loaded_column(const Setting *setting, Error *err)
+{
+    return check_in_load(setting, *(const char *const *)setting->value, err);
+}
+
+bool check_loaded_columns(const Setting *setting, Error *err)
+{
+    const TextList *names = setting->value;
+
+    for (size_t i = 0; i < names->count; i++) {
+        if (!check_in_load(setting, names->items[i], err))
+            return false;
+    }
+    return names->count > 0 ||
+           error_set(err, ERROR_CONFIG, "%s: an empty list names no column; remove it",
+                     setting->key);
+}
+
+bool check_feed_column(const Setting *setting, Error *err)
+{
+    return !mode_traits(setting->table->mode)->reads_changes ||
+           check_in_source(setting, *(const char *const *)setting->value, err);
+}
+
+bool old_key_check(const TableSettings *table, Error *err)
+{
+    return !table->changes.old_key.items || table->changes.old_key.count == table->key.count ||
+           error_set(err, ERROR_CONFIG, "changes.old_key must name as many columns as key does");
+}
+
+bool check_old_key(const Setting *setting, Error *err)
+{
+    const TableSettings *table = setting->table;
+
+    return !mode_traits(table->mode)->reads_changes || !table->key.items ||
+           old_key_check(table, err);
+}
+
+/* Otherwise a listed column may be one that the target lacks, or part of a feed's metadata. */
+static bool stages_every_listed_column(const TableSettings *table)
+{
+    return table->new_columns != NEW_COLUMNS_IGNORE && !mode_traits(table->mode)->reads_changes;
+}
+
+static bool check_not_reserved(const TableSettings *table, const char *name, Error *err)
+{
+    const ModeTraits *mode = mode_traits(table->mode);
+
+    if (mode_adds_column(table->mode, name) || (mode->deletes && strcasecmp(name, OP_COLUMN) == 0))
+        return error_set(err, ERROR_CONFIG,
+                         "mode: %s keeps the column name %s for itself; rename the source's column",
+                         mode->name, name);
+    if (table->validate.dedupe.is_set && strcasecmp(name, SEQ_COLUMN) == 0)
+        return error_set(err, ERROR_CONFIG,
+                         "validate-counts.dedupe numbers the rows in a column " SEQ_COLUMN
+                         "; rename the source's column");
+    return true;
+}
+
+bool check_listed_column(const Setting *setting, Error *err)
+{
+    const TableSettings *table = setting->table;
+    const ColumnSettings *column = setting->value;
+
+    if (!table_reads_files(table) && !check_in_source(setting, column->name, err))
+        return false;
+    if (!stages_every_listed_column(table))
+        return true;
+    return check_not_reserved(table, column->name, err) &&
+           (!setting->warehouse ||
+            connector_check_name_length(setting->warehouse, column->name, err));
+}
+
+bool check_column_type(const Setting *setting, Error *err)
+{
+    const ColumnSettings *column = setting->owner;
+
+    return !setting->warehouse || !stages_every_listed_column(setting->table) ||
+           connector_check_column_type(setting->warehouse, column->name, column->type, err);
+}
+
+bool check_column_format(const Setting *setting, Error *err)
+{
+    const ColumnSettings *column = setting->owner;
+
+    return format_check(column->format, column->type.kind, err) ||
+           error_prefix(err, "column %s", column->name);
+}

@@ -1,0 +1,55 @@
+/* The checks of what a table asks of its database and its warehouse. */
+#include <string.h>
+
+#include "base/settings/checks.h"
+#include "base/sql_name.h"
+#include "base/template.h"
+
+/* On a Friday the 1st of May, every part of a date is at its shortest. */
+static char *on_some_night(Arena *arena, const char *text)
+{
+    SCOPED(buffer_release) Buffer filled = {0};
+    RunStart night = {.date = date_from_civil((CivilDate){2026, 5, 1})};
+    Error ignored;
+
+    return arena_copy(arena,
+                      template_fill(&filled, text, &night, &ignored) ? buffer_text(&filled) : text);
+}
+
+/* Which database an ODBC connection leads to is not known, so both kinds of quotes pass. */
+bool check_source_table(const Setting *setting, Error *err)
+{
+    SCOPED(arena_release) Arena arena = {0};
+
+    return table_reads_files(setting->table) ||
+           sql_table_name_check(on_some_night(&arena, setting->table->extract.table), '`', err);
+}
+
+bool check_snapshot(const Setting *setting, Error *err)
+{
+    return !setting->source || !setting->source->cannot_share_snapshots ||
+           error_set(err, ERROR_CONFIG,
+                     "extract.snapshot: %s cannot show two sessions the same snapshot; remove the "
+                     "setting, or read from a copy that does not change",
+                     setting->source->scheme);
+}
+
+bool check_target(const Setting *setting, Error *err)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const TableSettings *table = setting->table;
+    bool is_named = table->publish.table.text != table->name;
+
+    if (!setting->warehouse || (table->extract.tables && !is_named))
+        return true;
+
+    char *name = is_named ? on_some_night(&arena, table->publish.table.text)
+                          : arena_copy(&arena, table->name);
+    char *star = table->extract.tables ? strchr(name, '*') : NULL;
+
+    if (star)
+        *star = 't'; /* The shortest name that the pattern could find. */
+
+    const char *schema = strchr(name, '.') ? strsep(&name, ".") : NULL;
+    return connector_check_table(setting->warehouse, schema, name, err);
+}

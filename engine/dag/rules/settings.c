@@ -1,0 +1,46 @@
+/* Gives a place in the file to what the checks of a table's keys find. */
+#include "base/document.h"
+#include "base/settings/examine.h"
+#include "engine/dag/rules/rules.h"
+
+/* A scalar that stands for a list or a block is the place of all that is within it. */
+static const Node *node_of(const Subject *table, const SettingPath *path)
+{
+    const Node *outer = path->outer ? node_of(table, path->outer) : table->node;
+
+    if (!path->name)
+        return node_item(outer, path->position);
+
+    const Member *member = node_member(outer, path->name);
+    if (!member)
+        return outer;
+    return path->means_name ? &member->key : &member->value;
+}
+
+static void report_fault(void *context, const SettingPath *path, const char *message)
+{
+    const Subject *table = context;
+
+    report(table->rules->findings, path ? node_of(table, path)->place : table->place, "%s",
+           message);
+}
+
+static const Connector *connector_in_role(const Rules *rules, const char *name, unsigned roles)
+{
+    const json_t *connection =
+        json_object_get(json_object_get(rules->settings, "connections"), name);
+    const Connector *connector = connector_of(document_text(connection, "url", NULL));
+
+    return connector && connector->roles & roles ? connector : NULL;
+}
+
+void rules_check_settings(const Subject *table, const TableSettings *settings)
+{
+    const Rules *rules = table->rules;
+
+    if (table->is_clean)
+        table_settings_examine(
+            settings, connector_in_role(rules, settings->extract.from, ROLE_STORE | ROLE_DATABASE),
+            connector_in_role(rules, settings->publish.to, ROLE_WAREHOUSE), report_fault,
+            (void *)table);
+}
