@@ -6,7 +6,6 @@
 #include "base/document.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "nightjar/connector.h"
 
 /* Settings are looked at for as long as the process lives. */
 static json_t *resolved_connections;
@@ -105,6 +104,7 @@ bool connection_resolve(Job *job, const char *name, Connection *out, Error *err)
     register_parameter(&job->arena, url, "pwd=");
     *out = (Connection){
         .name = arena_copy(&job->arena, name),
+        .connector = connector_of(url),
         .scheme = scheme_of(&job->arena, url),
         .url = url,
         .link = document_text(settings, "link", NULL),

@@ -1,14 +1,16 @@
 /* One of the DAG's connections, ready for a driver: variables expanded, secrets registered. */
 #pragma once
 
+#include "nightjar/connector.h"
 #include "tasks/job.h"
 
 typedef struct {
     const char *name;
-    const char *scheme; /* As the registry spells it: "sftp", "postgresql". */
-    const char *url;    /* May hold a password, which the log masks. */
-    const char *link;   /* The link whose budget its traffic shares, or NULL. */
-    json_t *settings;   /* All of its keys. */
+    const Connector *connector; /* NULL for an unknown scheme. */
+    const char *scheme;         /* As the registry spells it: "sftp", "postgresql". */
+    const char *url;            /* May hold a password, which the log masks. */
+    const char *link;           /* The link whose budget its traffic shares, or NULL. */
+    json_t *settings;           /* All of its keys. */
 } Connection;
 
 /* The result lives as long as the job. For the main thread only. */
