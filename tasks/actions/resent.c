@@ -3,27 +3,27 @@
 #include "tasks/actions.h"
 #include "tasks/sources/sources.h"
 
-static bool look_at(Job *job, const json_t *table, const char *load_id, json_t *resent, Error *err)
+static bool check_table(Job *job, const TableSettings *table, const char *load_id, json_t *resent,
+                        Error *err)
 {
-    const char *name = document_text(table, "name", "");
     SCOPED(manifest_release) Manifest manifest = {0};
     Connection connection;
     const char *file = NULL;
 
-    if (!manifest_read(job_load_folder(job, name, load_id), &manifest, err) ||
-        !connection_resolve(job, document_text(table, "extract.from", ""), &connection, err))
+    if (!manifest_read(job_load_folder(job, table->name, load_id), &manifest, err) ||
+        !connection_resolve(job, table->extract.from, &connection, err))
         return false;
 
     const SourceDriver *driver = source_driver_for(&connection, table);
     if (driver->find_resent && !driver->find_resent(job, &connection, table, &manifest, &file, err))
         return false;
     if (file)
-        json_array_append_new(resent,
-                              json_pack("{ss so}", "name", name, "file", document_new_text(file)));
+        json_array_append_new(
+            resent, json_pack("{ss so}", "name", table->name, "file", document_new_text(file)));
     return true;
 }
 
-/* A table that cannot be looked at now is left for the next look, and does not hide the others. */
+/* A table that cannot be checked now is left for the next poll, and does not hide the others. */
 bool action_resent(Job *job, Error *err)
 {
     json_t *resent = json_array();
@@ -32,10 +32,12 @@ bool action_resent(Job *job, Error *err)
 
     json_object_set_new(job->result.output, "resent", resent);
     json_array_foreach (document_get(job->spec.arguments, "tables"), i, load) {
-        const json_t *table = json_object_get(load, "table");
+        const TableSettings *table;
 
-        if (!look_at(job, table, document_text(load, "load_id", ""), resent, err))
-            log_warning("%s: %s", document_text(table, "name", ""), err->message);
+        if (!table_settings_read(json_object_get(load, "table"), &job->arena, &table, err))
+            return false;
+        if (!check_table(job, table, document_text(load, "load_id", ""), resent, err))
+            log_warning("%s: %s", table->name, err->message);
     }
     return true;
 }

@@ -1,22 +1,24 @@
 /* How the bytes of a file divide into records. The file source finds the files, unpacks them,
  * checks their control totals and puts their rows; a format only parses. One that reads lines of
- * text builds on text.h. To add a format, define its RecordFormat, and name it in formats.c. */
+ * text builds on text.h. To add a format, define its RecordFormat, and name it in formats.c and
+ * among the choices of `extract.format`. */
 #pragma once
 
 #include <openssl/evp.h>
 
 #include "base/arena.h"
+#include "nightjar/settings.h"
 #include "tasks/formats/remarks.h"
 #include "tasks/rows/normalise.h"
 #include "tasks/rows/stream.h"
 
 /* It outlives the reader, which may be opened and used on any one thread. */
 typedef struct {
-    const json_t *table; /* The settings. */
-    Schema listed;       /* The table's `columns`; a type may be TYPE_UNKNOWN. */
-    Schema existing;     /* The target's data columns, or else those of the load's first file. */
-    Arena *arena;        /* Lives as long as the source. */
-    Stream *bytes;       /* The file, unpacked but not decoded. Borrowed. */
+    const TableSettings *table;
+    Schema listed;   /* The table's `columns`; a type may be TYPE_UNKNOWN. */
+    Schema existing; /* The target's data columns, or else those of the load's first file. */
+    Arena *arena;    /* Lives as long as the source. */
+    Stream *bytes;   /* The file, unpacked but not decoded. Borrowed. */
 
     /* If set, the format gives it the contents above the trailer, for the trailer's checksum. */
     EVP_MD_CTX *content_digest;
@@ -50,7 +52,7 @@ typedef struct {
 enum { CANNOT_RESUME = -1 };
 
 typedef struct {
-    const char *name;              /* For `extract.format`. */
+    FileFormatChoice choice;       /* Its value of `extract.format`. */
     const char *const *extensions; /* That imply it, such as ".jsonl". Ends with NULL. */
 
     /* Reads the header, if there is one. `*out` is closed even after a failure, if it was set. */

@@ -1,7 +1,6 @@
 #include "tasks/formats/formats.h"
 
 #include "base/document.h"
-#include "base/text.h"
 #include "tasks/formats/names.h"
 
 extern const RecordFormat csv_format;
@@ -18,15 +17,11 @@ static bool is_implied(const RecordFormat *format, const char *name)
     return false;
 }
 
-bool record_format_for(const json_t *table, const char *name, const RecordFormat **out, Error *err)
+const RecordFormat *record_format_for(FileFormatChoice choice, const char *name)
 {
-    const char *wanted = document_text(table, "extract.format", NULL);
-
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        *out = formats[i];
-        if (wanted ? text_equal(wanted, formats[i]->name) : is_implied(formats[i], name))
-            return true;
-    }
-    *out = formats[0];
-    return !wanted || error_set(err, ERROR_CONFIG, "extract.format: there is no format %s", wanted);
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (choice == FILE_FORMAT_BY_NAME ? is_implied(formats[i], name)
+                                          : formats[i]->choice == choice)
+            return formats[i];
+    return formats[0];
 }

@@ -4,4 +4,4 @@
 #include "tasks/formats/format.h"
 
 /* By `extract.format`, else by the name of the unpacked file, else delimited text. */
-bool record_format_for(const json_t *table, const char *name, const RecordFormat **out, Error *err);
+const RecordFormat *record_format_for(FileFormatChoice choice, const char *name);

@@ -2,10 +2,7 @@
 
 #include "base/byte_order_mark.h"
 #include "base/document.h"
-#include "base/text.h"
 #include "tasks/formats/decoder.h"
-
-enum { DEFAULT_MAX_ROW_SIZE = 128 * 1000 * 1000 };
 
 static void add_to_digest(void *digest, const char *bytes, size_t size)
 {
@@ -27,19 +24,18 @@ static bool skip_preamble(Window *window, int64_t lines, Error *err)
 
 bool text_reader_open(TextReader *text, const RecordInput *input, Error *err)
 {
-    const json_t *table = input->table;
-    const char *encoding = document_text(table, "extract.encoding", NULL);
+    const ExtractSettings *extract = &input->table->extract;
 
     text->input = input;
-    text->decoder = encoding ? stream_decode(input->bytes, encoding) : NULL;
+    text->decoder = extract->encoding ? stream_decode(input->bytes, extract->encoding) : NULL;
     text->window = (Window){
         .stream = text->decoder ? text->decoder : input->bytes,
-        .limit = (size_t)document_size(table, "extract.max_row_size", DEFAULT_MAX_ROW_SIZE),
-        .hides_last_line = document_get(table, "extract.trailer") != NULL,
+        .limit = (size_t)extract->max_row_size,
+        .hides_last_line = extract->trailer.is_set,
         .on_used = input->content_digest ? add_to_digest : NULL,
         .context = input->content_digest,
     };
-    if (!skip_preamble(&text->window, document_integer(table, "extract.skip_lines", 0), err)) {
+    if (!skip_preamble(&text->window, extract->skip_lines, err)) {
         text->reader.number = text->window.lines_passed + 1;
         return false;
     }
@@ -68,7 +64,7 @@ bool text_reader_finish(RecordReader *reader, Error *err)
 
     reader->remarks.lacks_final_newline = last && !is_line_break(last) && last != DOS_END_OF_FILE;
     if (reader->remarks.lacks_final_newline &&
-        text_equal(document_text(text->input->table, "extract.final_newline", NULL), "required"))
+        text->input->table->extract.final_newline == FINAL_NEWLINE_REQUIRED)
         return error_set(err, ERROR_DATA,
                          "the last line has no line break, so the file may be cut short; "
                          "extract.final_newline is `required`");

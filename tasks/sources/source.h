@@ -72,7 +72,7 @@ struct SourceDriver {
     /* Whether this is the driver for a table on this connection. One connection may have several,
      * which the table's settings choose between; `table` is NULL for a question about the
      * connection alone. */
-    bool (*accepts)(const Connection *connection, const json_t *table);
+    bool (*accepts)(const Connection *connection, const TableSettings *table);
 
     /* May end with job_wait or job_skip. `connection` outlives the source. `*out` is closed even
      * after a failure, if it was set; the caller fills in its `driver`. */
@@ -102,7 +102,7 @@ struct SourceDriver {
 
     /* NULL unless what it gave can be sent again. Names the first thing that now differs from what
      * `manifest` was made of, or else gives NULL. */
-    bool (*find_resent)(Job *job, const Connection *connection, const json_t *table,
+    bool (*find_resent)(Job *job, const Connection *connection, const TableSettings *table,
                         const Manifest *manifest, const char **name, Error *err);
 
     /* Both NULL, or the means to go on after an interrupted attempt; only for a single lane.

@@ -6,7 +6,7 @@ extern const SourceDriver file_source;
 /* The first that accepts a table reads it. */
 static const SourceDriver *const drivers[] = {&database_source, &file_source};
 
-const SourceDriver *source_driver_for(const Connection *connection, const json_t *table)
+const SourceDriver *source_driver_for(const Connection *connection, const TableSettings *table)
 {
     for (size_t i = 0; i < COUNT_OF(drivers); i++)
         if (drivers[i]->accepts(connection, table))

@@ -4,4 +4,4 @@
 #include "tasks/sources/source.h"
 
 /* `table` may be NULL: see SourceDriver.accepts. */
-const SourceDriver *source_driver_for(const Connection *connection, const json_t *table);
+const SourceDriver *source_driver_for(const Connection *connection, const TableSettings *table);

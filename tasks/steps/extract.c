@@ -1,14 +1,9 @@
 /* source -> intake (check, normalise) -> the mode's reducer, if it has one -> output (totals,
  * parts) */
-#include <inttypes.h>
-#include <stdlib.h>
-#include <xxhash.h>
-
 #include "base/clock.h"
 #include "base/crash_point.h"
 #include "base/document.h"
 #include "base/log.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "tasks/actions.h"
 #include "tasks/modes/modes.h"
@@ -59,11 +54,10 @@ static bool open_source(Extract *extract, Error *err)
 {
     Job *job = extract->job;
 
-    if (!connection_resolve(job, document_text(job->spec.table, "extract.from", ""),
-                            &extract->connection, err))
+    if (!connection_resolve(job, job->table->extract.from, &extract->connection, err))
         return false;
 
-    const SourceDriver *driver = source_driver_for(&extract->connection, job->spec.table);
+    const SourceDriver *driver = source_driver_for(&extract->connection, job->table);
     bool ok = driver->open(job, &extract->connection, &extract->source, err);
     if (extract->source)
         extract->source->driver = driver;
@@ -73,7 +67,7 @@ static bool open_source(Extract *extract, Error *err)
 /* NULL if the load may build on the head, or is of a kind that never does. */
 static const char *reason_for_full_load(const Job *job, const Source *source, const Target *target)
 {
-    bool has_baseline = mode_traits(job_table_mode(job))->has_baseline;
+    bool has_baseline = mode_traits(job->table->mode)->has_baseline;
     const char *given = document_text(job->spec.arguments, "full", NULL);
 
     if (given)
@@ -96,9 +90,10 @@ static bool describe_source(Extract *extract, Error *err)
     SourceContext *context = &extract->context;
     Target *target = &extract->target;
 
-    if (!columns_listed(job, &context->listed, err) || !target_open(job, target, err))
+    if (!target_open(job, target, err))
         return false;
     context->load_id = extract->draft.load_id;
+    context->listed = columns_listed(job->table, &job->arena);
     context->existing = target->schema;
     context->published_files = target->load_id ? list_published_files : NULL;
     context->target = target;
@@ -115,8 +110,8 @@ static bool describe_source(Extract *extract, Error *err)
            (extract->source->name && error_prefix(err, "%s", extract->source->name));
 }
 
-/* Of the loaded columns and the named settings, a list that ends with NULL. */
-static const char *hash_settings(Extract *extract, const char *const *names)
+/* The loaded columns, as the stored hashes take them. */
+static const char *describe_columns(Extract *extract)
 {
     Schema schema = extract->plan.schema;
     SCOPED(buffer_release) Buffer text = {0};
@@ -125,31 +120,20 @@ static const char *hash_settings(Extract *extract, const char *const *names)
         buffer_add_quoted(&text, column->name, '"');
         buffer_add_text(&text, column_type_label(column->type).text);
     }
-    for (; *names; names++) {
-        SCOPED(memory_release)
-        char *setting = json_dumps(json_object_get(extract->job->spec.table, *names),
-                                   JSON_ENCODE_ANY | JSON_SORT_KEYS);
-
-        buffer_printf(&text, "\n%s", setting ? setting : "");
-    }
-
-    XXH128_hash_t hash = XXH3_128bits(text.bytes, text.size);
-    return arena_printf(&extract->job->arena, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+    return arena_copy(&extract->job->arena, buffer_text(&text));
 }
 
 static void begin_manifest(Extract *extract, int64_t started_ms)
 {
-    /* Not those of `extract`, which may name the night: a delta must outlive them. */
-    static const char *const shaping[] = {"mode", "key", "columns", "changes", NULL};
     Job *job = extract->job;
 
     extract->manifest = (Manifest){
         .load_id = extract->draft.load_id,
-        .table = job_table_name(job),
-        .mode = job_table_mode(job),
+        .table = job->table->name,
+        .mode = job->table->mode,
         .scheduled_ms = job->spec.scheduled_ms,
         .extracted_ms = started_ms,
-        .settings_hash = hash_settings(extract, shaping),
+        .settings_hash = table_base_hash(job->table, describe_columns(extract), &job->arena),
         .declared_rows = COUNT_UNKNOWN,
         .claims = json_array(),
         .files = json_array(),
@@ -179,7 +163,7 @@ static bool open_outputs(Extract *extract, Error *err)
     Job *job = extract->job;
     Schema rows = extract->reducer ? extract->reducer->schema : extract->plan.schema;
     size_t count = extract->reducer ? 1 : extract->source->lane_count;
-    int64_t part_size = document_size(job->spec.table, "extract.part_size", 0);
+    int64_t part_size = job->table->extract.part_size;
     const PartFormat *format = part_format_default();
     Schema schema;
 
@@ -222,7 +206,7 @@ static void open_intakes(Extract *extract)
 /* A reducer's state is not saved, so a load that has one starts again from its first row. */
 static void allow_resuming(Extract *extract)
 {
-    static const char *const recipe[] = {"mode", "columns", "extract", "validate-counts", NULL};
+    Job *job = extract->job;
     Draft *draft = &extract->draft;
 
     if (!extract->source->driver->bookmark || extract->reducer || extract->intake_count > 1)
@@ -230,7 +214,7 @@ static void allow_resuming(Extract *extract)
     draft->source = extract->source;
     draft->intake = &extract->intakes[0];
     draft->output = &extract->outputs[0];
-    draft->recipe = hash_settings(extract, recipe);
+    draft->recipe = table_draft_hash(job->table, describe_columns(extract), &job->arena);
     draft->output->after_part = draft_checkpoint;
     draft->output->context = draft;
 }

@@ -10,8 +10,6 @@
 #include "tasks/stores/landing.h"
 #include "tasks/stores/upload.h"
 
-enum { DEFAULT_PARALLEL = 4 };
-
 typedef struct {
     const Landing *landing;
     const Upload *uploads;
@@ -38,7 +36,7 @@ static bool send_uploads(void *context, size_t thread, Error *err)
 
 static bool send_in_parallel(Job *job, Transfer *transfer, Error *err)
 {
-    size_t parallel = document_integer(job->spec.table, "transfer.parallel", DEFAULT_PARALLEL);
+    size_t parallel = (size_t)job->table->transfer.parallel;
 
     return parallel_run(MIN(parallel, transfer->count), send_uploads, transfer, &transfer->failed,
                         err);
@@ -95,7 +93,7 @@ static bool land_parts(Job *job, Transfer *transfer, Error *err)
 bool step_transfer(Job *job, Error *err)
 {
     SCOPED(manifest_release) Manifest manifest = {0};
-    const char *load_folder = job_load_folder(job, job_table_name(job), job->spec.load_id);
+    const char *load_folder = job_load_folder(job, job->table->name, job->spec.load_id);
     Landing landing;
     int64_t bytes = 0;
 

@@ -30,19 +30,20 @@ static void read_rows(Value text, unsigned choice)
 {
     static Column known[] = {{.name = "id"}, {.name = "name"}};
     SCOPED(document_release)
-    json_t *table = json_pack("{s{sb sb ss s[s] ss so*}}", "extract", "header", !(choice & 1),
-                              "trim", choice & 2, "escape", choice & 4 ? "\\" : "none",
-                              "null_values", "\\N", "max_row_size", "1KiB", "trailer",
-                              choice & 16 ? json_pack("{ss}", "match", "END") : NULL);
+    json_t *settings = json_pack("{s{sb sb ss s[s] ss so*}}", "extract", "header", !(choice & 1),
+                                 "trim", choice & 2, "escape", choice & 4 ? "\\" : "none",
+                                 "null_values", "\\N", "max_row_size", "1KiB", "trailer",
+                                 choice & 16 ? json_pack("{ss}", "match", "END") : NULL);
     MemoryStream memory = memory_stream(text.bytes, text.size, choice & 8 ? 5 : SIZE_MAX);
     SCOPED(arena_release) Arena arena = {0};
-    RecordInput input = {table, {known, choice / 32 % 3}, {0}, &arena, &memory.stream, NULL};
-    const RecordFormat *format;
+    RecordInput input = {NULL, {known, choice / 32 % 3}, {0}, &arena, &memory.stream, NULL};
+    const RecordFormat *format = record_format_for(FILE_FORMAT_BY_NAME, "fuzz.csv");
     RecordReader *reader = NULL;
     RecordKind kind = RECORD_BAD;
     Error err;
 
-    record_format_for(table, "fuzz.csv", &format, &err);
+    if (!table_settings_read(settings, &arena, &input.table, &err))
+        abort();
     if (format->open(&input, &reader, &err))
         while (kind != RECORD_END && format->next(reader, &kind, &err))
             for (size_t i = 0; kind == RECORD_ROW && i < reader->schema.count; i++)

@@ -2,13 +2,10 @@
 #include <stdlib.h>
 
 #include "base/byte_order_mark.h"
-#include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/formats/csv/header.h"
 #include "tasks/rows/value.h"
-
-typedef enum { EMPTY_ROWS_USUAL, EMPTY_ROWS_SKIP, EMPTY_ROWS_KEEP } EmptyRows;
 
 typedef struct {
     TextReader text;
@@ -18,115 +15,63 @@ typedef struct {
 
     bool trims;
     bool empty_is_null;
-    EmptyRows empty_rows;
+    EmptyRowRule empty_rows;
     Value absent;            /* The word with which a change leaves a column alone, or NULL. */
     size_t shortest_literal; /* A field this long stands for neither NULL nor absence. */
     int64_t filled_offset;   /* Of a byte that is not blank, and was ahead when last looked for. */
 } CsvReader;
 
-static const char *character_named(const char *text)
+static ValueList null_values_of(TextList words, Arena *arena)
 {
-    static const char *const names[][2] = {
-        {"comma", ","}, {"tab", "\t"},  {"pipe", "|"},       {"semicolon", ";"},
-        {"\\t", "\t"},  {"space", " "}, {"backslash", "\\"}, {"none", ""},
-    };
+    Value *values = arena_new(arena, words.count, sizeof *values);
 
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (text_equal(text, names[i][0]))
-            return names[i][1];
-    return text;
+    for (size_t i = 0; i < words.count; i++)
+        values[i] = value_of(words.items[i]);
+    return (ValueList){values, words.count};
 }
 
-static bool read_character(const json_t *table, const char *path, const char *fallback, char *out,
-                           Error *err)
+static void apply_settings(CsvReader *csv, const TableSettings *table, Arena *arena)
 {
-    const char *text = character_named(document_text(table, path, fallback));
+    const ExtractSettings *extract = &table->extract;
+    ValueList null_values = null_values_of(extract->null_values, arena);
 
-    *out = text[0];
-    return (strlen(text) <= 1 && !is_line_break(*out)) ||
-           error_set(err, ERROR_CONFIG, "%s must be one ASCII character, or none", path);
-}
-
-static bool read_dialect(const json_t *table, CsvDialect *out, Error *err)
-{
-    *out = (CsvDialect){
-        .delimiter = character_named(document_text(table, "extract.delimiter", ",")),
-        .quotes_may_be_padded = document_flag(table, "extract.trim", false),
-    };
-    if (!read_character(table, "extract.quote", "\"", &out->quote, err) ||
-        !read_character(table, "extract.escape", "", &out->escape, err))
-        return false;
-    if (!out->delimiter[0] || strpbrk(out->delimiter, "\r\n") || out->delimiter[0] == out->quote ||
-        out->delimiter[0] == out->escape)
-        return error_set(
-            err, ERROR_CONFIG,
-            "extract.delimiter must not be empty, a line break, the quote or the escape");
-    return true;
-}
-
-static ValueList read_null_values(const RecordInput *input)
-{
-    json_t *list = document_get(input->table, "extract.null_values");
-    Value *values = arena_new(input->arena, json_array_size(list), sizeof *values);
-    ValueList words = {values, 0};
-    size_t i;
-    json_t *item;
-
-    json_array_foreach (list, i, item)
-        if (json_is_string(item))
-            values[words.count++] = value_of(json_string_value(item));
-    return words;
-}
-
-static bool read_settings(CsvReader *csv, const RecordInput *input, Error *err)
-{
-    const json_t *table = input->table;
-    const char *empty_rows = document_text(table, "extract.empty_rows", NULL);
-    const char *thousands_mark = document_text(table, "extract.thousands_mark", NULL);
-    Spelling *spelling = &csv->text.reader.spelling;
-
-    csv->trims = document_flag(table, "extract.trim", false);
-    csv->empty_is_null = document_flag(table, "extract.empty_is_null", true);
-    csv->absent = value_of(document_text(table, "changes.absent", NULL));
-    if (empty_rows)
-        csv->empty_rows = text_equal(empty_rows, "keep") ? EMPTY_ROWS_KEEP : EMPTY_ROWS_SKIP;
-    *spelling = (Spelling){
-        .thousands_mark = character_named(thousands_mark),
-        .seen_decimal_mark = arena_new(input->arena, 1, 1),
+    csv->scanner = csv_scanner_new((CsvDialect){
+        .delimiter = extract->delimiter,
+        .quote = extract->quote[0],
+        .escape = extract->escape[0],
+        .quotes_may_be_padded = extract->trim,
+    });
+    csv->text.reader.spelling = (Spelling){
+        .decimal_mark = extract->decimal_mark[0],
+        .thousands_mark = extract->thousands_mark,
+        .seen_decimal_mark = arena_new(arena, 1, 1),
         .blank_is_null = true,
-        .null_values = read_null_values(input),
+        .null_values = null_values,
     };
+    csv->trims = extract->trim;
+    csv->empty_is_null = extract->empty_is_null;
+    csv->empty_rows = extract->empty_rows;
+    csv->absent = value_of(table->changes.absent);
     csv->shortest_literal = csv->absent.size + 1;
-    for (size_t i = 0; i < spelling->null_values.count; i++)
-        csv->shortest_literal =
-            MAX(csv->shortest_literal, spelling->null_values.values[i].size + 1);
-    if (!read_character(table, "extract.decimal_mark", "", &spelling->decimal_mark, err))
-        return false;
-    return !thousands_mark || !spelling->decimal_mark ||
-           spelling->thousands_mark[0] != spelling->decimal_mark ||
-           error_set(err, ERROR_CONFIG,
-                     "extract.decimal_mark and extract.thousands_mark must differ");
+    for (size_t i = 0; i < null_values.count; i++)
+        csv->shortest_literal = MAX(csv->shortest_literal, null_values.values[i].size + 1);
 }
 
 static bool csv_open(const RecordInput *input, RecordReader **out, Error *err)
 {
     CsvReader *csv = memory_new(1, sizeof *csv);
-    CsvDialect dialect;
+    RecordReader *reader = *out = &csv->text.reader;
 
-    *out = &csv->text.reader;
-    if (!text_reader_open(&csv->text, input, err) || !read_dialect(input->table, &dialect, err) ||
-        !read_settings(csv, input, err))
+    apply_settings(csv, input->table, input->arena);
+    if (!text_reader_open(&csv->text, input, err) ||
+        !csv_header_read(&csv->text, &csv->scanner, &csv->header, err))
         return false;
-    csv->scanner = csv_scanner_new(dialect);
-    if (!csv_header_read(&csv->text, &csv->scanner, document_get(input->table, "extract.delimiter"),
-                         &csv->header, err))
-        return false;
-    if (csv->header.is_spaced && !document_get(input->table, "extract.trim"))
-        csv->text.reader.remarks.warning =
-            "its header has a space after each delimiter, and text keeps any such space; set extract.trim to true or false";
-    csv->text.reader.first_number = csv->text.window.lines_passed + 1;
-    csv->text.reader.schema = csv->header.schema;
-    csv->text.reader.row = csv->row = memory_new(csv->header.schema.count, sizeof *csv->row);
+    if (csv->header.is_spaced && !input->table->extract.has_trim)
+        reader->remarks.warning = "its header has a space after each delimiter, and text keeps any "
+                                  "such space; set extract.trim to true or false";
+    reader->first_number = csv->text.window.lines_passed + 1;
+    reader->schema = csv->header.schema;
+    reader->row = csv->row = memory_new(csv->header.schema.count, sizeof *csv->row);
     return true;
 }
 
@@ -173,8 +118,8 @@ static bool keeps_empty_line(CsvReader *csv, bool *keeps, Error *err)
     CsvRecord *record = &csv->scanner.record;
     Buffer *copy = &csv->scanner.decoded;
 
-    *keeps = csv->empty_rows == EMPTY_ROWS_KEEP;
-    if (csv->empty_rows != EMPTY_ROWS_USUAL)
+    *keeps = csv->empty_rows == EMPTY_ROW_KEEP;
+    if (csv->empty_rows != EMPTY_ROW_UNSET)
         return true;
     buffer_add(copy, record->text.bytes, record->text.size);
     record->text = record->fields[0].text = (Value){buffer_text(copy), copy->size};
@@ -190,12 +135,12 @@ static bool next_record(CsvReader *csv, Error *err)
             return true;
 
         bool could_be_row = record->count == csv->header.field_count;
-        bool keeps = could_be_row && csv->empty_rows == EMPTY_ROWS_KEEP;
+        bool keeps = could_be_row && csv->empty_rows == EMPTY_ROW_KEEP;
         if (could_be_row && record->count == 1 && !keeps_empty_line(csv, &keeps, err))
             return false;
         if (keeps)
             return true;
-        csv->text.reader.remarks.empty_rows += could_be_row && csv->empty_rows == EMPTY_ROWS_USUAL;
+        csv->text.reader.remarks.empty_rows += could_be_row && csv->empty_rows == EMPTY_ROW_UNSET;
     }
     return false;
 }
@@ -317,7 +262,7 @@ static void csv_close(RecordReader *reader)
 }
 
 const RecordFormat csv_format = {
-    .name = "csv",
+    .choice = FILE_FORMAT_CSV,
     .extensions = (const char *const[]){".csv", NULL},
     .open = csv_open,
     .next = csv_next_row,

@@ -1,6 +1,5 @@
 #include "tasks/formats/csv/header.h"
 
-#include "base/document.h"
 #include "base/text.h"
 #include "tasks/formats/names.h"
 #include "tasks/rows/schema.h"
@@ -41,15 +40,13 @@ static void add_known(Schema *known, Arena *arena, const char *name)
 static Schema known_columns(const RecordInput *input)
 {
     Schema known = {0};
-    size_t i;
-    json_t *key;
 
-    for (i = 0; i < input->listed.count; i++)
+    for (size_t i = 0; i < input->listed.count; i++)
         add_known(&known, input->arena, input->listed.columns[i].name);
-    for (i = 0; i < input->existing.count; i++)
+    for (size_t i = 0; i < input->existing.count; i++)
         add_known(&known, input->arena, input->existing.columns[i].name);
-    json_array_foreach (document_get(input->table, "key"), i, key)
-        add_known(&known, input->arena, json_string_value(key));
+    for (size_t i = 0; i < input->table->key.count; i++)
+        add_known(&known, input->arena, input->table->key.items[i]);
     return known;
 }
 
@@ -361,24 +358,22 @@ static bool assume_header(HeaderSearch *search, CsvHeader *out, Error *err)
     return at == search->window->end || choose_delimiter(search, best_split(search, at), err);
 }
 
-bool csv_header_read(TextReader *text, CsvScanner *scanner, bool delimiter_is_declared,
-                     CsvHeader *out, Error *err)
+bool csv_header_read(TextReader *text, CsvScanner *scanner, CsvHeader *out, Error *err)
 {
     const RecordInput *input = text->input;
-    const char *declared = scanner->dialect.delimiter;
+    const ExtractSettings *extract = &input->table->extract;
     HeaderSearch search = {
         .input = input,
         .window = &text->window,
         .scanner = scanner,
-        .delimiters = delimiter_is_declared ? &declared : usual_delimiters,
-        .delimiter_count = delimiter_is_declared ? 1 : COUNT_OF(usual_delimiters),
+        .delimiters = extract->has_delimiter ? &extract->delimiter : usual_delimiters,
+        .delimiter_count = extract->has_delimiter ? 1 : COUNT_OF(usual_delimiters),
         .known = known_columns(input),
     };
 
     *out = (CsvHeader){0};
     look_ahead(&text->window);
     take_separator_line(&search);
-    return document_flag(input->table, "extract.header", true)
-               ? read_header(&search, out, &text->reader.number, err)
-               : assume_header(&search, out, err);
+    return extract->header ? read_header(&search, out, &text->reader.number, err)
+                           : assume_header(&search, out, err);
 }

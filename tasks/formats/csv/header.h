@@ -14,5 +14,4 @@ typedef struct {
 
 /* Moves the window past the header and what is above it. A scanner whose delimiter is not declared
  * is given one. Afterwards the reader's `number` is the header's line, or 0. */
-bool csv_header_read(TextReader *text, CsvScanner *scanner, bool delimiter_is_declared,
-                     CsvHeader *out, Error *err);
+bool csv_header_read(TextReader *text, CsvScanner *scanner, CsvHeader *out, Error *err);

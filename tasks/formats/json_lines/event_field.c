@@ -30,9 +30,12 @@ static const TimeUnit time_units[] = {
     {"org.apache.kafka.connect.data.Timestamp", TYPE_TIMESTAMP, 1000, 1},
     {"io.debezium.time.MicroTimestamp", TYPE_TIMESTAMP, 1, 1},
     {"io.debezium.time.NanoTimestamp", TYPE_TIMESTAMP, 1, 1000},
-    {"ms", TYPE_TIMESTAMP, 1000, 1},
-    {"us", TYPE_TIMESTAMP, 1, 1},
-    {"ns", TYPE_TIMESTAMP, 1, 1000},
+};
+
+static const TimeUnit declared_units[] = {
+    [EPOCH_UNIT_MS] = {"ms", TYPE_TIMESTAMP, 1000, 1},
+    [EPOCH_UNIT_US] = {"us", TYPE_TIMESTAMP, 1, 1},
+    [EPOCH_UNIT_NS] = {"ns", TYPE_TIMESTAMP, 1, 1000},
 };
 
 /* In a text, in bytes, and in an array of texts. */
@@ -67,7 +70,7 @@ static bool decode_time(const EventField *field, const TimeUnit *unit, Buffer *r
     int64_t count;
     int64_t us;
 
-    if (!unit)
+    if (!unit->name)
         return error_set(err, ERROR_DATA,
                          "%s is a time in no stated unit; set changes.time_unit to ms, us or ns",
                          digits.text);
@@ -145,7 +148,7 @@ static bool decode_number(const EventField *field, const char *logical_type, Buf
     if (unit)
         return decode_time(field, unit, room, out, err);
     if (field->kind == TYPE_TIMESTAMP || field->kind == TYPE_TIMESTAMPTZ)
-        return decode_time(field, unit_named(field->time_unit), room, out, err);
+        return decode_time(field, &declared_units[field->time_unit], room, out, err);
     return true;
 }
 

@@ -6,13 +6,14 @@
 #include <jansson.h>
 
 #include "base/buffer.h"
+#include "nightjar/settings.h"
 #include "tasks/rows/row.h"
 
 typedef struct {
     Value span;
-    const json_t *schema;  /* The field's, if the event came with one; or NULL. */
-    TypeKind kind;         /* Of its column. */
-    const char *time_unit; /* changes.time_unit, or NULL. */
+    const json_t *schema; /* The field's, if the event came with one; or NULL. */
+    TypeKind kind;        /* Of its column. */
+    EpochUnit time_unit;  /* For a number that comes without a logical type. */
 } EventField;
 
 /* `*out` may borrow from the span or from `room`. */

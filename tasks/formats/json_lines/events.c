@@ -19,9 +19,8 @@ typedef struct {
 } Slot;
 
 struct JsonEvents {
-    const json_t *table;
+    const TableSettings *table;
     bool ignores_new;
-    const char *time_unit;
 
     json_t *tree; /* Of the last line. */
     Value event;
@@ -34,13 +33,12 @@ struct JsonEvents {
     Buffer name;
 };
 
-JsonEvents *json_events_new(const json_t *table)
+JsonEvents *json_events_new(const TableSettings *table)
 {
     JsonEvents *events = memory_new(1, sizeof *events);
 
     events->table = table;
-    events->ignores_new = text_equal(document_text(table, "new_columns", NULL), "ignore");
-    events->time_unit = document_text(table, "changes.time_unit", NULL);
+    events->ignores_new = table->new_columns == NEW_COLUMNS_IGNORE;
     return events;
 }
 
@@ -130,8 +128,8 @@ static void add_typed_columns(Schema *schema, Schema known, Arena *arena)
 
 Schema json_events_columns(JsonEvents *events, Schema listed, Schema existing, Arena *arena)
 {
-    const json_t *order_by = document_get(events->table, "changes.order_by");
-    const json_t *key = document_get(events->table, "key");
+    TextList order_by = events->table->changes.order_by;
+    TextList key = events->table->key;
     Schema schema = {0};
     Value name;
     Value value;
@@ -141,12 +139,11 @@ Schema json_events_columns(JsonEvents *events, Schema listed, Schema existing, A
     for (Value rest = events->ignores_new && existing.count > 0 ? (Value){0} : events->image;
          rest.bytes && json_span_next(&rest, &name) && json_span_next(&rest, &value);)
         add_column(&schema, name_of(events, name), arena);
-    add_column(&schema, document_text(events->table, "changes.op", ""), arena);
-    for (size_t i = 0; i < json_array_size(order_by); i++)
-        add_column(&schema, json_string_value(json_array_get(order_by, i)), arena);
-    for (size_t i = 0; i < json_array_size(key); i++) {
-        const char *old = arena_printf(arena, OLD_KEY_DEFAULT_PREFIX "%s",
-                                       json_string_value(json_array_get(key, i)));
+    add_column(&schema, events->table->changes.op, arena);
+    for (size_t i = 0; i < order_by.count; i++)
+        add_column(&schema, order_by.items[i], arena);
+    for (size_t i = 0; i < key.count; i++) {
+        const char *old = arena_printf(arena, OLD_KEY_DEFAULT_PREFIX "%s", key.items[i]);
 
         add_column(&schema, old, arena)->staging_only = true;
     }
@@ -221,13 +218,13 @@ static bool take_path(JsonEvents *events, Schema columns, const char *path, Erro
 
 static bool take_paths(JsonEvents *events, Schema columns, Error *err)
 {
-    const json_t *order_by = document_get(events->table, "changes.order_by");
+    TextList order_by = events->table->changes.order_by;
 
-    for (size_t i = 0; i < json_array_size(order_by); i++) {
-        if (!take_path(events, columns, json_string_value(json_array_get(order_by, i)), err))
+    for (size_t i = 0; i < order_by.count; i++) {
+        if (!take_path(events, columns, order_by.items[i], err))
             return false;
     }
-    return take_path(events, columns, document_text(events->table, "changes.op", ""), err);
+    return take_path(events, columns, events->table->changes.op, err);
 }
 
 static Value find_before(JsonEvents *events, const char *column)
@@ -248,7 +245,8 @@ static bool decode_column(JsonEvents *events, Schema columns, size_t index, Erro
 {
     const Column *column = &columns.columns[index];
     Slot *slot = &events->slots[index];
-    EventField field = {slot->span, slot->schema, column->type.kind, events->time_unit};
+    EventField field = {slot->span, slot->schema, column->type.kind,
+                        events->table->changes.time_unit};
 
     if (column->staging_only && text_starts_with(column->name, OLD_KEY_DEFAULT_PREFIX)) {
         const char *name = column->name + strlen(OLD_KEY_DEFAULT_PREFIX);

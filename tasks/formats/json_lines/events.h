@@ -8,15 +8,14 @@
  * key's value in "before". A field that an event leaves out is absent, not NULL. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/arena.h"
+#include "nightjar/settings.h"
 #include "tasks/rows/row.h"
 
 typedef struct JsonEvents JsonEvents;
 
-/* `table` has the settings, and outlives the reader. */
-JsonEvents *json_events_new(const json_t *table);
+/* `table` outlives the reader. */
+JsonEvents *json_events_new(const TableSettings *table);
 void json_events_release(JsonEvents **events);
 
 /* Reads a line, which must outlive the calls below. `*has_event` is false for a tombstone. A line

@@ -52,7 +52,7 @@ static bool open_lines(const RecordInput *input, RecordReader **out, Error *err)
     *out = &lines->text.reader;
     if (!text_reader_open(&lines->text, input, err))
         return false;
-    if (!document_get(input->table, "changes"))
+    if (!input->table->changes.is_set)
         return error_set(err, ERROR_CONFIG,
                          "JSON Lines are read only with mode: changes; if the file is delimited "
                          "text, set extract.format: csv");
@@ -93,7 +93,7 @@ static void close_lines(RecordReader *reader)
 }
 
 const RecordFormat json_lines_format = {
-    .name = "jsonl",
+    .choice = FILE_FORMAT_JSONL,
     .extensions = (const char *const[]){".jsonl", ".ndjson", ".json", NULL},
     .open = open_lines,
     .next = next_line,

@@ -53,13 +53,13 @@ static bool find_column(Session *session, const Query *query, const char *name, 
 }
 
 /* Rows that an earlier filter or select list left out have never been loaded, however old. */
-static const char *hash_scope(const Query *query, Schema schema, const json_t *extract,
+static const char *hash_scope(const Query *query, Schema schema, const ExtractSettings *extract,
                               Operand column)
 {
     SCOPED(buffer_release) Buffer text = {0};
 
-    buffer_printf(&text, "%s\n%s\n%s\n%s\n%s\n%s\n", document_text(extract, "from", ""),
-                  query->table ? query->table : document_text(extract, "query", ""), query->items,
+    buffer_printf(&text, "%s\n%s\n%s\n%s\n%s\n%s\n", extract->from,
+                  query->table ? query->table : extract->query, query->items,
                   query->filter ? query->filter : "", column.sql,
                   column_type_label(column.type).text);
     for (size_t i = 0; i < schema.count; i++)
@@ -76,22 +76,13 @@ static const char *datetime_literal(const Query *query, TypeKind kind, int64_t m
 }
 
 /* A distance for numbers, and milliseconds for times. */
-static bool read_lookback(const json_t *extract, Operand column, int64_t *out, Error *err)
+static bool choose_lookback(Lookback lookback, Operand column, int64_t *out, Error *err)
 {
-    const json_t *setting = document_get(extract, "cursor.lookback");
-    Label number = {0};
-
-    snprintf(number.text, sizeof number.text, "%" JSON_INTEGER_FORMAT, json_integer_value(setting));
-
-    const char *text = json_is_string(setting) ? json_string_value(setting) : number.text;
-
-    if (operand_is_time(column))
-        return units_parse_duration(text, out, err);
-    if (json_is_real(setting) || !text_to_integer(text, out) || *out < 0)
-        return error_set(err, ERROR_CONFIG,
-                         "%s holds numbers, so lookback must be a whole number, such as 1000",
-                         column.sql);
-    return true;
+    *out = operand_is_time(column) ? lookback.ms : lookback.distance;
+    return *out >= 0 ||
+           error_set(err, ERROR_CONFIG,
+                     "%s holds numbers, so lookback must be a whole number, such as 1000",
+                     column.sql);
 }
 
 static void narrow(Query *query, Operand column, const char *position, int64_t lookback)
@@ -132,9 +123,9 @@ static bool advance(Cursor *cursor, Session *session, const Query *query, Operan
 }
 
 bool cursor_apply(Cursor *cursor, Session *session, Query *query, Schema schema,
-                  const json_t *extract, const SourceContext *context, Error *err)
+                  const ExtractSettings *extract, const SourceContext *context, Error *err)
 {
-    const char *name = document_text(extract, "cursor.column", NULL);
+    const char *name = extract->cursor.column;
     const char *last = document_text(context->sync_state, "cursor.position", NULL);
     Operand column;
     int64_t lookback;
@@ -142,7 +133,7 @@ bool cursor_apply(Cursor *cursor, Session *session, Query *query, Schema schema,
     if (!name)
         return true;
     if (!find_column(session, query, name, &column, err) ||
-        !read_lookback(extract, column, &lookback, err))
+        !choose_lookback(extract->cursor.lookback, column, &lookback, err))
         return error_prefix(err, "extract.cursor");
     cursor->scope = hash_scope(query, schema, extract, column);
     if (last &&

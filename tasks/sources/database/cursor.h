@@ -14,6 +14,6 @@ typedef struct {
 
 /* If the table has a cursor, narrows `query` by the last position and finds the next. */
 bool cursor_apply(Cursor *cursor, Session *session, Query *query, Schema schema,
-                  const json_t *extract, const SourceContext *context, Error *err);
+                  const ExtractSettings *extract, const SourceContext *context, Error *err);
 
 void cursor_report(const Cursor *cursor, Manifest *manifest);

@@ -29,7 +29,7 @@ typedef struct {
     Source source;
     Job *job;
     const Connection *connection;
-    const json_t *extract;
+    const ExtractSettings *extract;
     Session *sessions[MAX_LANES]; /* The first also plans. */
 
     SharedSnapshot shared;
@@ -47,7 +47,7 @@ typedef struct {
     _Atomic int64_t bytes;
 } Database;
 
-static bool accepts(const Connection *connection, const json_t *table)
+static bool accepts(const Connection *connection, const TableSettings *table)
 {
     (void)table;
     return connection_is_database(connection);
@@ -82,8 +82,8 @@ static bool open_database(Job *job, const Connection *connection, Source **out, 
     *out = &database->source;
     database->job = job;
     database->connection = connection;
-    database->extract = document_get(job->spec.table, "extract");
-    database->source.is_incremental = document_get(database->extract, "cursor") != NULL;
+    database->extract = &job->table->extract;
+    database->source.is_incremental = database->extract->cursor.is_set;
     database->use = SNAPSHOT_INTERRUPTED;
     return check_night(database, err) && session_open(connection, &database->sessions[0], err);
 }
@@ -103,7 +103,7 @@ static bool take_snapshot(Database *database, Error *err)
     Job *job = database->job;
 
     database->opened_ms = clock_now_ms();
-    if (!document_get(database->extract, "snapshot"))
+    if (!database->extract->snapshot)
         return snapshot_take(database->sessions[0], &job->arena, &database->snapshot_id, err);
     if (!shared_snapshot_join(&database->shared, job, database->connection, database->sessions,
                               err))
@@ -160,7 +160,7 @@ static bool count_rows(Database *database, Error *err)
 static size_t lanes_wanted(Database *database)
 {
     const SourceDialect *dialect = database->query.dialect;
-    int64_t parallel = document_integer(database->extract, "parallel", 1);
+    int64_t parallel = database->extract->parallel;
 
     if (parallel > 1 && !snapshot_can_be_shared(dialect)) {
         log_info("%s cannot show two sessions the same moment, so one session reads the table",
@@ -175,7 +175,7 @@ static bool plan_chunks(Database *database, Error *err)
     const Query *query = &database->query;
     size_t lanes = lanes_wanted(database);
     SplitRequest request = {
-        .split_by = document_text(database->extract, "split_by", NULL),
+        .split_by = database->extract->split_by,
         .rows = database->rows,
         .wanted = query->dialect->buffers_results ? database->rows / BUFFERED_CHUNK_ROWS + 1
                                                   : (int64_t)lanes,

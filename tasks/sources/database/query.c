@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/document.h"
-
 static const char *keep(const Query *query, Buffer *sql)
 {
     return arena_copy(query->arena, buffer_text(sql));
@@ -47,23 +45,21 @@ static const char *enclose(const Query *query, const char *written)
     return arena_printf(query->arena, "(%.*s\n)", (int)length, written);
 }
 
-static const char *select_list(const Query *query, const json_t *select)
+static const char *select_list(const Query *query, TextList select)
 {
     SCOPED(buffer_release) Buffer sql = {0};
 
-    for (size_t i = 0; i < json_array_size(select); i++)
-        buffer_printf(&sql, "%s%s", i > 0 ? ", " : "",
-                      query_item(query, json_string_value(json_array_get(select, i))));
+    for (size_t i = 0; i < select.count; i++)
+        buffer_printf(&sql, "%s%s", i > 0 ? ", " : "", query_item(query, select.items[i]));
     return sql.size > 0 ? keep(query, &sql) : "*";
 }
 
-bool query_init(Query *query, const Session *session, const json_t *extract,
+bool query_init(Query *query, const Session *session, const ExtractSettings *extract,
                 const char *snapshot_id, Arena *arena, Error *err)
 {
     const SourceDialect *dialect = session->dialect;
-    const char *table = document_text(extract, "table", NULL);
-    const char *text = document_text(extract, "query", NULL);
-    const char *where = document_text(extract, "where", NULL);
+    const char *table = extract->table;
+    const char *text = extract->query;
     SCOPED(buffer_release) Buffer name = {0};
 
     *query = (Query){.dialect = dialect, .as_text = session->as_text, .arena = arena};
@@ -80,8 +76,8 @@ bool query_init(Query *query, const Session *session, const json_t *extract,
     query->table = table ? keep(query, &name) : NULL;
     query->from = table ? arena_printf(arena, "%s%s", query->table, as_of)
                         : arena_printf(arena, "%s%s q", enclose(query, text), as_of);
-    query->items = select_list(query, document_get(extract, "select"));
-    query->filter = where ? enclose(query, where) : NULL;
+    query->items = select_list(query, extract->select);
+    query->filter = extract->where ? enclose(query, extract->where) : NULL;
     return true;
 }
 

@@ -2,8 +2,6 @@
  * and all strings live in the arena. */
 #pragma once
 
-#include <jansson.h>
-
 #include "tasks/sources/database/session.h"
 
 typedef struct {
@@ -22,7 +20,7 @@ typedef struct {
     ColumnType type;
 } Operand;
 
-bool query_init(Query *query, const Session *session, const json_t *extract,
+bool query_init(Query *query, const Session *session, const ExtractSettings *extract,
                 const char *snapshot_id, Arena *arena, Error *err);
 
 /* Leaves only the rows that also meet `condition`. */

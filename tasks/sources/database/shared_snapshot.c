@@ -80,7 +80,7 @@ static void note_apart(SharedSnapshot *snapshot)
 static bool join(SharedSnapshot *snapshot, const Connection *connection, Session **session,
                  Error *err)
 {
-    const char *table = job_table_name(snapshot->job);
+    const char *table = snapshot->job->table->name;
     SCOPED(snapshot_record_release) SnapshotRecord record = {.lock_fd = -1};
 
     if (!folder_create(snapshot->folder, err) ||
@@ -110,7 +110,7 @@ static bool join(SharedSnapshot *snapshot, const Connection *connection, Session
 bool shared_snapshot_join(SharedSnapshot *snapshot, Job *job, const Connection *connection,
                           Session **session, Error *err)
 {
-    const char *name = document_text(job->spec.table, "extract.snapshot", NULL);
+    const char *name = job->table->extract.snapshot;
     const SourceDialect *dialect = (*session)->dialect;
 
     if (!snapshot_can_be_shared(dialect))
@@ -134,7 +134,7 @@ static bool record_use(const SharedSnapshot *snapshot, const char *state, Error 
         return false;
     if (!text_equal(snapshot_record_id(&record), snapshot->id))
         return true;
-    snapshot_record_set(&record, job_table_name(snapshot->job), state);
+    snapshot_record_set(&record, snapshot->job->table->name, state);
     return snapshot_record_save(&record, err);
 }
 

@@ -17,14 +17,13 @@
 #include "tasks/sources/database/snapshot.h"
 #include "tasks/sources/database/snapshot_record.h"
 
-enum { DEFAULT_IDLE_MS = 30 * MINUTE_MS, LOOK_EVERY_MS = 200, TOUCH_EVERY_MS = 10 * SECOND_MS };
+enum { LOOK_EVERY_MS = 200, TOUCH_EVERY_MS = 10 * SECOND_MS };
 enum { SNAPSHOT_ID_LIMIT = 128 };
 
 /* The engine is named in the spec, because an extract that has outlived it has another parent. */
 static bool write_spec(Job *job, const Connection *connection, const char *folder, Error *err)
 {
-    int64_t idle_ms =
-        document_duration_ms(job->spec.table, "extract.snapshot_idle", DEFAULT_IDLE_MS);
+    int64_t idle_ms = job->table->extract.snapshot_idle_ms;
     int engine = (int)document_integer(job->spec.arguments, "engine", 0);
     SCOPED(document_release)
     json_t *arguments = json_pack("{s:s, s:I, s:i}", "connection", connection->name, "idle_ms",

@@ -6,12 +6,12 @@
 #include "tasks/sources/database/catalogue.h"
 #include "tasks/sources/database/connect.h"
 
-static bool is_wanted(const CatalogueTable *table, const char *pattern, const json_t *exclude)
+static bool is_wanted(const CatalogueTable *table, const char *pattern, TextList exclude)
 {
     if (!catalogue_matches(table, pattern) || (!strchr(pattern, '.') && !table->is_default))
         return false;
-    for (size_t i = 0; i < json_array_size(exclude); i++) {
-        if (catalogue_matches(table, json_string_value(json_array_get(exclude, i))))
+    for (size_t i = 0; i < exclude.count; i++) {
+        if (catalogue_matches(table, exclude.items[i]))
             return false;
     }
     return true;
@@ -27,16 +27,16 @@ static json_t *describe(const CatalogueTable *table)
                      document_new_text(table->written), "key", key);
 }
 
-static bool choose(Catalogue catalogue, const json_t *extract, json_t *chosen, Error *err)
+static bool choose(Catalogue catalogue, const ExtractSettings *extract, json_t *chosen, Error *err)
 {
-    const char *pattern = document_text(extract, "tables", "");
+    const char *pattern = extract->tables;
     SCOPED(document_release) json_t *by_name = json_object();
 
     for (size_t i = 0; i < catalogue.count; i++) {
         const CatalogueTable *table = &catalogue.tables[i];
         const char *namesake = json_string_value(json_object_get(by_name, table->name));
 
-        if (!is_wanted(table, pattern, document_get(extract, "exclude")))
+        if (!is_wanted(table, pattern, extract->exclude))
             continue;
         if (namesake)
             return error_set(
@@ -63,5 +63,5 @@ bool database_list_tables(Job *job, const Connection *connection, json_t *into, 
 
     return session_open(connection, &session, err) &&
            catalogue_read(session, &job->arena, &catalogue, err) &&
-           choose(catalogue, document_get(job->spec.table, "extract"), into, err);
+           choose(catalogue, &job->table->extract, into, err);
 }

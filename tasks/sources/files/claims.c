@@ -38,7 +38,7 @@ static bool read_stated(const Hearing *hearing, const char *capture, ColumnType 
     Spelling spelling = statements->spelling;
 
     *out = value_of(document_text(hearing->statement, capture, NULL));
-    spelling.format = hearing->voucher->date_format;
+    spelling.format = hearing->voucher->settings->format;
     spelling.blank_is_null = false;
     spelling.null_values = (ValueList){0};
     statements->seen_decimal_mark = 0;
@@ -146,7 +146,7 @@ static const char *control_name_at(const Hearing *hearing, const json_t *files, 
 {
     const char *file = document_text(json_array_get(files, index), "name", NULL);
 
-    return file ? drop_control_name(hearing->statements->table, &hearing->manifest->arena, file)
+    return file ? drop_control_name(hearing->statements->extract, &hearing->manifest->arena, file)
                 : NULL;
 }
 

@@ -26,6 +26,7 @@ typedef struct {
 
 typedef struct {
     Store *store;
+    const TableSettings *defaults;
     Arena *arena;
     StoreListing listing;
     Feed *feeds;
@@ -157,7 +158,7 @@ static bool survey_file(Folder *folder, Feed *feed, const StoreObject *file, Err
 {
     FileReaderOptions options = {
         .store = folder->store,
-        .input = {.existing = feed->schema, .arena = folder->arena},
+        .input = {.table = folder->defaults, .existing = feed->schema, .arena = folder->arena},
     };
     SCOPED(file_reader_release) FileReader reader = {0};
     SCOPED(buffer_release) Buffer scratch = {0};
@@ -227,7 +228,7 @@ static bool print_feed(Folder *folder, Feed *feed, const char *connection, Error
 bool files_discover(Job *job, const Connection *connection, Error *err)
 {
     SCOPED(store_release) Store *store = NULL;
-    Folder folder = {.arena = &job->arena};
+    Folder folder = {.defaults = job->table, .arena = &job->arena};
 
     if (!store_open(connection, &store, err) ||
         !store_list(store, &job->arena, "", &folder.listing, err))

@@ -15,7 +15,7 @@ enum { SIMILAR_NAMES_SHOWN = 5 };
 
 typedef struct {
     Store *store;
-    const json_t *table;
+    const ExtractSettings *extract;
     Arena *arena;
     const char *glob;
     Pattern pattern;
@@ -52,16 +52,16 @@ static const char *companion_name(Arena *arena, const char *file, const char *se
                               : name_beside(arena, file, setting);
 }
 
-const char *drop_control_name(const json_t *table, Arena *arena, const char *file)
+const char *drop_control_name(const ExtractSettings *extract, Arena *arena, const char *file)
 {
-    const char *setting = document_text(table, "extract.control.file", NULL);
+    const char *setting = extract->control.file;
 
     return setting ? companion_name(arena, file, setting) : NULL;
 }
 
-bool drop_has_control_per_file(const json_t *table)
+bool drop_has_control_per_file(const ExtractSettings *extract)
 {
-    return is_suffix(document_text(table, "extract.control.file", ""));
+    return extract->control.file && is_suffix(extract->control.file);
 }
 
 static bool is_companion(const char *name, const char *setting)
@@ -89,7 +89,7 @@ static void offer(Finder *finder, const StoreObject *object)
     if (object->is_folder ||
         (finder->pattern.code && !pattern_matches(&finder->pattern, value_of(object->name))) ||
         is_companion(object->name, finder->marker) ||
-        is_companion(object->name, document_text(finder->table, "extract.control.file", NULL)))
+        is_companion(object->name, finder->extract->control.file))
         return;
     if (is_upload(finder, object->name)) {
         finder->upload = object->name;
@@ -243,7 +243,8 @@ static bool check_companions(Finder *finder, Error *err)
     Drop *drop = finder->drop;
 
     for (size_t i = 0; i < drop->count && !drop->lack; i++) {
-        const char *control = drop_control_name(finder->table, finder->arena, drop->files[i].name);
+        const char *control =
+            drop_control_name(finder->extract, finder->arena, drop->files[i].name);
 
         if (finder->marker && !require_marker(finder, drop->files[i].name, err))
             return false;
@@ -254,10 +255,8 @@ static bool check_companions(Finder *finder, Error *err)
 }
 
 /* A pattern must match the whole name, unless it says for itself where it starts or ends. */
-static uint32_t anchoring(const json_t *table)
+static uint32_t anchoring(const char *text)
 {
-    const char *text = document_text(table, "extract.match", "");
-
     return text[0] == '^' || text_ends_with(text, "$") ? 0 : PCRE2_ANCHORED | PCRE2_ENDANCHORED;
 }
 
@@ -272,7 +271,7 @@ static const char *glob_around(Arena *arena, const char *pattern)
 
 static bool find_once(Finder *finder, Error *err)
 {
-    int64_t min_files = MAX(document_integer(finder->table, "extract.min_files", 1), 1);
+    int64_t min_files = finder->extract->min_files;
     Drop *drop = finder->drop;
 
     *drop = (Drop){0};
@@ -286,23 +285,23 @@ static bool find_once(Finder *finder, Error *err)
     return check_companions(finder, err);
 }
 
-bool drop_find(Store *store, const json_t *table, Arena *arena, Drop *out, Error *err)
+bool drop_find(Store *store, const ExtractSettings *extract, Arena *arena, Drop *out, Error *err)
 {
+    const char *match = extract->match ? extract->match : "";
     SCOPED(finder_release)
     Finder finder = {
         .store = store,
-        .table = table,
+        .extract = extract,
         .arena = arena,
-        .glob = document_text(table, "extract.file",
-                              glob_around(arena, document_text(table, "extract.match", ""))),
-        .marker = document_text(table, "extract.ready.marker", NULL),
+        .glob = extract->file ? extract->file : glob_around(arena, match),
+        .marker = extract->ready.marker,
         .drop = out,
     };
 
-    if (!document_get(table, "extract.file") && !document_get(table, "extract.match"))
+    if (!extract->file && !extract->match)
         return error_set(err, ERROR_CONFIG,
                          "extract needs `file` or `match` to read from a folder");
-    if (!pattern_compile(&finder.pattern, table, "extract.match", anchoring(table), err) ||
+    if (!pattern_compile(&finder.pattern, extract->match, "extract.match", anchoring(match), err) ||
         !find_once(&finder, err))
         return false;
 

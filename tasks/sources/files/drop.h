@@ -11,13 +11,13 @@ typedef struct {
 } Drop;
 
 /* By `file`, `match`, `min_files`, `ready.marker` and `control.file`. */
-bool drop_find(Store *store, const json_t *table, Arena *arena, Drop *out, Error *err);
+bool drop_find(Store *store, const ExtractSettings *extract, Arena *arena, Drop *out, Error *err);
 
 /* The name of the control file that speaks for `file`, or NULL if the table has none. */
-const char *drop_control_name(const json_t *table, Arena *arena, const char *file);
+const char *drop_control_name(const ExtractSettings *extract, Arena *arena, const char *file);
 
 /* Whether each file has a control file of its own, rather than one for them all. */
-bool drop_has_control_per_file(const json_t *table);
+bool drop_has_control_per_file(const ExtractSettings *extract);
 
 /* Differs once any of its files does, or once there are others. */
 Label drop_signature(const Drop *drop);

@@ -40,11 +40,10 @@ bool file_reader_open(FileReader *out, const FileReaderOptions *options, const S
         .digest = digest_new(options->wants_file_digest),
     };
     *input = options->input;
-    input->bytes =
-        stream_unpack(stored_file_stream(&out->stored), input->table, input->arena, &unpacked_name);
+    input->bytes = stream_unpack(stored_file_stream(&out->stored), input->table->extract.filter,
+                                 input->arena, &unpacked_name);
     input->content_digest = digest_new(options->wants_content_digest);
-    if (!record_format_for(input->table, unpacked_name, &out->format, err))
-        return false;
+    out->format = record_format_for(input->table->extract.format, unpacked_name);
     return out->format->open(input, &out->records, err) ||
            file_reader_fail(out, out->records ? out->records->number : 0, err);
 }

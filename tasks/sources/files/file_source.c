@@ -33,7 +33,7 @@ typedef struct {
     Arena arena;
 } FileSource;
 
-static bool files_accepts(const Connection *connection, const json_t *table)
+static bool files_accepts(const Connection *connection, const TableSettings *table)
 {
     const Connector *connector = connector_of(connection->url);
 
@@ -48,7 +48,7 @@ static bool files_open(Job *job, const Connection *connection, Source **out, Err
     *out = &files->source;
     files->job = job;
     files->finished = json_array();
-    return statements_open(&files->statements, job->spec.table, err) &&
+    return statements_open(&files->statements, &job->table->extract, err) &&
            store_open(connection, &files->store, err) &&
            drop_await(job, files->store, &files->drop, err);
 }
@@ -78,7 +78,7 @@ static bool leave_out_merged(FileSource *files, const SourceContext *context, Er
     job_warn(job, "%s; only the other files are loaded", err->message);
 
     /* A control file that speaks for them all can only be checked by reading them all. */
-    if (files->statements.control.pattern.code && !drop_has_control_per_file(job->spec.table))
+    if (files->statements.control.pattern.code && !drop_has_control_per_file(&job->table->extract))
         return true;
     size_t kept = 0;
     for (size_t i = 0; i < drop->count; i++)
@@ -101,7 +101,7 @@ static bool files_describe(Source *source, const SourceContext *context, Error *
 
     files->options = (FileReaderOptions){
         .store = files->store,
-        .input = {files->job->spec.table, context->listed, context->existing, &files->arena},
+        .input = {files->job->table, context->listed, context->existing, &files->arena},
         .wants_file_digest = pattern_has_group(&files->statements.control.pattern, "sha256"),
         .wants_content_digest = pattern_has_group(&files->statements.trailer.pattern, "sha256"),
     };

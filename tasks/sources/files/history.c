@@ -47,7 +47,7 @@ bool files_merged_before(Job *job, const SourceContext *context, Store *store, c
     SCOPED(document_release) json_t *earlier = NULL;
 
     *out = json_array();
-    if (!mode_traits(job_table_mode(job))->is_feed || !context->published_files)
+    if (!mode_traits(job->table->mode)->is_feed || !context->published_files)
         return true;
     for (size_t i = 0; i < drop->count; i++)
         json_array_append_new(sizes, json_integer(drop->files[i].bytes));
@@ -84,7 +84,7 @@ static bool differs(Store *store, const StoreObject *file, const json_t *record,
     return true;
 }
 
-bool files_find_resent(Job *job, const Connection *connection, const json_t *table,
+bool files_find_resent(Job *job, const Connection *connection, const TableSettings *table,
                        const Manifest *manifest, const char **name, Error *err)
 {
     SCOPED(store_release) Store *store = NULL;
@@ -93,7 +93,8 @@ bool files_find_resent(Job *job, const Connection *connection, const json_t *tab
     *name = NULL;
     if (json_array_size(manifest->files) == 0)
         return true;
-    if (!store_open(connection, &store, err) || !drop_find(store, table, &job->arena, &drop, err))
+    if (!store_open(connection, &store, err) ||
+        !drop_find(store, &table->extract, &job->arena, &drop, err))
         return false;
     for (size_t i = 0; !drop.lack && !*name && i < drop.count; i++) {
         const StoreObject *file = &drop.files[i];

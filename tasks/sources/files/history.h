@@ -17,5 +17,5 @@ bool files_merged_before(Job *job, const SourceContext *context, Store *store, c
 
 /* The first of the table's files that differs from what `manifest` was made of, or NULL. A drop
  * that is incomplete, as when the sender has cleared it away, has none. */
-bool files_find_resent(Job *job, const Connection *connection, const json_t *table,
+bool files_find_resent(Job *job, const Connection *connection, const TableSettings *table,
                        const Manifest *manifest, const char **name, Error *err);

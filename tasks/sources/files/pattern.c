@@ -1,15 +1,12 @@
 #include "tasks/sources/files/pattern.h"
 
-#include "base/document.h"
-
-bool pattern_compile(Pattern *out, const json_t *table, const char *path, uint32_t options,
-                     Error *err)
+bool pattern_compile(Pattern *out, const char *text, const char *key, uint32_t options, Error *err)
 {
     PCRE2_UCHAR message[256];
     PCRE2_SIZE offset;
     int code;
 
-    out->text = document_text(table, path, NULL);
+    out->text = text;
     if (!out->text)
         return true;
 
@@ -21,7 +18,7 @@ bool pattern_compile(Pattern *out, const json_t *table, const char *path, uint32
     pcre2_compile_context_free(context);
     if (!out->code) {
         pcre2_get_error_message(code, message, sizeof message);
-        return error_set(err, ERROR_CONFIG, "%s: %s, at character %zu", path, message, offset + 1);
+        return error_set(err, ERROR_CONFIG, "%s: %s, at character %zu", key, message, offset + 1);
     }
     out->match = pcre2_match_data_create_from_pattern(out->code, NULL);
     return true;

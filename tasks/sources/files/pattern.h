@@ -2,7 +2,6 @@
 #pragma once
 
 #define PCRE2_CODE_UNIT_WIDTH 8
-#include <jansson.h>
 #include <pcre2.h>
 
 #include "tasks/rows/row.h"
@@ -14,9 +13,8 @@ typedef struct {
     Value subject; /* Of the latest match. */
 } Pattern;
 
-/* `options` are PCRE2's. `out` must be zeroed. */
-bool pattern_compile(Pattern *out, const json_t *table, const char *path, uint32_t options,
-                     Error *err);
+/* `text` is the value of `key`, and may be NULL. `options` are PCRE2's. `out` must be zeroed. */
+bool pattern_compile(Pattern *out, const char *text, const char *key, uint32_t options, Error *err);
 
 bool pattern_matches(Pattern *pattern, Value subject);
 bool pattern_has_group(const Pattern *pattern, const char *name);

@@ -13,7 +13,7 @@ enum { MIN_PAUSE_MS = 500, MAX_PAUSE_MS = 30 * SECOND_MS, PAUSES_PER_WAIT = 10 }
 
 typedef struct {
     Job *job;
-    const json_t *rule;
+    const ReadySettings *rule;
     const char *note_path;
     int64_t now_ms;
     int64_t until_ms;
@@ -24,19 +24,11 @@ typedef struct {
     Label signature;
 } Watch;
 
-static bool read_until(Watch *watch, Error *err)
+static int64_t deadline_ms(const ReadySettings *rule, const AttemptSpec *spec)
 {
-    const char *until = document_text(watch->rule, "until", NULL);
-    const AttemptSpec *spec = &watch->job->spec;
-    int minutes;
-
-    watch->until_ms = NEVER_MS;
-    if (!until)
-        return true;
-    if (!units_parse_time_of_day(until, &minutes, err))
-        return error_prefix(err, "extract.ready.until");
-    watch->until_ms = zone_next_time_of_day(spec->timezone, minutes, spec->scheduled_ms);
-    return true;
+    if (!rule->has_until)
+        return NEVER_MS;
+    return zone_next_time_of_day(spec->timezone, rule->until_minutes, spec->scheduled_ms);
 }
 
 static void recall(Watch *watch, const Drop *drop)
@@ -90,8 +82,7 @@ static bool give_up(Watch *watch, const char *reason, bool may_skip, Error *err)
 
 static bool await_missing(Watch *watch, const Drop *drop, Error *err)
 {
-    bool may_skip = drop->count == 0 && !drop->is_arriving &&
-                    text_equal(document_text(watch->rule, "missing", NULL), "skip");
+    bool may_skip = drop->count == 0 && !drop->is_arriving && watch->rule->missing == MISSING_SKIP;
     int64_t pause_ms = (watch->now_ms - watch->waiting_since_ms) / PAUSES_PER_WAIT;
 
     if (watch->now_ms >= watch->until_ms || (may_skip && watch->until_ms == NEVER_MS))
@@ -104,7 +95,7 @@ static bool await_missing(Watch *watch, const Drop *drop, Error *err)
 static bool await_stable(Watch *watch, Store *store, const Drop *drop, Error *err)
 {
     Arena *arena = &watch->job->arena;
-    int64_t spell_ms = document_duration_ms(watch->rule, "stable_for", 0);
+    int64_t spell_ms = watch->rule->stable_for_ms;
 
     if (watch->now_ms >= watch->unchanged_since_ms + spell_ms)
         return path_remove(watch->note_path, err);
@@ -122,17 +113,16 @@ bool drop_await(Job *job, Store *store, Drop *out, Error *err)
 {
     Watch watch = {
         .job = job,
-        .rule = document_get(job->spec.table, "extract.ready"),
-        .note_path = job_load_folder(job, job_table_name(job),
+        .rule = &job->table->extract.ready,
+        .note_path = job_load_folder(job, job->table->name,
                                      arena_printf(&job->arena, "sighting-%s.json", job->spec.run)),
     };
 
-    if (!drop_find(store, job->spec.table, &job->arena, out, err))
+    if (!drop_find(store, &job->table->extract, &job->arena, out, err))
         return false;
-    if (!watch.rule)
+    if (!watch.rule->is_set)
         return !out->lack || error_set(err, ERROR_MISSING, "%s", out->lack);
-    if (!read_until(&watch, err))
-        return false;
+    watch.until_ms = deadline_ms(watch.rule, &job->spec);
     watch.now_ms = clock_now_ms();
     recall(&watch, out);
     return out->lack ? await_missing(&watch, out, err) : await_stable(&watch, store, out, err);

@@ -13,18 +13,19 @@ enum { MAX_CONTROL_SIZE = MIB, MAX_SUMMED_DIGITS = 28 };
 
 static const char *const captures[] = {"rows", "sum", "sha256", "date"};
 
-bool statements_open(Statements *out, const json_t *table, Error *err)
+bool statements_open(Statements *out, const ExtractSettings *extract, Error *err)
 {
-    out->table = table;
-    out->trailer.setting = "extract.trailer";
-    out->control.setting = "extract.control";
-    if (!pattern_compile(&out->trailer.pattern, table, "extract.trailer.match", 0, err) ||
-        !pattern_compile(&out->control.pattern, table, "extract.control.match", PCRE2_MULTILINE,
-                         err))
+    out->extract = extract;
+    out->trailer = (Voucher){.key = "extract.trailer", .settings = &extract->trailer};
+    out->control = (Voucher){.key = "extract.control", .settings = &extract->control};
+    if (!pattern_compile(&out->trailer.pattern, extract->trailer.match, "extract.trailer.match", 0,
+                         err) ||
+        !pattern_compile(&out->control.pattern, extract->control.match, "extract.control.match",
+                         PCRE2_MULTILINE, err))
         return false;
-    if (document_get(table, "extract.trailer") && !out->trailer.pattern.code)
+    if (extract->trailer.is_set && !out->trailer.pattern.code)
         return error_set(err, ERROR_CONFIG, "extract.trailer needs a `match`");
-    if (!document_get(table, "extract.control.file") != !out->control.pattern.code)
+    if (!extract->control.file != !out->control.pattern.code)
         return error_set(err, ERROR_CONFIG, "extract.control needs both `file` and `match`");
     return true;
 }
@@ -41,12 +42,10 @@ static const Column *only_column_of(Schema schema, TypeKind kind)
     return found;
 }
 
-static bool choose_column(const Statements *statements, Voucher *voucher, Schema schema, Error *err)
+static bool choose_column(Voucher *voucher, Schema schema, Error *err)
 {
-    const json_t *settings = document_get(statements->table, voucher->setting);
-    const char *name = document_text(settings, "column", NULL);
+    const char *name = voucher->settings->column;
 
-    voucher->date_format = document_text(settings, "format", NULL);
     if (!pattern_has_group(&voucher->pattern, "sum"))
         return true;
     voucher->summed = name ? schema_column(schema, name) : only_column_of(schema, TYPE_DECIMAL);
@@ -58,7 +57,7 @@ static bool choose_column(const Statements *statements, Voucher *voucher, Schema
         return error_set(err, ERROR_CONFIG,
                          "%s captures a sum, so %s.column must name the integer or decimal(p,s) "
                          "column that it totals",
-                         voucher->setting, voucher->setting);
+                         voucher->key, voucher->key);
     voucher->summed_index = (size_t)(voucher->summed - schema.columns);
     return true;
 }
@@ -68,8 +67,8 @@ bool statements_choose_columns(Statements *statements, const Source *source, Err
     statements->spelling = source->spelling;
     if (source->spelling.seen_decimal_mark)
         statements->spelling.seen_decimal_mark = &statements->seen_decimal_mark;
-    return choose_column(statements, &statements->trailer, source->schema, err) &&
-           choose_column(statements, &statements->control, source->schema, err);
+    return choose_column(&statements->trailer, source->schema, err) &&
+           choose_column(&statements->control, source->schema, err);
 }
 
 /* A value that cannot be read adds nothing. If the sender counted it, the claim then fails. */

@@ -9,15 +9,15 @@
 
 /* One of `trailer` and `control`. */
 typedef struct {
-    const char *setting;
+    const char *key;
+    const ControlSettings *settings;
     Pattern pattern;
-    const char *date_format;
     const Column *summed; /* NULL unless the pattern captures a sum. */
     size_t summed_index;
 } Voucher;
 
 typedef struct {
-    const json_t *table;
+    const ExtractSettings *extract;
     Voucher trailer;
     Voucher control;
     Spelling spelling;
@@ -26,7 +26,7 @@ typedef struct {
 } Statements;
 
 /* `out` must be zeroed; release it either way. */
-bool statements_open(Statements *out, const json_t *table, Error *err);
+bool statements_open(Statements *out, const ExtractSettings *extract, Error *err);
 
 /* Once the source's types are final. */
 bool statements_choose_columns(Statements *statements, const Source *source, Error *err);

@@ -15,7 +15,7 @@ static const char *without_extension(Arena *arena, const char *name)
     return dot ? arena_copy_bytes(arena, name, (size_t)(dot - name)) : name;
 }
 
-Stream *stream_unpack(Stream *stored, const json_t *table, Arena *arena, const char **name)
+Stream *stream_unpack(Stream *stored, const char *filter, Arena *arena, const char **name)
 {
     static const struct {
         const char *extension;
@@ -24,11 +24,10 @@ Stream *stream_unpack(Stream *stored, const json_t *table, Arena *arena, const c
         {".gz", stream_gunzip},   {".gzip", stream_gunzip}, {".zst", stream_unzstd},
         {".zstd", stream_unzstd}, {".zip", stream_unzip},
     };
-    const char *command = document_text(table, "extract.filter", NULL);
     Stream *stream = stored;
 
-    if (command) {
-        stream = stream_filter(stream, command);
+    if (filter) {
+        stream = stream_filter(stream, filter);
         *name = without_extension(arena, *name);
     }
     for (size_t i = 0; i < COUNT_OF(packagings); i++) {

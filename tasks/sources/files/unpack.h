@@ -1,11 +1,10 @@
 /* From a stored file to its contents. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/arena.h"
 #include "tasks/rows/stream.h"
 
-/* Takes over `stored`. Applies `filter`, and then undoes the packaging that the name implies; gives
- * `stored` itself if there is neither. `*name` becomes that of what was packed. */
-Stream *stream_unpack(Stream *stored, const json_t *table, Arena *arena, const char **name);
+/* Takes over `stored`. Applies `filter` unless that is NULL, and then undoes the packaging that the
+ * name implies; gives `stored` itself if there is neither. `*name` becomes that of what was packed.
+ */
+Stream *stream_unpack(Stream *stored, const char *filter, Arena *arena, const char **name);

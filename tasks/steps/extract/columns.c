@@ -2,27 +2,18 @@
 
 #include <strings.h>
 
-#include "base/document.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "tasks/rows/schema.h"
 
-bool columns_listed(Job *job, Schema *out, Error *err)
+Schema columns_listed(const TableSettings *table, Arena *arena)
 {
-    json_t *listed = document_get(job->spec.table, "columns");
-    const char *name;
-    json_t *settings;
+    ColumnSettingsList listed = table->columns;
+    Schema schema = {arena_new(arena, listed.count, sizeof(Column)), listed.count};
 
-    *out = (Schema){arena_new(&job->arena, json_object_size(listed), sizeof(Column)), 0};
-    json_object_foreach (listed, name, settings) {
-        Column *column = &out->columns[out->count++];
-        const char *type = document_text(settings, "type", NULL);
-
-        column->name = name;
-        if (type && !column_type_parse(type, &column->type, err))
-            return error_prefix(err, "column %s", name);
-    }
-    return true;
+    for (size_t i = 0; i < listed.count; i++)
+        schema.columns[i] = (Column){.name = listed.items[i].name, .type = listed.items[i].type};
+    return schema;
 }
 
 static bool check_names(const SourceContext *context, Schema source, Error *err)
@@ -45,17 +36,30 @@ static bool check_names(const SourceContext *context, Schema source, Error *err)
     return true;
 }
 
-/* Whether a setting that holds a column's name, or a list of them, has this one. */
-static bool is_named_by(const Job *job, const char *path, const char *name)
+static bool is_among(TextList names, const char *name)
 {
-    json_t *setting = document_get(job->spec.table, path);
-    size_t i;
-    json_t *item;
-
-    json_array_foreach (setting, i, item)
-        if (json_is_string(item) && strcasecmp(json_string_value(item), name) == 0)
+    for (size_t i = 0; i < names.count; i++)
+        if (strcasecmp(names.items[i], name) == 0)
             return true;
-    return json_is_string(setting) && strcasecmp(json_string_value(setting), name) == 0;
+    return false;
+}
+
+/* Whether it says which row a change is to, or what kind of change. */
+static bool is_control_column(const TableSettings *table, const char *name)
+{
+    const ChangesSettings *changes = &table->changes;
+
+    return is_among(table->key, name) || (changes->op && strcasecmp(changes->op, name) == 0) ||
+           is_among(changes->order_by, name) || is_among(changes->old_key, name) ||
+           is_among(changes->metadata, name);
+}
+
+static bool orders_duplicates(const DedupeSettings *dedupe, const char *name)
+{
+    for (size_t i = 0; i < dedupe->order_by.count; i++)
+        if (strcasecmp(dedupe->order_by.items[i].column, name) == 0)
+            return true;
+    return false;
 }
 
 static void choose_name_and_type(const SourceContext *context, Column *column)
@@ -74,31 +78,28 @@ static void choose_name_and_type(const SourceContext *context, Column *column)
 static void add_column(const Job *job, const Source *source, const Column *column, ColumnPlan *plan)
 {
     size_t from = (size_t)(column - source->schema.columns);
-    json_t *settings = json_object_get(document_get(job->spec.table, "columns"), column->name);
+    ColumnSettings settings = table_column(job->table, column->name);
+    const char *source_format = source->formats ? source->formats[from] : NULL;
 
     plan->rules[plan->schema.count] = (ColumnRule){
         .from = from,
-        .format = document_text(settings, "format", source->formats ? source->formats[from] : NULL),
-        .max_bytes = (size_t)document_size(settings, "max_bytes", 0),
-        .truncates = text_equal(document_text(settings, "overflow", NULL), "truncate"),
+        .format = settings.format ? settings.format : source_format,
+        .max_bytes = (size_t)settings.max_bytes,
+        .truncates = settings.overflow == OVERFLOW_TRUNCATE,
     };
     plan->limits_sizes |= plan->rules[plan->schema.count].max_bytes > 0;
     plan->schema.columns[plan->schema.count++] = *column;
 }
 
-/* Of a column that the target lacks. One that only steers the load is needed all the same. */
+/* Of a column that the target lacks. One that the load itself uses is needed all the same. */
 static bool is_left_out(const Job *job, const SourceContext *context, Column *column)
 {
-    static const char *const steering[] = {"key", "changes.op", "changes.order_by",
-                                           "changes.old_key", "changes.metadata"};
+    const TableSettings *table = job->table;
 
     if (context->existing.count == 0 || column->staging_only ||
-        !text_equal(document_text(job->spec.table, "new_columns", NULL), "ignore"))
+        table->new_columns != NEW_COLUMNS_IGNORE || is_control_column(table, column->name))
         return false;
-    for (size_t i = 0; i < COUNT_OF(steering); i++)
-        if (is_named_by(job, steering[i], column->name))
-            return false;
-    column->staging_only = is_named_by(job, "validate-counts.dedupe.order_by", column->name);
+    column->staging_only = orders_duplicates(&table->validate.dedupe, column->name);
     return !column->staging_only;
 }
 

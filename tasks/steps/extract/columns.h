@@ -17,7 +17,7 @@ typedef struct {
 } ColumnPlan;
 
 /* The table's `columns`. */
-bool columns_listed(Job *job, Schema *out, Error *err);
+Schema columns_listed(const TableSettings *table, Arena *arena);
 
 /* Also writes the chosen types into the source's schema. */
 bool columns_plan(Job *job, const SourceContext *context, Source *source, ColumnPlan *out,

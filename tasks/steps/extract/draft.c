@@ -14,7 +14,7 @@ enum { DRAFT_FORMAT = 1, LOAD_ID_RANDOM_BYTES = 8 };
 
 static const char *note_path_of(Job *job)
 {
-    return job_load_folder(job, job_table_name(job),
+    return job_load_folder(job, job->table->name,
                            arena_printf(&job->arena, "unfinished-%s.json", job->spec.run));
 }
 
@@ -63,7 +63,7 @@ static const char *new_load_id(Job *job)
 void draft_begin(Draft *draft, Job *job)
 {
     *draft = (Draft){.job = job, .load_id = new_load_id(job), .note_path = note_path_of(job)};
-    draft->folder = job_load_folder(job, job_table_name(job), draft->load_id);
+    draft->folder = job_load_folder(job, job->table->name, draft->load_id);
     draft->earlier = read_note(draft->note_path);
 }
 
@@ -161,7 +161,7 @@ bool draft_take_over(Draft *draft, Error *err)
 {
     const char *load_id = document_text(draft->earlier, "load_id", NULL);
     const char *folder =
-        load_id ? job_load_folder(draft->job, job_table_name(draft->job), load_id) : NULL;
+        load_id ? job_load_folder(draft->job, draft->job->table->name, load_id) : NULL;
     json_t *checkpoint = json_object_get(draft->earlier, "checkpoint");
     bool resumes =
         draft->recipe && text_equal(document_text(checkpoint, "recipe", NULL), draft->recipe) &&

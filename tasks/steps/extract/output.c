@@ -4,15 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/document.h"
 #include "tasks/rows/schema.h"
 
 #define SEQUENCE_COLUMN "_seq"
 
 bool output_schema(Job *job, const PartFormat *format, Schema rows, Schema *out, Error *err)
 {
-    bool is_numbered =
-        rows.count < format->min_columns || document_get(job->spec.table, "validate-counts.dedupe");
+    bool is_numbered = rows.count < format->min_columns || job->table->validate.dedupe.is_set;
 
     *out = rows;
     if (!is_numbered)

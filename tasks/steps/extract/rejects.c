@@ -1,31 +1,27 @@
 #include "tasks/steps/extract/rejects.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/document.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "tasks/rows/value.h"
 
 enum { RECORD_KEPT_BYTES = 64 * KIB };
 
 void rejects_open(Rejects *rejects, Job *job, const char *load_folder)
 {
-    const char *text = document_text(job->spec.table, "extract.max_rejected", NULL);
+    RowLimit limit = job->table->extract.max_rejected;
 
     *rejects = (Rejects){
         .path = path_resolve(&job->arena, load_folder, REJECTS_FILE),
-        .max_count = document_integer(job->spec.table, "extract.max_rejected", 0),
-        .max_percent = -1,
+        .limit = limit,
+        .max_count = limit.count,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    if (text && !text_to_integer(text, &rejects->max_count)) {
-        rejects->max_percent = strtod(text, NULL);
-        rejects->max_count = rejects->max_percent > 0 ? INT64_MAX : 0;
-    }
+    if (limit.is_percentage)
+        rejects->max_count = limit.percent > 0 ? INT64_MAX : 0;
 }
 
 static json_t *record_to_json(Value record)
@@ -95,13 +91,13 @@ bool rejects_conclude(Rejects *rejects, int64_t source_rows, Error *err)
 
     if (!rejects_sync(rejects, &size, err))
         return false;
-    if (rejects->max_percent < 0 ||
-        (double)rejects->count * 100 <= rejects->max_percent * (double)source_rows)
+    if (!rejects->limit.is_percentage ||
+        !row_limit_is_exceeded(rejects->limit, rejects->count, source_rows))
         return true;
     return error_set(
         err, ERROR_DATA,
         "%s of %s rows are bad, more than the %g%% that extract.max_rejected allows: %s",
-        units_count(rejects->count).text, units_count(source_rows).text, rejects->max_percent,
+        units_count(rejects->count).text, units_count(source_rows).text, rejects->limit.percent,
         rejects->first.message);
 }
 

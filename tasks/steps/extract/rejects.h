@@ -13,8 +13,8 @@ enum { REJECTS_FORMAT = 1 };
 
 typedef struct {
     const char *path;
-    int64_t max_count;
-    double max_percent; /* Negative unless the limit is a percentage. */
+    RowLimit limit;
+    int64_t max_count; /* While reading, when a percentage cannot be judged yet. */
     pthread_mutex_t lock;
     FILE *file; /* From the first. */
     int64_t count;

@@ -18,7 +18,8 @@ typedef struct {
     Buffer heard;
     const char *const *answers;
     ColumnType described;
-    json_t *extract;
+    json_t *settings;
+    const ExtractSettings *extract;
     Query query;
     Error err;
 } Script;
@@ -50,11 +51,15 @@ static void script_start(Script *script, const char *extract, const char *const 
 {
     static const SessionDriver driver = {
         .execute = script_execute, .describe = script_describe, .read = script_read};
+    const TableSettings *table;
     const char *scn;
 
     script->session = (Session){&driver, odbc_oracle.dialect, "Oracle", odbc_oracle.as_text};
     script->answers = answers;
-    script->extract = json_loads(extract, 0, NULL);
+    script->settings = json_pack("{so}", "extract", json_loads(extract, 0, NULL));
+    json_object_set_new(json_object_get(script->settings, "extract"), "from", json_string("erp"));
+    assert_true(table_settings_read(script->settings, &script->arena, &table, &script->err));
+    script->extract = &table->extract;
     assert_true(snapshot_take(&script->session, &script->arena, &scn, &script->err));
     assert_true(query_init(&script->query, &script->session, script->extract, scn, &script->arena,
                            &script->err));
@@ -64,7 +69,7 @@ static void script_release(Script *script)
 {
     arena_release(&script->arena);
     buffer_release(&script->heard);
-    json_decref(script->extract);
+    json_decref(script->settings);
 }
 
 TEST(every_chunk_and_the_count_name_one_scn)
