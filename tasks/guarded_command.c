@@ -16,7 +16,7 @@
 
 enum { CHECK_EVERY_NS = 250 * 1000 * 1000, EXIT_NOT_STARTED = 127 };
 
-/* A host that is cut off hangs in its look at the ticket, and an NFS server gives its lock away
+/* A host that is cut off hangs as it reads the ticket, and an NFS server gives its lock away
  * after 90 s. The command must be dead by then. */
 enum { LONGEST_CHECK_S = 60 };
 
@@ -34,7 +34,8 @@ static bool has_ended(pid_t leader)
 }
 
 /* Returns whether the command ended by itself. */
-static bool attend(const Ticket *ticket, pid_t leader, const sigset_t *heard, timer_t watchdog)
+static bool wait_while_valid(const Ticket *ticket, pid_t leader, const sigset_t *awaited,
+                             timer_t watchdog)
 {
     bool was_stopped = false;
 
@@ -42,7 +43,7 @@ static bool attend(const Ticket *ticket, pid_t leader, const sigset_t *heard, ti
         timer_settime(watchdog, 0, &(struct itimerspec){.it_value.tv_sec = LONGEST_CHECK_S}, NULL);
         if (!ticket_is_valid(ticket))
             return false;
-        if (sigtimedwait(heard, NULL, &(struct timespec){.tv_nsec = CHECK_EVERY_NS}) == SIGTERM) {
+        if (sigtimedwait(awaited, NULL, &(struct timespec){.tv_nsec = CHECK_EVERY_NS}) == SIGTERM) {
             was_stopped = true;
             kill(-leader, SIGTERM);
         }
@@ -50,7 +51,7 @@ static bool attend(const Ticket *ticket, pid_t leader, const sigset_t *heard, ti
     return !was_stopped;
 }
 
-static bool watch_over(const Ticket *ticket, pid_t leader, const sigset_t *heard)
+static bool wait_with_watchdog(const Ticket *ticket, pid_t leader, const sigset_t *awaited)
 {
     struct sigevent alarm = {
         .sigev_notify = SIGEV_THREAD,
@@ -64,13 +65,13 @@ static bool watch_over(const Ticket *ticket, pid_t leader, const sigset_t *heard
         return false;
     }
 
-    bool has_ended_by_itself = attend(ticket, leader, heard, watchdog);
+    bool has_ended_by_itself = wait_while_valid(ticket, leader, awaited, watchdog);
 
     timer_delete(watchdog);
     return has_ended_by_itself;
 }
 
-static pid_t start(char *const *command, const sigset_t *heard)
+static pid_t start(char *const *command, const sigset_t *awaited)
 {
     pid_t leader = fork();
 
@@ -80,7 +81,7 @@ static pid_t start(char *const *command, const sigset_t *heard)
     if (leader > 0)
         return leader;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigprocmask(SIG_UNBLOCK, heard, NULL);
+    sigprocmask(SIG_UNBLOCK, awaited, NULL);
     execv(command[0], command);
     log_error("cannot start %s: %m", command[0]);
     _exit(EXIT_NOT_STARTED);
@@ -97,23 +98,23 @@ static bool may_be_cancelled(void)
 
 static bool run(const Ticket *ticket, char *const *command, Error *err)
 {
-    sigset_t heard;
+    sigset_t awaited;
     int status = 0;
 
-    sigemptyset(&heard);
-    sigaddset(&heard, SIGCHLD);
-    sigaddset(&heard, SIGTERM);
-    sigaddset(&heard, SIGCONT);
-    sigprocmask(SIG_BLOCK, &heard, NULL);
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGCHLD);
+    sigaddset(&awaited, SIGTERM);
+    sigaddset(&awaited, SIGCONT);
+    sigprocmask(SIG_BLOCK, &awaited, NULL);
 
-    pid_t leader = start(command, &heard);
+    pid_t leader = start(command, &awaited);
 
     if (leader < 0)
         return error_from_errno(err, "cannot start %s", command[0]);
 
-    sigdelset(&heard, SIGCONT); /* It stays pending. */
+    sigdelset(&awaited, SIGCONT); /* It stays pending. */
 
-    bool has_ended_by_itself = watch_over(ticket, leader, &heard);
+    bool has_ended_by_itself = wait_with_watchdog(ticket, leader, &awaited);
 
     kill(-leader, SIGKILL);
     waitpid(leader, &status, 0);

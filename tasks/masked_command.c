@@ -22,23 +22,23 @@ enum {
 
 typedef struct {
     int output;
-    Buffer unsure; /* Read, but perhaps the start of a secret. */
+    Buffer pending; /* Read, but perhaps the start of a secret. */
 } Relay;
 
 /* Returns false at the end of the output. A full disk loses the piece, and not the command. */
 static bool relay_piece(Relay *relay, bool is_last)
 {
     SCOPED(buffer_release) Buffer masked = {0};
-    Buffer *unsure = &relay->unsure;
-    ssize_t got = read(relay->output, buffer_reserve(unsure, PIECE_SIZE), PIECE_SIZE);
+    Buffer *pending = &relay->pending;
+    ssize_t got = read(relay->output, buffer_reserve(pending, PIECE_SIZE), PIECE_SIZE);
     Error ignored;
 
-    unsure->size += (size_t)MAX(got, 0);
+    pending->size += (size_t)MAX(got, 0);
 
-    size_t used = secret_mask_piece(&masked, unsure->bytes, unsure->size, !is_last);
+    size_t used = secret_mask_piece(&masked, pending->bytes, pending->size, !is_last);
 
-    unsure->size -= used;
-    memmove(unsure->bytes, unsure->bytes + used, unsure->size);
+    pending->size -= used;
+    memmove(pending->bytes, pending->bytes + used, pending->size);
     file_write(STDERR_FILENO, masked.bytes, masked.size, "the log", &ignored);
     return got != 0;
 }
@@ -55,7 +55,7 @@ static void relay_until_exit(int output, pid_t pid)
         poll(watched, COUNT_OF(watched), -1);
     while (!watched[EXIT].revents && relay_piece(&relay, false));
     relay_piece(&relay, true);
-    buffer_release(&relay.unsure);
+    buffer_release(&relay.pending);
 }
 
 static void become_command(char *const *command, int output, const sigset_t *stops)
@@ -68,7 +68,7 @@ static void become_command(char *const *command, int output, const sigset_t *sto
     _exit(EXIT_NOT_STARTED);
 }
 
-/* A stop is sent to the whole group: the command answers it, and its last words are still kept. */
+/* A stop is sent to the whole group: the command answers it, and its last output is still kept. */
 static pid_t start(char *const *command, int *output)
 {
     sigset_t stops;

@@ -21,7 +21,7 @@ static void on_signal(int number)
 
 void stop_listen(void)
 {
-    /* No SA_RESTART: a sleep between two looks at a remote job should end at once. */
+    /* No SA_RESTART: a sleep between two polls of a remote job should end at once. */
     struct sigaction action = {.sa_handler = on_signal};
 
     sigaction(SIGTERM, &action, NULL);

@@ -1,4 +1,4 @@
-/* Holds this process's traffic to the rate that the engine leases to it. Thread-safe. */
+/* Throttles this process's traffic to the rate that the engine leases to it. Thread-safe. */
 #pragma once
 
 #include <stddef.h>

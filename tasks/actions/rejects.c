@@ -4,7 +4,7 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "tasks/actions.h"
-#include "tasks/steps/extract/draft.h"
+#include "tasks/steps/extract/unfinished_load.h"
 
 static void stream_close(FILE **file)
 {
@@ -55,7 +55,7 @@ static bool print_all(FILE *file, const char *path, bool as_json, Error *err)
 bool action_rejects(Job *job, Error *err)
 {
     const char *table = job->table->name;
-    const char *unfinished = draft_unfinished_load(job);
+    const char *unfinished = unfinished_load_id(job);
     const char *load_id = unfinished ? unfinished : job->spec.load_id;
 
     if (!load_id)

@@ -1,6 +1,7 @@
 /* The one way to speak HTTP. TLS is always verified, redirects are never followed, a silent server
- * is given up on, and what may pass is tried again with back-off. Messages hold no header, query or
- * body of a request. A client is for one thread at a time, and keeps its connections open. */
+ * is given up on, and a transient failure is tried again with back-off. Messages hold no header,
+ * query or body of a request. A client is for one thread at a time, and keeps its connections open.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -24,8 +25,8 @@ struct HttpTokens {
 HttpClient *http_client_new(const json_t *settings, HttpTokens *tokens);
 void http_client_release(HttpClient **client);
 
-/* True when the server's last word arrived, whatever its status. `response` must be zeroed or hold
- * an earlier reply, and is to be released either way. */
+/* True when the server's final reply arrived, whatever its status. `response` must be zeroed or
+ * hold an earlier reply, and is to be released either way. */
 bool http_send(HttpClient *client, const HttpRequest *request, HttpResponse *response, Error *err);
 
 /* As http_send, but any status outside 2xx fails as http_refusal does. */

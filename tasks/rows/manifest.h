@@ -61,7 +61,7 @@ typedef struct {
     int64_t source_bytes;
     int64_t rejected_rows;
     int64_t withheld_rows; /* Read but not shipped: unchanged, superseded or replayed. */
-    int64_t added_rows;    /* Shipped but not read: the marks of deleted rows. */
+    int64_t added_rows;    /* Shipped but not read: the markers of deleted rows. */
     int64_t rows;          /* In the parts. */
 
     Schema schema;
@@ -70,7 +70,7 @@ typedef struct {
     size_t part_count;
     Delta delta;
 
-    /* The source's other statements about itself, which validate-counts holds the load to:
+    /* The source's control totals, which validate-counts checks the load against:
      * [{"what": "sum of amount", "where": "claims.ctl:1", "stated": "10.50", "found": "10.50"}]. */
     json_t *claims;
 

@@ -1,7 +1,7 @@
 #include "tasks/rows/normalise.h"
 
 #include "base/text.h"
-#include "tasks/rows/normalise/plain.h"
+#include "tasks/rows/normalise/fast_path.h"
 #include "tasks/rows/normalise/types.h"
 #include "tasks/rows/value.h"
 
@@ -37,7 +37,7 @@ static bool normalise_boolean(Value *value, Error *err)
 bool value_normalise(Value *value, ColumnType type, const Spelling *spelling, Buffer *scratch,
                      Error *err)
 {
-    if (value_is_plain(*value, type, spelling))
+    if (value_is_canonical_fast(*value, type, spelling))
         return true;
     if (type.kind == TYPE_TEXT || type.kind == TYPE_UNKNOWN)
         return check_text(*value, err);
@@ -63,9 +63,16 @@ bool value_normalise(Value *value, ColumnType type, const Spelling *spelling, Bu
         return normalise_float(value, type, spelling, scratch, err);
     case TYPE_BOOLEAN:
         return normalise_boolean(value, err);
-    default:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
         return normalise_datetime(value, type, spelling, scratch, err);
+    case TYPE_UNKNOWN:
+    case TYPE_TEXT:
+    case TYPE_BYTES:
+        break; /* Never trimmed, so dealt with above. */
     }
+    return true;
 }
 
 bool value_fits(Value value, ColumnType type)

@@ -6,16 +6,16 @@
 #include "tasks/rows/value.h"
 
 /* A value's first byte is its size, or one of these. */
-enum { MARK_LONG = 253, MARK_ABSENT = 254, MARK_NULL = 255 };
+enum { TAG_LONG = 253, TAG_ABSENT = 254, TAG_NULL = 255 };
 
 static char *pack_value(char *at, Value value)
 {
     if (!value.bytes || value_is_absent(value)) {
-        *at = (char)(value.bytes ? MARK_ABSENT : MARK_NULL);
+        *at = (char)(value.bytes ? TAG_ABSENT : TAG_NULL);
         return at + 1;
     }
-    *at++ = (char)MIN(value.size, MARK_LONG);
-    if (value.size >= MARK_LONG) {
+    *at++ = (char)MIN(value.size, TAG_LONG);
+    if (value.size >= TAG_LONG) {
         uint64_t size = htole64(value.size);
 
         at = mempcpy(at, &size, sizeof size);
@@ -40,14 +40,14 @@ void row_pack(Buffer *into, const Value *row, const size_t *positions, size_t co
 void row_unpack(const char *packed, Value *row, const size_t *positions, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        uint8_t mark = (uint8_t)*packed++;
-        uint64_t size = mark;
+        uint8_t tag = (uint8_t)*packed++;
+        uint64_t size = tag;
 
-        if (mark > MARK_LONG) {
-            row[positions[i]] = mark == MARK_NULL ? (Value){0} : VALUE_ABSENT;
+        if (tag > TAG_LONG) {
+            row[positions[i]] = tag == TAG_NULL ? (Value){0} : VALUE_ABSENT;
             continue;
         }
-        if (mark == MARK_LONG) {
+        if (tag == TAG_LONG) {
             memcpy(&size, packed, sizeof size);
             size = le64toh(size);
             packed += sizeof size;

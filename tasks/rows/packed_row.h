@@ -1,5 +1,6 @@
-/* Values as one run of bytes, to hash or to set aside. Different rows never pack alike: each value
- * is preceded by its size, and NULL, absent and empty all differ. Baselines depend on this form. */
+/* Values as one run of bytes, to hash or to keep on disk. Different rows never pack alike: each
+ * value is preceded by its size, and NULL, absent and empty all differ. Baselines depend on this
+ * form. */
 #pragma once
 
 #include "base/buffer.h"

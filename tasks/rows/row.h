@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const char *name;
     ColumnType type;
-    bool staging_only; /* Steers the publish, and never reaches the target. */
+    bool staging_only; /* Is used by the publish, and never reaches the target. */
 } Column;
 
 typedef struct {

@@ -90,9 +90,13 @@ HOT Sum share_of_sum(Value value, ColumnType type)
         return datetime_microseconds(&datetime);
     case TYPE_BYTES:
         return value_bytes_size(value);
-    default:
+    case TYPE_UNKNOWN:
+    case TYPE_TEXT:
         return value.size;
+    case TYPE_FLOAT:
+        break; /* It has a range instead. */
     }
+    return 0;
 }
 
 static void widen(Tally *tally, double minimum, double maximum)

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "tasks/rows/datetime.h"
 
-const char value_absent_mark[] = "";
+const char value_absent_sentinel[] = "";
 
 Value value_of(const char *text)
 {
@@ -178,9 +178,15 @@ int value_compare(TypeKind kind, Value a, Value b)
         return compare_floats(value_float(a), value_float(b));
     case TYPE_BYTES:
         return compare_decoded(a, b);
-    default:
-        return compare_bytes(a, b);
+    case TYPE_UNKNOWN:
+    case TYPE_TEXT:
+    case TYPE_BOOLEAN:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        break; /* Their canonical texts sort as they do. */
     }
+    return compare_bytes(a, b);
 }
 
 Value value_cut_text(Value value, size_t limit)

@@ -10,12 +10,12 @@
 
 /* A change that does not mention a column gives this in place of its value. It passes the checks
  * untouched, and a reducer must replace it before the row reaches the parts. */
-extern const char value_absent_mark[];
-#define VALUE_ABSENT ((Value){value_absent_mark, 0})
+extern const char value_absent_sentinel[];
+#define VALUE_ABSENT ((Value){value_absent_sentinel, 0})
 
 static inline bool value_is_absent(Value value)
 {
-    return value.bytes == value_absent_mark;
+    return value.bytes == value_absent_sentinel;
 }
 
 static inline bool value_equal(Value a, Value b)
@@ -53,8 +53,8 @@ void value_add_datetime(Buffer *into, TypeKind kind, int64_t microseconds);
 size_t value_bytes_size(Value value);
 void value_add_bytes(Buffer *into, Value value);
 
-/* The digits that a value needs, so that it can be held against a narrower column. For an integer
- * or a decimal: `whole` without leading zeros and `fraction` without trailing ones. For a
+/* The digits that a value needs, so that it can be checked against a narrower column. For an
+ * integer or a decimal: `whole` without leading zeros and `fraction` without trailing ones. For a
  * timestamp, `fraction` is that of its seconds. */
 typedef struct {
     int whole;

@@ -28,7 +28,7 @@ typedef struct {
     bool ended;     /* Nothing more will come into view. */
     char last_byte; /* That the stream has given, or 0. */
     Buffer buffer;
-    bool failed; /* The stream did. That is told once the lines before the failure are used. */
+    bool failed; /* The stream did. That is reported once the lines before the failure are used. */
     Error failure;
 } Window;
 

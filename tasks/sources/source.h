@@ -2,8 +2,8 @@
  *
  *   open       connect, and find out whether there is anything to read yet
  *   describe   take a snapshot, and name the columns and the lanes
- *   read       once per lane, each on a thread of its own
- *   conclude   the source's last word, for the manifest
+ *   read       once on each of those threads
+ *   conclude   complete the manifest
  *   close
  *
  * Everything but `read` runs on the main thread. A driver's state begins with a Source. */
@@ -44,16 +44,16 @@ typedef struct {
     Schema schema;
     const char **formats; /* Per column, unless `columns` gives one: see Spelling. May be NULL. */
     Spelling spelling;    /* What all of its values have in common. */
-    size_t lane_count;
+    size_t thread_count;
     const char *name; /* Where its columns are named, for messages: "claims.csv:1". May be NULL. */
 } Source;
 
-/* One stream of rows into the load. */
-typedef struct Lane Lane;
-struct Lane {
+/* Takes the rows that one thread reads. */
+typedef struct SourceSink SourceSink;
+struct SourceSink {
     /* Takes one value per column of the source, in any spelling that value_normalise accepts. It
-     * checks them, sets a bad row aside or fails with its place, and reports the rows' progress. It
-     * also fails once another lane has, so a reader need only stop when it is told to. */
+     * checks them, rejects a bad row or fails with its place, and reports the rows' progress. It
+     * also fails once another thread has, so a reader need only stop when it is told to. */
     RowSink sink;
 
     /* For messages and rejects, a reader of files keeps these at the row that it is about to put.
@@ -63,8 +63,8 @@ struct Lane {
     Value record; /* As it was written. */
 
     /* Counts a record that cannot be made into a row, for the reason that is already in `err`.
-     * Returns true if the table's max_rejected lets it be set aside. */
-    bool (*reject)(Lane *lane, Error *err);
+     * Returns true if the table's max_rejected allows one more. */
+    bool (*reject)(SourceSink *into, Error *err);
 };
 
 /* Steps and actions know a source only by what its driver offers here. */
@@ -80,8 +80,9 @@ struct SourceDriver {
 
     bool (*describe)(Source *source, const SourceContext *context, Error *err);
 
-    /* Puts every row of lane `index`, and reports the bytes that it reads through progress.h. */
-    bool (*read)(Source *source, size_t index, Lane *lane, Error *err);
+    /* Puts the rows of thread number `index`, and reports the bytes that it reads through
+     * progress.h. */
+    bool (*read)(Source *source, size_t index, SourceSink *into, Error *err);
 
     /* Sets source_bytes and, where it has them, declared_rows, snapshot, base_load_id, note,
      * claims, files and sync_state. Strings go in the manifest's arena; `claims` and `files` are
@@ -105,8 +106,8 @@ struct SourceDriver {
     bool (*find_resent)(Job *job, const Connection *connection, const TableSettings *table,
                         const Manifest *manifest, const char **name, Error *err);
 
-    /* Both NULL, or the means to go on after an interrupted attempt; only for a single lane.
-     * `bookmark` is called from within the lane's put or reject, and returns a new document that
+    /* Both NULL, or the means to go on after an interrupted attempt; only for a single thread.
+     * `bookmark` is called from within the sink's put or reject, and returns a new document that
      * marks the place after that row, or NULL if there is no returning to it. `resume` is called
      * before `read`, and returns false, having changed nothing, unless the data is the same. */
     json_t *(*bookmark)(Source *source);

@@ -7,7 +7,7 @@
 #include "base/secret.h"
 #include "base/text.h"
 #include "tasks/actions.h"
-#include "tasks/steps/alert/ways.h"
+#include "tasks/steps/alert/channels.h"
 
 /* Shorter values, such as a port, are no secrets, and masking them would garble the message. */
 enum { SHORTEST_SECRET = 6 };
@@ -46,9 +46,9 @@ static const char *scheme_in(Arena *arena, const char *text)
     return text_starts_with(text + length, "://") ? scheme : NULL;
 }
 
-static bool by(Job *job, const char *way)
+static bool record_channel(Job *job, const char *channel)
 {
-    return json_object_set_new(job->result.output, "by", json_string(way)) == 0;
+    return json_object_set_new(job->result.output, "by", json_string(channel)) == 0;
 }
 
 bool step_alert(Job *job, Error *err)
@@ -69,15 +69,15 @@ bool step_alert(Job *job, Error *err)
     if (!*to)
         return error_set(err, ERROR_CONFIG, "%s is empty", written);
     if (text_equal(scheme, "http") || text_equal(scheme, "https"))
-        return alert_by_webhook(destination, to, message, err) && by(job, "webhook");
+        return alert_by_webhook(destination, to, message, err) && record_channel(job, "webhook");
     if (!message)
         return error_set(err, ERROR_CONFIG, "a heartbeat's URL begins with https:// or http://");
     if (text_equal(scheme, "smtp") || text_equal(scheme, "smtps"))
-        return alert_by_mail(job, destination, to, message, err) && by(job, "mail");
+        return alert_by_mail(job, destination, to, message, err) && record_channel(job, "mail");
     if (scheme)
         return error_set(err, ERROR_CONFIG,
                          "alerts cannot go to %s://; use https://, http://, smtp://, smtps:// or a "
                          "command",
                          scheme);
-    return alert_by_command(job, written, message, err) && by(job, "command");
+    return alert_by_command(job, written, message, err) && record_channel(job, "command");
 }

@@ -1,4 +1,4 @@
-/* source -> intake (check, normalise) -> the mode's reducer, if it has one -> output (totals,
+/* source -> row checker -> the mode's reducer, if it has one -> output (totals,
  * parts) */
 #include "base/clock.h"
 #include "base/crash_point.h"
@@ -10,7 +10,7 @@
 #include "tasks/parallel.h"
 #include "tasks/parts/formats.h"
 #include "tasks/sources/sources.h"
-#include "tasks/steps/extract/draft.h"
+#include "tasks/steps/extract/unfinished_load.h"
 #include "tasks/warehouses/protocol/target.h"
 
 typedef struct {
@@ -21,13 +21,13 @@ typedef struct {
     SourceContext context;
     const char *why_full;
     ColumnPlan plan;
-    Draft draft;
+    UnfinishedLoad load;
     Rejects rejects;
     ReducerContext reducer_context;
     Reducer *reducer;
     pthread_mutex_t reducer_lock;
-    Intake *intakes;
-    size_t intake_count;
+    RowChecker *checkers;
+    size_t checker_count;
     Output *outputs;
     size_t output_count;
     atomic_bool stopping;
@@ -36,8 +36,8 @@ typedef struct {
 
 static void extract_release(Extract *extract)
 {
-    for (size_t i = 0; i < extract->intake_count; i++)
-        intake_release(&extract->intakes[i]);
+    for (size_t i = 0; i < extract->checker_count; i++)
+        row_checker_release(&extract->checkers[i]);
     if (extract->reducer)
         extract->reducer->close(extract->reducer);
     for (size_t i = 0; i < extract->output_count; i++)
@@ -46,7 +46,7 @@ static void extract_release(Extract *extract)
     target_release(&extract->target);
     json_decref((json_t *)extract->context.sync_state);
     rejects_release(&extract->rejects);
-    draft_release(&extract->draft);
+    unfinished_load_release(&extract->load);
     manifest_release(&extract->manifest);
 }
 
@@ -92,7 +92,7 @@ static bool describe_source(Extract *extract, Error *err)
 
     if (!target_open(job, target, err))
         return false;
-    context->load_id = extract->draft.load_id;
+    context->load_id = extract->load.load_id;
     context->listed = columns_listed(job->table, &job->arena);
     context->existing = target->schema;
     context->published_files = target->load_id ? list_published_files : NULL;
@@ -128,7 +128,7 @@ static void begin_manifest(Extract *extract, int64_t started_ms)
     Job *job = extract->job;
 
     extract->manifest = (Manifest){
-        .load_id = extract->draft.load_id,
+        .load_id = extract->load.load_id,
         .table = job->table->name,
         .mode = job->table->mode,
         .scheduled_ms = job->spec.scheduled_ms,
@@ -148,8 +148,8 @@ static bool open_reducer(Extract *extract, Error *err)
     extract->reducer_context = (ReducerContext){
         .job = extract->job,
         .input = extract->plan.schema,
-        .load_id = extract->draft.load_id,
-        .load_folder = extract->draft.folder,
+        .load_id = extract->load.load_id,
+        .load_folder = extract->load.folder,
         .settings_hash = extract->manifest.settings_hash,
         .base_load_id = extract->context.base_load_id,
         .sync_state = extract->context.sync_state,
@@ -162,7 +162,7 @@ static bool open_outputs(Extract *extract, Error *err)
 {
     Job *job = extract->job;
     Schema rows = extract->reducer ? extract->reducer->schema : extract->plan.schema;
-    size_t count = extract->reducer ? 1 : extract->source->lane_count;
+    size_t count = extract->reducer ? 1 : extract->source->thread_count;
     int64_t part_size = job->table->extract.part_size;
     const PartFormat *format = part_format_default();
     Schema schema;
@@ -171,35 +171,35 @@ static bool open_outputs(Extract *extract, Error *err)
         return false;
     extract->outputs = arena_new(&job->arena, count, sizeof(Output));
     extract->output_count = count;
-    for (size_t lane = 0; lane < count; lane++) {
-        extract->outputs[lane] = (Output){
-            .layout = {format, extract->draft.folder, schema, lane, part_size},
+    for (size_t thread = 0; thread < count; thread++) {
+        extract->outputs[thread] = (Output){
+            .layout = {format, extract->load.folder, schema, thread, part_size},
             .numbers_rows = schema.count > rows.count,
-            .lane_count = count,
+            .thread_count = count,
         };
-        output_open(&extract->outputs[lane]);
+        output_open(&extract->outputs[thread]);
     }
     if (extract->reducer)
         extract->reducer->output = &extract->outputs[0].sink;
     return true;
 }
 
-static void open_intakes(Extract *extract)
+static void open_checkers(Extract *extract)
 {
-    size_t count = extract->source->lane_count;
+    size_t count = extract->source->thread_count;
 
-    extract->intakes = arena_new(&extract->job->arena, count, sizeof(Intake));
-    extract->intake_count = count;
-    for (size_t lane = 0; lane < count; lane++) {
-        extract->intakes[lane] = (Intake){
+    extract->checkers = arena_new(&extract->job->arena, count, sizeof(RowChecker));
+    extract->checker_count = count;
+    for (size_t thread = 0; thread < count; thread++) {
+        extract->checkers[thread] = (RowChecker){
             .source = extract->source,
             .plan = &extract->plan,
             .rejects = &extract->rejects,
             .stopping = &extract->stopping,
-            .next = extract->reducer ? &extract->reducer->sink : &extract->outputs[lane].sink,
+            .next = extract->reducer ? &extract->reducer->sink : &extract->outputs[thread].sink,
             .next_lock = extract->reducer && count > 1 ? &extract->reducer_lock : NULL,
         };
-        intake_open(&extract->intakes[lane]);
+        row_checker_open(&extract->checkers[thread]);
     }
 }
 
@@ -207,25 +207,25 @@ static void open_intakes(Extract *extract)
 static void allow_resuming(Extract *extract)
 {
     Job *job = extract->job;
-    Draft *draft = &extract->draft;
+    UnfinishedLoad *load = &extract->load;
 
-    if (!extract->source->driver->bookmark || extract->reducer || extract->intake_count > 1)
+    if (!extract->source->driver->bookmark || extract->reducer || extract->checker_count > 1)
         return;
-    draft->source = extract->source;
-    draft->intake = &extract->intakes[0];
-    draft->output = &extract->outputs[0];
-    draft->recipe = table_draft_hash(job->table, describe_columns(extract), &job->arena);
-    draft->output->after_part = draft_checkpoint;
-    draft->output->context = draft;
+    load->source = extract->source;
+    load->checker = &extract->checkers[0];
+    load->output = &extract->outputs[0];
+    load->resume_hash = table_draft_hash(job->table, describe_columns(extract), &job->arena);
+    load->output->after_part = unfinished_load_checkpoint;
+    load->output->context = load;
 }
 
-static bool read_rows(void *context, size_t lane, Error *err)
+static bool read_rows(void *context, size_t thread, Error *err)
 {
     Extract *extract = context;
-    Intake *intake = &extract->intakes[lane];
-    bool ok = extract->source->driver->read(extract->source, lane, &intake->lane, err);
+    RowChecker *checker = &extract->checkers[thread];
+    bool ok = extract->source->driver->read(extract->source, thread, &checker->input, err);
 
-    intake_report(intake);
+    row_checker_report(checker);
     return ok;
 }
 
@@ -236,8 +236,8 @@ static void report_truncations(Extract *extract)
     for (size_t i = 0; i < extract->plan.schema.count; i++) {
         int64_t count = 0;
 
-        for (size_t lane = 0; lane < extract->intake_count; lane++)
-            count += extract->intakes[lane].columns[i].truncated;
+        for (size_t thread = 0; thread < extract->checker_count; thread++)
+            count += extract->checkers[thread].columns[i].truncated;
         if (count == 0)
             continue;
 
@@ -257,8 +257,8 @@ static bool conclude(Extract *extract, Error *err)
 {
     Manifest *manifest = &extract->manifest;
 
-    for (size_t lane = 0; lane < extract->intake_count; lane++)
-        manifest->source_rows += extract->intakes[lane].rows_read;
+    for (size_t thread = 0; thread < extract->checker_count; thread++)
+        manifest->source_rows += extract->checkers[thread].rows_read;
     manifest->rejected_rows = extract->rejects.count;
     if (!rejects_conclude(&extract->rejects, manifest->source_rows, err) ||
         !extract->source->driver->conclude(extract->source, manifest, err))
@@ -274,10 +274,10 @@ static bool conclude(Extract *extract, Error *err)
 static bool write_manifest(Extract *extract, Error *err)
 {
     crash_point("extract.before_manifest");
-    if (!manifest_write(extract->draft.folder, &extract->manifest, err))
+    if (!manifest_write(extract->load.folder, &extract->manifest, err))
         return false;
     crash_point("extract.after_manifest");
-    return draft_finish(&extract->draft, err);
+    return unfinished_load_finish(&extract->load, err);
 }
 
 static void report(Job *job, const Manifest *manifest)
@@ -304,17 +304,17 @@ static void report(Job *job, const Manifest *manifest)
 
 static bool fill_load(Extract *extract, int64_t started_ms, Error *err)
 {
-    rejects_open(&extract->rejects, extract->job, extract->draft.folder);
+    rejects_open(&extract->rejects, extract->job, extract->load.folder);
     if (!describe_source(extract, err))
         return false;
     begin_manifest(extract, started_ms);
-    if (!folder_create(extract->draft.folder, err) || !open_reducer(extract, err) ||
+    if (!folder_create(extract->load.folder, err) || !open_reducer(extract, err) ||
         !open_outputs(extract, err))
         return false;
-    open_intakes(extract);
+    open_checkers(extract);
     allow_resuming(extract);
-    return draft_take_over(&extract->draft, err) &&
-           parallel_run(extract->intake_count, read_rows, extract, &extract->stopping, err) &&
+    return unfinished_load_take_over(&extract->load, err) &&
+           parallel_run(extract->checker_count, read_rows, extract, &extract->stopping, err) &&
            conclude(extract, err) && write_manifest(extract, err);
 }
 
@@ -326,9 +326,9 @@ bool step_extract(Job *job, Error *err)
 
     if (!open_source(&extract, err))
         return false;
-    draft_begin(&extract.draft, job);
+    unfinished_load_begin(&extract.load, job);
     if (!fill_load(&extract, started_ms, err)) {
-        draft_abandon(&extract.draft, extract.rejects.file != NULL, err);
+        unfinished_load_abandon(&extract.load, extract.rejects.file != NULL, err);
         return false;
     }
     report(job, &extract.manifest);

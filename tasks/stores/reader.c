@@ -55,7 +55,7 @@ static bool reopen_stream(StoreReader *reader, Error *err)
     return open_stream(reader, err);
 }
 
-/* A connection lost to our own pause is mended here, so that the pause costs no attempt. */
+/* A connection lost to our own pause is reopened here, so that the pause costs no attempt. */
 static bool read_stream(StoreReader *reader, void *into, size_t capacity, size_t *size, Error *err)
 {
     if (clock_steady_ms() - reader->last_read_ms >= STORE_IDLE_MS)
@@ -92,10 +92,10 @@ bool store_read(Store *store, const char *name, int64_t offset, StoreReader **ou
         return false;
     if (reader->object.is_folder) {
         error_set(err, ERROR_CONFIG, "it is a folder, not a file");
-        return store_blame(store, name, err);
+        return store_prefix_error(store, name, err);
     }
     if (!open_stream(reader, err))
-        return store_blame(store, name, err);
+        return store_prefix_error(store, name, err);
     *out = reader;
     reader = NULL;
     return true;
@@ -112,7 +112,7 @@ bool store_reader_read(StoreReader *reader, void *into, size_t capacity, size_t 
     Store *store = reader->store;
 
     if (!read_stream(reader, into, throttle_portion(store->link, capacity), size, err))
-        return store_blame(store, reader->object.name, err);
+        return store_prefix_error(store, reader->object.name, err);
     reader->offset += (int64_t)*size;
     if (*size > 0)
         throttle_spend(store->link, *size);
@@ -122,7 +122,7 @@ bool store_reader_read(StoreReader *reader, void *into, size_t capacity, size_t 
     /* Checked with the last byte, since a caller that knows the size need not ask for more. */
     reader->crc32c = crc32c_extend(reader->crc32c, into, *size);
     if ((*size == 0 || reader->offset >= reader->object.bytes) && !check_contents(reader, err))
-        return store_blame(store, reader->object.name, err);
+        return store_prefix_error(store, reader->object.name, err);
     return true;
 }
 

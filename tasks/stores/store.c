@@ -49,7 +49,7 @@ const char *store_url(const Store *store, Arena *arena, const char *name)
     return store_join(arena, store->url, name);
 }
 
-bool store_blame(const Store *store, const char *name, Error *err)
+bool store_prefix_error(const Store *store, const char *name, Error *err)
 {
     SCOPED(arena_release) Arena arena = {0};
 
@@ -66,7 +66,8 @@ bool store_list(Store *store, Arena *arena, const char *folder, StoreListing *ou
     *out = (StoreListing){0};
     if (!store->driver->list(store, arena, folder, out, err)) {
         /* Half a listing must never pass for the whole. */
-        return (err->kind == ERROR_MISSING && out->count == 0) || store_blame(store, folder, err);
+        return (err->kind == ERROR_MISSING && out->count == 0) ||
+               store_prefix_error(store, folder, err);
     }
     if (out->count > 0)
         qsort(out->objects, out->count, sizeof *out->objects, compare_names);
@@ -76,7 +77,7 @@ bool store_list(Store *store, Arena *arena, const char *folder, StoreListing *ou
 bool store_stat(Store *store, Arena *arena, const char *name, StoreObject *out, Error *err)
 {
     return store->driver->stat(store, arena, arena_copy(arena, name), out, err) ||
-           store_blame(store, name, err);
+           store_prefix_error(store, name, err);
 }
 
 bool store_put(Store *store, const Upload *upload, Error *err)
@@ -85,14 +86,15 @@ bool store_put(Store *store, const Upload *upload, Error *err)
 
     if (!upload_open(upload, upload->path, &fd, err))
         return false;
-    return store->driver->put(store, upload, fd, err) || store_blame(store, upload->name, err);
+    return store->driver->put(store, upload, fd, err) ||
+           store_prefix_error(store, upload->name, err);
 }
 
 bool store_remove(Store *store, const char *name, Error *err)
 {
     if (!*name)
         return error_set(err, ERROR_CONFIG, "refusing to remove the whole of %s", store->url);
-    return store->driver->remove(store, name, err) || store_blame(store, name, err);
+    return store->driver->remove(store, name, err) || store_prefix_error(store, name, err);
 }
 
 static bool check_writing(Store *store, Arena *arena, Error *err)
@@ -115,5 +117,6 @@ bool store_check(Store *store, bool as_landing, Error *err)
 
     if (as_landing && !check_writing(store, &arena, err))
         return false;
-    return store->driver->list(store, &arena, "", &listing, err) || store_blame(store, "", err);
+    return store->driver->list(store, &arena, "", &listing, err) ||
+           store_prefix_error(store, "", err);
 }

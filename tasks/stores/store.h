@@ -21,7 +21,7 @@ void store_release(Store **store);
 const char *store_url(const Store *store, Arena *arena, const char *name);
 
 /* Puts the object's URL before the message, and returns false. */
-bool store_blame(const Store *store, const char *name, Error *err);
+bool store_prefix_error(const Store *store, const char *name, Error *err);
 
 /* What is directly in `folder` ("" for the top), sorted by name. The names include `folder`, so the
  * other calls accept them. Links are followed. A folder that does not exist is empty. */

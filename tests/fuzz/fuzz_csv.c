@@ -19,8 +19,8 @@ static void compare_scanners(Value text, unsigned choice)
     SCOPED(buffer_release) Buffer portable = {0};
     size_t count;
 
-    csv_transcribe(&fast, text, dialect, mark_finder_fastest(), SIZE_MAX);
-    csv_transcribe(&portable, text, dialect, mark_finders(&count)[0], 1 + choice / 32);
+    csv_transcribe(&fast, text, dialect, byte_finder_fastest(), SIZE_MAX);
+    csv_transcribe(&portable, text, dialect, byte_finders(&count)[0], 1 + choice / 32);
     if (!value_equal((Value){buffer_text(&fast), fast.size},
                      (Value){buffer_text(&portable), portable.size}))
         abort();

@@ -6,37 +6,37 @@
 #include "base/memory.h"
 #include "tasks/rows/word.h"
 
-/* Visits the marked bytes of one record in order. */
+/* Visits the delimiters, quotes, escapes and line breaks of one record in order. */
 typedef struct {
     const CsvScanner *scanner;
     const char *block;
-    uint64_t marks; /* Those of `block` that are still to come. */
+    uint64_t matches; /* Those of `block` that are still to come. */
     const char *end;
     int64_t line_breaks;
 } Walk;
 
 /* `end` once there are no more. */
-HOT const char *next_mark(Walk *walk)
+HOT const char *next_match(Walk *walk)
 {
-    while (!walk->marks) {
-        if (walk->end - walk->block <= MARK_BLOCK)
+    while (!walk->matches) {
+        if (walk->end - walk->block <= FINDER_BLOCK)
             return walk->end;
-        walk->block += MARK_BLOCK;
-        walk->marks = walk->scanner->find_marks(walk->block, walk->scanner->wanted);
+        walk->block += FINDER_BLOCK;
+        walk->matches = walk->scanner->find_bytes(walk->block, walk->scanner->wanted);
     }
 
-    const char *mark = walk->block + __builtin_ctzll(walk->marks);
-    walk->marks &= walk->marks - 1;
-    return MIN(mark, walk->end);
+    const char *match = walk->block + __builtin_ctzll(walk->matches);
+    walk->matches &= walk->matches - 1;
+    return MIN(match, walk->end);
 }
 
-HOT const char *next_mark_from(Walk *walk, const char *from)
+HOT const char *next_match_from(Walk *walk, const char *from)
 {
-    const char *mark = next_mark(walk);
+    const char *match = next_match(walk);
 
-    while (mark < from && mark < walk->end)
-        mark = next_mark(walk);
-    return mark;
+    while (match < from && match < walk->end)
+        match = next_match(walk);
+    return match;
 }
 
 /* CRLF counts at its LF. */
@@ -71,40 +71,40 @@ HOT const char *skip_padding(const Walk *walk, const char *at)
 /* Returns the delimiter or line break that ends it, or `end`. */
 HOT const char *scan_bare(Walk *walk, const char *start, CsvField *field)
 {
-    const char *mark = next_mark_from(walk, start);
+    const char *match = next_match_from(walk, start);
 
-    while (mark < walk->end && !is_delimiter(walk, mark) && !is_line_break(*mark)) {
-        bool escapes = is_escape(walk, mark);
+    while (match < walk->end && !is_delimiter(walk, match) && !is_line_break(*match)) {
+        bool escapes = is_escape(walk, match);
 
         field->is_encoded |= escapes;
-        walk->line_breaks += escapes && ends_line(walk, mark + 1);
-        mark = next_mark_from(walk, mark + 1 + escapes);
+        walk->line_breaks += escapes && ends_line(walk, match + 1);
+        match = next_match_from(walk, match + 1 + escapes);
     }
-    field->text = (Value){start, (size_t)(mark - start)};
-    return mark;
+    field->text = (Value){start, (size_t)(match - start)};
+    return match;
 }
 
 /* Returns its closing quote, or `end`. */
 HOT const char *scan_quoted(Walk *walk, const char *start, CsvField *field)
 {
     char quote = walk->scanner->dialect.quote;
-    const char *mark = next_mark_from(walk, start);
+    const char *match = next_match_from(walk, start);
 
-    while (mark < walk->end) {
-        bool is_pair = is_escape(walk, mark);
+    while (match < walk->end) {
+        bool is_pair = is_escape(walk, match);
 
-        if (*mark == quote) {
-            if (mark + 1 == walk->end || mark[1] != quote)
+        if (*match == quote) {
+            if (match + 1 == walk->end || match[1] != quote)
                 break;
             is_pair = true;
         }
         field->is_encoded |= is_pair;
-        walk->line_breaks += ends_line(walk, mark + is_pair);
-        mark = next_mark_from(walk, mark + 1 + is_pair);
+        walk->line_breaks += ends_line(walk, match + is_pair);
+        match = next_match_from(walk, match + 1 + is_pair);
     }
-    field->text = (Value){start, (size_t)(mark - start)};
+    field->text = (Value){start, (size_t)(match - start)};
     field->is_quoted = true;
-    return mark;
+    return match;
 }
 
 /* Returns what ends it, as scan_bare does, or NULL if its quote stays open. */
@@ -135,7 +135,7 @@ HOT const char *scan_field(Walk *walk, const char *start, CsvRecord *record)
 bool csv_scan(CsvScanner *scanner, const Window *window, const char *at)
 {
     CsvRecord *record = &scanner->record;
-    Walk walk = {scanner, at, scanner->find_marks(at, scanner->wanted), window->end, 0};
+    Walk walk = {scanner, at, scanner->find_bytes(at, scanner->wanted), window->end, 0};
     const char *stop;
 
     *record = (CsvRecord){.fields = record->fields};
@@ -241,9 +241,9 @@ void csv_scanner_set_dialect(CsvScanner *scanner, CsvDialect dialect)
     if (dialect.escape == dialect.quote)
         dialect.escape = 0; /* Doubling a quote always works. */
 
-    const char wanted[MARK_BYTES] = {dialect.delimiter[0], '\n', '\r',
-                                     dialect.quote ? dialect.quote : '\n',
-                                     dialect.escape ? dialect.escape : '\n'};
+    const char wanted[FINDER_BYTES] = {dialect.delimiter[0], '\n', '\r',
+                                       dialect.quote ? dialect.quote : '\n',
+                                       dialect.escape ? dialect.escape : '\n'};
     scanner->dialect = dialect;
     scanner->delimiter_size = strlen(dialect.delimiter);
     memcpy(scanner->wanted, wanted, sizeof wanted);
@@ -252,7 +252,7 @@ void csv_scanner_set_dialect(CsvScanner *scanner, CsvDialect dialect)
 CsvScanner csv_scanner_new(CsvDialect dialect)
 {
     CsvScanner scanner = {
-        .find_marks = mark_finder_fastest(),
+        .find_bytes = byte_finder_fastest(),
         .record.fields = memory_new(CSV_MAX_FIELDS + 1, sizeof(CsvField)),
     };
 

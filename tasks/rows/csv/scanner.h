@@ -2,7 +2,7 @@
  * start of a field. */
 #pragma once
 
-#include "tasks/rows/csv/marks.h"
+#include "tasks/rows/csv/byte_finder.h"
 #include "tasks/rows/window.h"
 
 /* A record may have more, which are counted but not kept. */
@@ -34,8 +34,8 @@ typedef struct {
 typedef struct {
     CsvDialect dialect;
     size_t delimiter_size;
-    char wanted[MARK_BYTES];
-    MarkFinder *find_marks;
+    char wanted[FINDER_BYTES];
+    ByteFinder *find_bytes;
     CsvRecord record; /* The latest. */
     Buffer decoded;
 } CsvScanner;

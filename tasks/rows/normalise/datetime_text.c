@@ -121,7 +121,7 @@ static bool take_date_separator(Rest *rest)
     return take_spaces(rest) || marked;
 }
 
-static bool take_evident_date(Rest *rest, CivilDate *date)
+static bool take_unambiguous_date(Rest *rest, CivilDate *date)
 {
     size_t digits = rest_digits(*rest);
 
@@ -147,12 +147,12 @@ static bool take_evident_date(Rest *rest, CivilDate *date)
     return rest_digits(*rest) == 4 && rest_take_number(rest, 4, 4, &date->year);
 }
 
-bool datetime_read_evident(Value value, WrittenDateTime *out)
+bool datetime_read_unambiguous(Value value, WrittenDateTime *out)
 {
     Rest rest = rest_of(value);
 
     *out = (WrittenDateTime){0};
-    return take_evident_date(&rest, &out->datetime.date) && read_after_date(rest, out);
+    return take_unambiguous_date(&rest, &out->datetime.date) && read_after_date(rest, out);
 }
 
 typedef enum {
@@ -252,7 +252,7 @@ static bool take_field(Rest *rest, Field field, size_t least, WrittenDateTime *o
     }
 }
 
-bool datetime_read_pictured(Value value, const char *picture, WrittenDateTime *out)
+bool datetime_read_formatted(Value value, const char *picture, WrittenDateTime *out)
 {
     Rest rest = rest_of(value);
     Field previous = FIELD_LITERAL;

@@ -12,8 +12,8 @@ typedef struct {
 } WrittenDateTime;
 
 /* Neither checks that the fields make a real date. */
-bool datetime_read_evident(Value value, WrittenDateTime *out);
-bool datetime_read_pictured(Value value, const char *picture, WrittenDateTime *out);
+bool datetime_read_unambiguous(Value value, WrittenDateTime *out);
+bool datetime_read_formatted(Value value, const char *picture, WrittenDateTime *out);
 
 /* Whether a picture has a year, a month and a day. */
 bool datetime_picture_is_complete(const char *picture);

@@ -62,10 +62,10 @@ static bool read_datetime(Value value, ColumnType type, const char *format, Writ
     int64_t per_second = ticks_per_second(format);
 
     if (!format)
-        return datetime_read_evident(value, out) || refuse_without_format(value, type, err);
+        return datetime_read_unambiguous(value, out) || refuse_without_format(value, type, err);
     if (per_second
             ? read_epoch(value, per_second, type.kind, out)
-            : datetime_read_pictured(value, format, out) && datetime_is_valid(&out->datetime))
+            : datetime_read_formatted(value, format, out) && datetime_is_valid(&out->datetime))
         return true;
     if (!per_second && !datetime_picture_is_complete(format))
         return error_set(err, ERROR_CONFIG,

@@ -22,7 +22,7 @@ static bool take_sign(Rest *rest)
 }
 
 /* As "1,234" does, which is a thousand times what it is elsewhere. */
-static bool has_two_readings(Rest rest, char mark)
+static bool is_ambiguous(Rest rest, char mark)
 {
     size_t whole = rest_digits(rest);
 
@@ -39,7 +39,7 @@ static char other_mark(char mark)
 }
 
 /* The last full stop or comma is the decimal mark, unless it is repeated. 0 if there is neither. */
-static char evident_decimal_mark(Rest rest)
+static char inferred_decimal_mark(Rest rest)
 {
     for (const char *at = rest.end; at-- > rest.at;)
         if (*at == '.' || *at == ',')
@@ -62,10 +62,10 @@ static bool find_decimal_mark(Value value, Rest rest, ColumnType type, const Spe
     *mark = declared_decimal_mark(spelling);
     if (*mark)
         return true;
-    if (has_two_readings(rest, ',') || (type.kind == TYPE_INTEGER && has_two_readings(rest, '.')))
+    if (is_ambiguous(rest, ',') || (type.kind == TYPE_INTEGER && is_ambiguous(rest, '.')))
         return value_refuse(err, value,
                             "has two readings; set extract.decimal_mark or extract.thousands_mark");
-    *mark = evident_decimal_mark(rest);
+    *mark = inferred_decimal_mark(rest);
     return true;
 }
 

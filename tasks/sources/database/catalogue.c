@@ -47,13 +47,13 @@ static CatalogueTable table_from_row(const SourceDialect *dialect, const char *c
 bool catalogue_read(Session *session, Arena *arena, Catalogue *out, Error *err)
 {
     CatalogueTable *table = NULL;
-    Answer answer;
+    QueryResult result;
 
     *out = (Catalogue){0};
-    if (!session_ask(session, session->dialect->catalogue, CATALOGUE_WIDTH, arena, &answer, err))
+    if (!session_query(session, session->dialect->catalogue, CATALOGUE_WIDTH, arena, &result, err))
         return error_prefix(err, "listing the tables");
-    for (size_t i = 0; i < answer.row_count; i++) {
-        const char *const *row = answer.values + i * CATALOGUE_WIDTH;
+    for (size_t i = 0; i < result.row_count; i++) {
+        const char *const *row = result.values + i * CATALOGUE_WIDTH;
 
         if (!table || !text_equal(table->schema, row[CATALOGUE_SCHEMA]) ||
             !text_equal(table->table, row[CATALOGUE_TABLE])) {

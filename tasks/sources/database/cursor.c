@@ -22,8 +22,8 @@ static bool find_pseudo_column(Session *session, const Query *query, Operand *ou
     if (query->table) {
         const char *name = query_literal(query, TYPE_TEXT, query->table);
 
-        if (!session_ask_value(session, query_pattern(query, pseudo->check, name), query->arena,
-                               &found, err))
+        if (!session_query_value(session, query_pattern(query, pseudo->check, name), query->arena,
+                                 &found, err))
             return false;
     }
     return found || error_set(err, ERROR_CONFIG, "%s %s", pseudo->name, pseudo->remedy);
@@ -103,7 +103,7 @@ static void narrow(Query *query, Operand column, const char *position, int64_t l
         query, arena_printf(query->arena, "%s >= %s OR %s IS NULL", column.sql, start, column.sql));
 }
 
-/* One row dated 2099 must not carry the position past every real change until then. */
+/* One row dated 2099 must not move the position past every real change until then. */
 static bool advance(Cursor *cursor, Session *session, const Query *query, Operand column,
                     Error *err)
 {
@@ -116,7 +116,7 @@ static bool advance(Cursor *cursor, Session *session, const Query *query, Operan
         not_in_future =
             arena_printf(query->arena, "%s <= %s", column.sql,
                          datetime_literal(query, kind, clock_now_ms() * MICROSECONDS_PER_MS));
-    return session_ask_value(
+    return session_query_value(
                session, query_select(query, query_as_text(query, kind, greatest), not_in_future),
                query->arena, &found, err) &&
            (!found || operand_value(query, column, found, &cursor->position, err));

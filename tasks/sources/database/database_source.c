@@ -1,5 +1,5 @@
 /* Any database as a source: fix a snapshot, describe, count and split the table there, and read its
- * chunks through one session for each lane. */
+ * chunks through one session for each thread. */
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,14 +23,14 @@
 
 #define PAST_NIGHT_CHECK "past_night"
 
-enum { MAX_LANES = 64, BUFFERED_CHUNK_ROWS = 50000, REPORT_EVERY_BYTES = 32 * KIB };
+enum { MAX_THREADS = 64, BUFFERED_CHUNK_ROWS = 50000, REPORT_EVERY_BYTES = 32 * KIB };
 
 typedef struct {
     Source source;
     Job *job;
     const Connection *connection;
     const ExtractSettings *extract;
-    Session *sessions[MAX_LANES]; /* The first also plans. */
+    Session *sessions[MAX_THREADS]; /* The first also plans. */
 
     SharedSnapshot shared;
     _Atomic SnapshotUse use;
@@ -40,10 +40,10 @@ typedef struct {
     Query query;
     Cursor cursor;
     int64_t rows;
-    const char **statements; /* One for each chunk; the lanes take them in turn. */
+    const char **statements; /* One for each chunk; the threads take them in turn. */
     size_t statement_count;
     atomic_size_t next_statement;
-    atomic_size_t lanes_finished;
+    atomic_size_t threads_finished;
     _Atomic int64_t bytes;
 } Database;
 
@@ -53,7 +53,7 @@ static bool accepts(const Connection *connection, const TableSettings *table)
     return connection_is_database(connection);
 }
 
-static bool check_night(Database *database, Error *err)
+static bool check_past_night(Database *database, Error *err)
 {
     Job *job = database->job;
     const json_t *waivers = document_get(job->spec.arguments, "accept");
@@ -85,11 +85,11 @@ static bool open_database(Job *job, const Connection *connection, Source **out, 
     database->extract = &job->table->extract;
     database->source.is_incremental = database->extract->cursor.is_set;
     database->use = SNAPSHOT_INTERRUPTED;
-    return check_night(database, err) && session_open(connection, &database->sessions[0], err);
+    return check_past_night(database, err) && session_open(connection, &database->sessions[0], err);
 }
 
 /* Notes what a failure means for the table's next attempt. Returns false. */
-static bool give_up(Database *database, Error *err)
+static bool note_failure(Database *database, Error *err)
 {
     if (err->kind == ERROR_MISSING)
         error_prefix(err, "the snapshot has expired, so the table must start again");
@@ -149,15 +149,15 @@ static bool count_rows(Database *database, Error *err)
     const Query *query = &database->query;
     const char *count;
 
-    if (!session_ask_value(database->sessions[0], query_select(query, "COUNT(*)", NULL),
-                           query->arena, &count, err))
+    if (!session_query_value(database->sessions[0], query_select(query, "COUNT(*)", NULL),
+                             query->arena, &count, err))
         return false;
     if (!count || !text_to_integer(count, &database->rows))
         return error_set(err, ERROR_CONFIG, "the database counted \"%s\" rows", count ? count : "");
     return true;
 }
 
-static size_t lanes_wanted(Database *database)
+static size_t threads_wanted(Database *database)
 {
     const SourceDialect *dialect = database->query.dialect;
     int64_t parallel = database->extract->parallel;
@@ -167,18 +167,18 @@ static size_t lanes_wanted(Database *database)
                  dialect->name);
         return 1;
     }
-    return (size_t)MIN(parallel, MAX_LANES);
+    return (size_t)MIN(parallel, MAX_THREADS);
 }
 
 static bool plan_chunks(Database *database, Error *err)
 {
     const Query *query = &database->query;
-    size_t lanes = lanes_wanted(database);
+    size_t threads = threads_wanted(database);
     SplitRequest request = {
         .split_by = database->extract->split_by,
         .rows = database->rows,
         .wanted = query->dialect->buffers_results ? database->rows / BUFFERED_CHUNK_ROWS + 1
-                                                  : (int64_t)lanes,
+                                                  : (int64_t)threads,
     };
     Chunks chunks;
 
@@ -191,15 +191,15 @@ static bool plan_chunks(Database *database, Error *err)
     database->statement_count = chunks.count;
     for (size_t i = 0; i < chunks.count; i++)
         database->statements[i] = query_rows(query, database->source.schema, chunks.conditions[i]);
-    database->source.lane_count = MIN(lanes, chunks.count);
+    database->source.thread_count = MIN(threads, chunks.count);
     log_info("reading %s rows in %zu chunk%s from %s", units_count(database->rows).text,
              chunks.count, text_plural((int64_t)chunks.count), database->sessions[0]->server);
     return true;
 }
 
-static bool open_lanes(Database *database, Error *err)
+static bool open_sessions(Database *database, Error *err)
 {
-    for (size_t i = 1; i < database->source.lane_count; i++) {
+    for (size_t i = 1; i < database->source.thread_count; i++) {
         if (!session_open(database->connection, &database->sessions[i], err) ||
             !snapshot_join(database->sessions[i], database->snapshot_id, err))
             return false;
@@ -218,21 +218,22 @@ static bool plan(Database *database, const SourceContext *context, Error *err)
            cursor_apply(&database->cursor, session, &database->query, database->source.schema,
                         database->extract, context, err) &&
            count_rows(database, err) && snapshot_verify(session, arena, err) &&
-           plan_chunks(database, err) && open_lanes(database, err);
+           plan_chunks(database, err) && open_sessions(database, err);
 }
 
 static bool describe(Source *source, const SourceContext *context, Error *err)
 {
     Database *database = (Database *)source;
 
-    return (take_snapshot(database, err) && plan(database, context, err)) || give_up(database, err);
+    return (take_snapshot(database, err) && plan(database, context, err)) ||
+           note_failure(database, err);
 }
 
-/* Reports the bytes that pass, and holds them to the link's budget. */
+/* Reports the bytes that pass, and throttles them to the link's budget. */
 typedef struct {
     RowSink sink;
     Database *database;
-    Lane *lane;
+    SourceSink *into;
     size_t unreported;
 } Meter;
 
@@ -252,30 +253,30 @@ static bool meter_put(RowSink *sink, const Value *row, Error *err)
         meter->unreported += row[i].size + 1;
     if (meter->unreported >= REPORT_EVERY_BYTES)
         meter_report(meter);
-    return meter->lane->sink.put(&meter->lane->sink, row, err);
+    return meter->into->sink.put(&meter->into->sink, row, err);
 }
 
-static bool read_lane(Source *source, size_t index, Lane *lane, Error *err)
+static bool read_chunks(Source *source, size_t index, SourceSink *into, Error *err)
 {
     Database *database = (Database *)source;
-    Meter meter = {.sink.put = meter_put, .database = database, .lane = lane};
+    Meter meter = {.sink.put = meter_put, .database = database, .into = into};
 
     for (size_t next; (next = database->next_statement++) < database->statement_count;) {
         if (!session_read(database->sessions[index], database->statements[next],
                           source->schema.count, &meter.sink, err))
-            return give_up(database, err);
+            return note_failure(database, err);
     }
     meter_report(&meter);
 
     /* If extract does not conclude after this, it has refused the rows. */
-    if (++database->lanes_finished == source->lane_count)
+    if (++database->threads_finished == source->thread_count)
         database->use = SNAPSHOT_UNUSABLE;
     return true;
 }
 
 static void end_sessions(Database *database)
 {
-    for (size_t i = 0; i < MAX_LANES; i++)
+    for (size_t i = 0; i < MAX_THREADS; i++)
         session_release(&database->sessions[i]);
 }
 
@@ -323,7 +324,7 @@ const SourceDriver database_source = {
     .accepts = accepts,
     .open = open_database,
     .describe = describe,
-    .read = read_lane,
+    .read = read_chunks,
     .conclude = conclude,
     .close = close_database,
     .discover = catalogue_discover,

@@ -37,65 +37,66 @@ typedef struct {
     bool is_pulsing;
     pthread_t thread;
     sem_t answered;
-} Vigil;
+} Heartbeat;
 
 static void *pulse_until_answered(void *argument)
 {
-    Vigil *vigil = argument;
+    Heartbeat *heartbeat = argument;
     struct timespec until;
 
     do {
         progress_pulse();
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_sec++;
-    } while (sem_timedwait(&vigil->answered, &until) != 0);
+    } while (sem_timedwait(&heartbeat->answered, &until) != 0);
     return NULL;
 }
 
-static void vigil_end(Vigil *vigil)
+static void heartbeat_end(Heartbeat *heartbeat)
 {
-    if (!vigil->is_pulsing)
+    if (!heartbeat->is_pulsing)
         return;
-    vigil->is_pulsing = false;
-    sem_post(&vigil->answered);
-    pthread_join(vigil->thread, NULL);
-    sem_destroy(&vigil->answered);
+    heartbeat->is_pulsing = false;
+    sem_post(&heartbeat->answered);
+    pthread_join(heartbeat->thread, NULL);
+    sem_destroy(&heartbeat->answered);
 }
 
-static bool vigil_put(RowSink *sink, const Value *row, Error *err)
+static bool heartbeat_put(RowSink *sink, const Value *row, Error *err)
 {
-    Vigil *vigil = (Vigil *)sink;
+    Heartbeat *heartbeat = (Heartbeat *)sink;
 
-    vigil_end(vigil);
-    return vigil->into->put(vigil->into, row, err);
+    heartbeat_end(heartbeat);
+    return heartbeat->into->put(heartbeat->into, row, err);
 }
 
 bool session_read(Session *session, const char *sql, size_t width, RowSink *into, Error *err)
 {
-    SCOPED(vigil_end) Vigil vigil = {.sink.put = vigil_put, .into = into};
+    SCOPED(heartbeat_end) Heartbeat heartbeat = {.sink.put = heartbeat_put, .into = into};
 
-    sem_init(&vigil.answered, 0, 0);
-    vigil.is_pulsing = pthread_create(&vigil.thread, NULL, pulse_until_answered, &vigil) == 0;
-    return session->driver->read(session, sql, width, &vigil.sink, err);
+    sem_init(&heartbeat.answered, 0, 0);
+    heartbeat.is_pulsing =
+        pthread_create(&heartbeat.thread, NULL, pulse_until_answered, &heartbeat) == 0;
+    return session->driver->read(session, sql, width, &heartbeat.sink, err);
 }
 
 typedef struct {
     RowSink sink;
     size_t width;
     Arena *arena;
-    Answer *answer;
+    QueryResult *result;
 } Collector;
 
 static bool collect(RowSink *sink, const Value *row, Error *err)
 {
     Collector *collector = (Collector *)sink;
-    Answer *answer = collector->answer;
+    QueryResult *result = collector->result;
 
     (void)err;
-    answer->values = arena_extend(collector->arena, answer->values, answer->row_count,
-                                  collector->width * sizeof *answer->values);
+    result->values = arena_extend(collector->arena, result->values, result->row_count,
+                                  collector->width * sizeof *result->values);
 
-    const char **values = answer->values + answer->row_count++ * collector->width;
+    const char **values = result->values + result->row_count++ * collector->width;
 
     for (size_t i = 0; i < collector->width; i++)
         values[i] =
@@ -103,22 +104,22 @@ static bool collect(RowSink *sink, const Value *row, Error *err)
     return true;
 }
 
-bool session_ask(Session *session, const char *sql, size_t width, Arena *arena, Answer *out,
-                 Error *err)
+bool session_query(Session *session, const char *sql, size_t width, Arena *arena, QueryResult *out,
+                   Error *err)
 {
     Collector collector = {{collect}, width, arena, out};
 
-    *out = (Answer){0};
+    *out = (QueryResult){0};
     return session_read(session, sql, width, &collector.sink, err);
 }
 
-bool session_ask_value(Session *session, const char *sql, Arena *arena, const char **out,
-                       Error *err)
+bool session_query_value(Session *session, const char *sql, Arena *arena, const char **out,
+                         Error *err)
 {
-    Answer answer;
+    QueryResult result;
 
-    if (!session_ask(session, sql, 1, arena, &answer, err))
+    if (!session_query(session, sql, 1, arena, &result, err))
         return false;
-    *out = answer.row_count > 0 ? answer.values[0] : NULL;
+    *out = result.row_count > 0 ? result.values[0] : NULL;
     return true;
 }

@@ -44,14 +44,14 @@ bool session_read(Session *session, const char *sql, size_t width, RowSink *into
 typedef struct {
     const char **values;
     size_t row_count;
-} Answer;
+} QueryResult;
 
-bool session_ask(Session *session, const char *sql, size_t width, Arena *arena, Answer *out,
-                 Error *err);
+bool session_query(Session *session, const char *sql, size_t width, Arena *arena, QueryResult *out,
+                   Error *err);
 
 /* The first value of a query with one column; NULL if there is no row. */
-bool session_ask_value(Session *session, const char *sql, Arena *arena, const char **out,
-                       Error *err);
+bool session_query_value(Session *session, const char *sql, Arena *arena, const char **out,
+                         Error *err);
 
 void session_release(Session **session);
 

@@ -68,7 +68,7 @@ static bool join_or_renew(SharedSnapshot *snapshot, const Connection *connection
            renew(snapshot, connection, *session, record, err);
 }
 
-static void note_apart(SharedSnapshot *snapshot)
+static void warn_of_other_snapshot(SharedSnapshot *snapshot)
 {
     snapshot->note = arena_printf(&snapshot->job->arena,
                                   "snapshot %s was taken again, so its other tables may have been "
@@ -95,13 +95,14 @@ static bool join(SharedSnapshot *snapshot, const Connection *connection, Session
                          "it was taken on connection %s; its tables must all be read from there",
                          taken_on);
     if (is_awaited && snapshot_record_is(&record, table, MEMBER_UNUSABLE)) {
-        note_apart(snapshot); /* The others keep their snapshot, and this table takes its own. */
+        warn_of_other_snapshot(
+            snapshot); /* The others keep their snapshot, and this table takes its own. */
         return snapshot_take(*session, &snapshot->job->arena, &snapshot->id, err);
     }
     if (!join_or_renew(snapshot, connection, session, &record, err))
         return false;
-    if (snapshot_record_is_second(&record))
-        note_apart(snapshot);
+    if (snapshot_record_is_retaken(&record))
+        warn_of_other_snapshot(snapshot);
     snapshot_record_set(&record, table, MEMBER_WAITING);
     return snapshot_start_reading(snapshot->folder, &snapshot->reading_fd, err) &&
            snapshot_record_save(&record, err);

@@ -34,7 +34,7 @@ bool snapshot_take(Session *session, Arena *arena, const char **name, Error *err
     *name = NULL;
     if (!begin(session, err))
         return false;
-    return !sql || (session_ask_value(session, sql, arena, name, err) && check_name(*name, err));
+    return !sql || (session_query_value(session, sql, arena, name, err) && check_name(*name, err));
 }
 
 bool snapshot_join(Session *session, const char *name, Error *err)
@@ -58,7 +58,7 @@ bool snapshot_verify(Session *session, Arena *arena, Error *err)
     const char *sql = session->dialect->rewritten;
     const char *table = NULL;
 
-    if (sql && !session_ask_value(session, sql, arena, &table, err))
+    if (sql && !session_query_value(session, sql, arena, &table, err))
         return false;
     return !table ||
            error_set(err, ERROR_MISSING,

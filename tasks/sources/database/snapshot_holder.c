@@ -17,7 +17,7 @@
 #include "tasks/sources/database/snapshot.h"
 #include "tasks/sources/database/snapshot_record.h"
 
-enum { LOOK_EVERY_MS = 200, TOUCH_EVERY_MS = 10 * SECOND_MS };
+enum { POLL_EVERY_MS = 200, TOUCH_EVERY_MS = 10 * SECOND_MS };
 enum { SNAPSHOT_ID_LIMIT = 128 };
 
 /* The engine is named in the spec, because an extract that has outlived it has another parent. */
@@ -126,7 +126,7 @@ static const char *hold(Job *job, Session *session, const char *snapshot_id, Err
     int64_t used_ms = clock_steady_ms();
     int64_t touched_ms = used_ms;
 
-    for (; is_awaited(folder, snapshot_id); clock_sleep_ms(LOOK_EVERY_MS)) {
+    for (; is_awaited(folder, snapshot_id); clock_sleep_ms(POLL_EVERY_MS)) {
         int64_t now_ms = clock_steady_ms();
 
         if (snapshot_is_being_read(folder))

@@ -57,20 +57,20 @@ static bool any_table_is(const SnapshotRecord *record, const char *wanted)
     return false;
 }
 
-bool snapshot_record_is_second(const SnapshotRecord *record)
+bool snapshot_record_is_retaken(const SnapshotRecord *record)
 {
     return document_flag(record->document, "is_second", false);
 }
 
 void snapshot_record_reset(SnapshotRecord *record, const char *connection, const char *snapshot_id)
 {
-    bool is_second = snapshot_record_is_second(record) || any_table_is(record, MEMBER_READ) ||
-                     snapshot_is_being_read(record->folder);
+    bool is_retaken = snapshot_record_is_retaken(record) || any_table_is(record, MEMBER_READ) ||
+                      snapshot_is_being_read(record->folder);
 
     json_decref(record->document);
     record->document =
         json_pack("{s:i, s:s, s:s, s:b, s:{}}", "version", RECORD_FORMAT, "connection", connection,
-                  "moment", snapshot_id, "is_second", is_second, "tables");
+                  "moment", snapshot_id, "is_second", is_retaken, "tables");
 }
 
 const char *snapshot_record_id(const SnapshotRecord *record)

@@ -29,7 +29,7 @@ void snapshot_record_release(SnapshotRecord *record);
 void snapshot_record_reset(SnapshotRecord *record, const char *connection, const char *snapshot_id);
 
 /* Whether some table was read at a snapshot before this one. */
-bool snapshot_record_is_second(const SnapshotRecord *record);
+bool snapshot_record_is_retaken(const SnapshotRecord *record);
 
 const char *snapshot_record_id(const SnapshotRecord *record);
 bool snapshot_record_is(const SnapshotRecord *record, const char *table, const char *state);

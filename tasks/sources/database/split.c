@@ -14,19 +14,20 @@ static void add_chunk(Chunks *chunks, Arena *arena, const char *condition)
 }
 
 /* The first and last ranges are open, so that no value can fall outside them all. */
-static void add_ranges(Chunks *chunks, Arena *arena, const char *column, const char *const *edges,
-                       size_t edge_count)
+static void add_ranges(Chunks *chunks, Arena *arena, const char *column,
+                       const char *const *boundaries, size_t boundary_count)
 {
-    add_chunk(chunks, arena, arena_printf(arena, "%s <= %s", column, edges[0]));
-    for (size_t i = 1; i < edge_count; i++)
-        add_chunk(
-            chunks, arena,
-            arena_printf(arena, "%s > %s AND %s <= %s", column, edges[i - 1], column, edges[i]));
-    add_chunk(chunks, arena, arena_printf(arena, "%s > %s", column, edges[edge_count - 1]));
+    add_chunk(chunks, arena, arena_printf(arena, "%s <= %s", column, boundaries[0]));
+    for (size_t i = 1; i < boundary_count; i++)
+        add_chunk(chunks, arena,
+                  arena_printf(arena, "%s > %s AND %s <= %s", column, boundaries[i - 1], column,
+                               boundaries[i]));
+    add_chunk(chunks, arena,
+              arena_printf(arena, "%s > %s", column, boundaries[boundary_count - 1]));
 }
 
-/* Every so-manyth value in order, which gives even chunks however the values are spread. */
-static const char *edges_query(const Query *query, Operand column, SplitRequest request)
+/* Every nth value in order, which gives even chunks however the values are spread. */
+static const char *boundaries_query(const Query *query, Operand column, SplitRequest request)
 {
     Arena *arena = query->arena;
     const char *items = arena_printf(arena, "%s AS v, ROW_NUMBER() OVER (ORDER BY %s) AS n",
@@ -47,17 +48,18 @@ static bool can_split_by(Operand column)
 static bool split_by_values(Session *session, const Query *query, Operand column,
                             SplitRequest request, Chunks *chunks, Error *err)
 {
-    Answer edges;
+    QueryResult boundaries;
 
-    if (!session_ask(session, edges_query(query, column, request), 1, query->arena, &edges, err))
+    if (!session_query(session, boundaries_query(query, column, request), 1, query->arena,
+                       &boundaries, err))
         return false;
-    for (size_t i = 0; i < edges.row_count; i++) {
-        if (!operand_value(query, column, edges.values[i], &edges.values[i], err))
+    for (size_t i = 0; i < boundaries.row_count; i++) {
+        if (!operand_value(query, column, boundaries.values[i], &boundaries.values[i], err))
             return false;
-        edges.values[i] = query_literal(query, column.type.kind, edges.values[i]);
+        boundaries.values[i] = query_literal(query, column.type.kind, boundaries.values[i]);
     }
-    if (edges.row_count > 0) {
-        add_ranges(chunks, query->arena, column.sql, edges.values, edges.row_count);
+    if (boundaries.row_count > 0) {
+        add_ranges(chunks, query->arena, column.sql, boundaries.values, boundaries.row_count);
         add_chunk(chunks, query->arena, arena_printf(query->arena, "%s IS NULL", column.sql));
     }
     return true;
@@ -121,16 +123,16 @@ static bool split_by_pages(Session *session, const Query *query, int64_t wanted,
     const char *reported;
     int64_t pages;
 
-    if (!session_ask_value(session, sql, query->arena, &reported, err))
+    if (!session_query_value(session, sql, query->arena, &reported, err))
         return false;
     if (!reported || !text_to_integer(reported, &pages))
         return true;
 
-    const char **edges = arena_new(query->arena, (size_t)wanted - 1, sizeof *edges);
+    const char **boundaries = arena_new(query->arena, (size_t)wanted - 1, sizeof *boundaries);
 
     for (int64_t i = 1; i < wanted; i++)
-        edges[i - 1] = arena_printf(query->arena, "'(%" PRId64 ",0)'", pages * i / wanted);
-    add_ranges(chunks, query->arena, "ctid", edges, (size_t)wanted - 1);
+        boundaries[i - 1] = arena_printf(query->arena, "'(%" PRId64 ",0)'", pages * i / wanted);
+    add_ranges(chunks, query->arena, "ctid", boundaries, (size_t)wanted - 1);
     return true;
 }
 

@@ -45,7 +45,7 @@ static bool refuse(const Unpacker *unpacker, Error *err)
                      unpacker->is_zip ? "zip" : "zstd", cause ? ": " : "", cause ? cause : "");
 }
 
-/* Passes over folders, and what macOS adds beside each file. */
+/* Skips folders, and what macOS adds beside each file. */
 static bool next_file(Unpacker *unpacker, bool *found, Error *err)
 {
     struct archive_entry *entry;

@@ -9,7 +9,7 @@
 #include "tasks/rows/schema.h"
 #include "tasks/rows/value.h"
 #include "tasks/sources/files/file_reader.h"
-#include "tasks/sources/files/survey.h"
+#include "tasks/sources/files/type_inference.h"
 #include "tasks/sources/yaml.h"
 
 /* The files whose names differ only in their date. */
@@ -20,16 +20,16 @@ typedef struct {
     const StoreObject **files;
     size_t file_count;
     Schema schema; /* Of the last file. */
-    Survey *surveys;
+    TypeInference *types;
     int64_t rows;
-} Feed;
+} FileGroup;
 
 typedef struct {
     Store *store;
     const TableSettings *defaults;
     Arena *arena;
     StoreListing listing;
-    Feed *feeds;
+    FileGroup *groups;
     size_t count;
 } Folder;
 
@@ -82,7 +82,7 @@ static const char *table_name_for(Arena *arena, const char *undated)
 }
 
 /* Digits after the date, such as a time or a serial number, become a wildcard. */
-static Feed feed_for(Arena *arena, const char *name)
+static FileGroup group_for(Arena *arena, const char *name)
 {
     for (const char *at = name; *at; at++) {
         const char *template;
@@ -95,13 +95,13 @@ static Feed feed_for(Arena *arena, const char *name)
         size_t serial = strspn(at + size, "0123456789_-T");
         serial = strcspn(at + size, "0123456789") < serial ? serial : 0;
         const char *after = at + size + serial;
-        return (Feed){
+        return (FileGroup){
             .table = table_name_for(arena, arena_printf(arena, "%.*s_%s", before, name, after)),
             .pattern =
                 arena_printf(arena, "%.*s%s%s%s", before, name, template, serial ? "*" : "", after),
         };
     }
-    return (Feed){.table = table_name_for(arena, name), .pattern = name};
+    return (FileGroup){.table = table_name_for(arena, name), .pattern = name};
 }
 
 static bool holds_rows(const StoreObject *object)
@@ -133,32 +133,34 @@ static const char *marker_of(const Folder *folder, const StoreObject *file)
 
 static void add_file(Folder *folder, const StoreObject *file)
 {
-    Feed proposed = feed_for(folder->arena, file->name);
-    Feed *feed = NULL;
+    FileGroup proposed = group_for(folder->arena, file->name);
+    FileGroup *group = NULL;
     bool name_is_taken = false;
 
     for (size_t i = 0; i < folder->count; i++) {
-        feed = text_equal(folder->feeds[i].pattern, proposed.pattern) ? &folder->feeds[i] : feed;
-        name_is_taken |= text_equal(folder->feeds[i].table, proposed.table);
+        group =
+            text_equal(folder->groups[i].pattern, proposed.pattern) ? &folder->groups[i] : group;
+        name_is_taken |= text_equal(folder->groups[i].table, proposed.table);
     }
-    if (!feed) {
+    if (!group) {
         if (name_is_taken)
             proposed.table =
                 arena_printf(folder->arena, "%s_%zu", proposed.table, folder->count + 1);
-        folder->feeds = arena_extend(folder->arena, folder->feeds, folder->count, sizeof *feed);
-        feed = &folder->feeds[folder->count++];
-        *feed = proposed;
+        folder->groups = arena_extend(folder->arena, folder->groups, folder->count, sizeof *group);
+        group = &folder->groups[folder->count++];
+        *group = proposed;
     }
-    feed->files = arena_extend(folder->arena, feed->files, feed->file_count, sizeof *feed->files);
-    feed->files[feed->file_count++] = file;
-    feed->marker = feed->marker ? feed->marker : marker_of(folder, file);
+    group->files =
+        arena_extend(folder->arena, group->files, group->file_count, sizeof *group->files);
+    group->files[group->file_count++] = file;
+    group->marker = group->marker ? group->marker : marker_of(folder, file);
 }
 
-static bool survey_file(Folder *folder, Feed *feed, const StoreObject *file, Error *err)
+static bool infer_types(Folder *folder, FileGroup *group, const StoreObject *file, Error *err)
 {
     FileReaderOptions options = {
         .store = folder->store,
-        .input = {.table = folder->defaults, .existing = feed->schema, .arena = folder->arena},
+        .input = {.table = folder->defaults, .existing = group->schema, .arena = folder->arena},
     };
     SCOPED(file_reader_release) FileReader reader = {0};
     SCOPED(buffer_release) Buffer scratch = {0};
@@ -167,61 +169,62 @@ static bool survey_file(Folder *folder, Feed *feed, const StoreObject *file, Err
         return false;
 
     const RecordReader *records = reader.records;
-    if (!feed->surveys) {
-        feed->schema = records->schema;
-        feed->surveys = arena_new(folder->arena, feed->schema.count, sizeof(Survey));
+    if (!group->types) {
+        group->schema = records->schema;
+        group->types = arena_new(folder->arena, group->schema.count, sizeof(TypeInference));
     }
-    int *places = arena_new(folder->arena, feed->schema.count, sizeof *places);
-    for (size_t i = 0; i < feed->schema.count; i++)
-        places[i] = schema_find(records->schema, feed->schema.columns[i].name);
+    int *places = arena_new(folder->arena, group->schema.count, sizeof *places);
+    for (size_t i = 0; i < group->schema.count; i++)
+        places[i] = schema_find(records->schema, group->schema.columns[i].name);
 
-    for (RecordKind kind; file_reader_next(&reader, &kind, err); feed->rows++) {
+    for (RecordKind kind; file_reader_next(&reader, &kind, err); group->rows++) {
         if (kind != RECORD_ROW)
             return kind == RECORD_END || file_reader_fail(&reader, records->number, err);
-        for (size_t i = 0; i < feed->schema.count; i++)
+        for (size_t i = 0; i < group->schema.count; i++)
             if (places[i] >= 0)
-                survey_add(&feed->surveys[i], records->row[places[i]], &scratch);
+                type_inference_add(&group->types[i], records->row[places[i]], &scratch);
     }
     return false;
 }
 
-static void print_column(Arena *arena, const Column *column, const Survey *survey)
+static void print_column(Arena *arena, const Column *column, const TypeInference *inference)
 {
-    Proposal proposal = survey_propose(survey);
+    InferredType inferred = type_inference_result(inference);
 
     printf("      %s: ", yaml_word(arena, column->name));
-    if (proposal.format)
-        printf("{ type: %s, format: %s }", column_type_label(proposal.type).text, proposal.format);
+    if (inferred.format)
+        printf("{ type: %s, format: %s }", column_type_label(inferred.type).text, inferred.format);
     else
-        printf("%s", column_type_label(proposal.type).text);
-    printf("%s%s\n", proposal.remark ? "  # " : "", proposal.remark ? proposal.remark : "");
+        printf("%s", column_type_label(inferred.type).text);
+    printf("%s%s\n", inferred.remark ? "  # " : "", inferred.remark ? inferred.remark : "");
 }
 
-/* A feed that cannot be read without settings is still listed, under the reason. */
-static bool print_feed(Folder *folder, Feed *feed, const char *connection, Error *err)
+/* A group that cannot be read without settings is still listed, under the reason. */
+static bool print_group(Folder *folder, FileGroup *group, const char *connection, Error *err)
 {
     Arena *arena = folder->arena;
     bool is_read = true;
 
-    for (size_t i = feed->file_count; is_read && i-- > 0;)
-        is_read = survey_file(folder, feed, feed->files[i], err);
+    for (size_t i = group->file_count; is_read && i-- > 0;)
+        is_read = infer_types(folder, group, group->files[i], err);
     if (!is_read && error_is_retryable(err->kind))
         return false;
 
-    printf("\n  %s:", yaml_word(arena, feed->table));
+    printf("\n  %s:", yaml_word(arena, group->table));
     if (is_read)
-        printf("  # %s row%s in %zu file%s\n", units_count(feed->rows).text,
-               text_plural(feed->rows), feed->file_count, text_plural((int64_t)feed->file_count));
+        printf("  # %s row%s in %zu file%s\n", units_count(group->rows).text,
+               text_plural(group->rows), group->file_count,
+               text_plural((int64_t)group->file_count));
     else
         printf("  # not read: %s\n", yaml_word(arena, err->message));
     if (is_read)
         printf("    columns:\n");
-    for (size_t i = 0; is_read && i < feed->schema.count; i++)
-        print_column(arena, &feed->schema.columns[i], &feed->surveys[i]);
+    for (size_t i = 0; is_read && i < group->schema.count; i++)
+        print_column(arena, &group->schema.columns[i], &group->types[i]);
     printf("    extract:\n      from: %s\n      file: %s\n", yaml_word(arena, connection),
-           yaml_word(arena, feed->pattern));
-    if (feed->marker)
-        printf("      ready: { marker: %s }\n", feed->marker);
+           yaml_word(arena, group->pattern));
+    if (group->marker)
+        printf("      ready: { marker: %s }\n", group->marker);
     return true;
 }
 
@@ -243,7 +246,7 @@ bool files_discover(Job *job, const Connection *connection, Error *err)
 
     printf("tables:");
     for (size_t i = 0; i < folder.count; i++)
-        if (!print_feed(&folder, &folder.feeds[i], connection->name, err))
+        if (!print_group(&folder, &folder.groups[i], connection->name, err))
             return false;
     return true;
 }

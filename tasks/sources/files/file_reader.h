@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tasks/formats/format.h"
-#include "tasks/sources/files/stored.h"
+#include "tasks/sources/files/stored_file.h"
 
 /* What the files of one load have in common. */
 typedef struct {

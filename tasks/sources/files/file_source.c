@@ -1,4 +1,4 @@
-/* Files in any store as a source: one lane, which reads them in the order of their names. */
+/* Files in any store as a source: one thread, which reads them in the order of their names. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -9,25 +9,25 @@
 #include "nightjar/connector.h"
 #include "tasks/progress.h"
 #include "tasks/rows/schema.h"
-#include "tasks/sources/files/claims.h"
 #include "tasks/sources/files/discover.h"
-#include "tasks/sources/files/drop.h"
 #include "tasks/sources/files/history.h"
+#include "tasks/sources/files/ready.h"
+#include "tasks/sources/files/reconcile.h"
 
 typedef struct {
     Source source;
     Job *job;
     Store *store;
-    Drop drop;
+    FileSet set;
     json_t *merged_before;
-    Statements statements;
+    ControlTotals totals;
     FileReaderOptions options;
 
-    /* The file in hand is the one after those in `finished`. `describe` opens the first. */
+    /* The current file is the one after those in `finished`. `describe` opens the first. */
     json_t *finished;
     json_t *bookmark; /* Within that file, from an earlier attempt. */
     FileReader reader;
-    Findings findings;
+    FileTotals found;
     size_t *places; /* For each of the source's columns, its place in that file's rows. */
     Value *row;
     Arena arena;
@@ -48,12 +48,12 @@ static bool files_open(Job *job, const Connection *connection, Source **out, Err
     *out = &files->source;
     files->job = job;
     files->finished = json_array();
-    return statements_open(&files->statements, &job->table->extract, err) &&
+    return control_totals_open(&files->totals, &job->table->extract, err) &&
            store_open(connection, &files->store, err) &&
-           drop_await(job, files->store, &files->drop, err);
+           file_set_await(job, files->store, &files->set, err);
 }
 
-static bool is_passed_over(const FileSource *files, const StoreObject *file)
+static bool is_skipped(const FileSource *files, const StoreObject *file)
 {
     return file_record_named(files->merged_before, file->name) != NULL;
 }
@@ -61,9 +61,9 @@ static bool is_passed_over(const FileSource *files, const StoreObject *file)
 static bool leave_out_merged(FileSource *files, const SourceContext *context, Error *err)
 {
     Job *job = files->job;
-    Drop *drop = &files->drop;
+    FileSet *set = &files->set;
 
-    if (!files_merged_before(job, context, files->store, drop, &files->merged_before, err))
+    if (!files_merged_before(job, context, files->store, set, &files->merged_before, err))
         return false;
 
     size_t others = json_array_size(files->merged_before);
@@ -73,18 +73,18 @@ static bool leave_out_merged(FileSource *files, const SourceContext *context, Er
     error_set(err, ERROR_DATA, "%s was already merged on %s%s", document_text(latest, "name", ""),
               document_text(latest, "night", ""),
               others ? arena_printf(&files->arena, ", and %zu more before tonight", others) : "");
-    if (others + 1 == drop->count)
+    if (others + 1 == set->count)
         return job_skip(job);
     job_warn(job, "%s; only the other files are loaded", err->message);
 
-    /* A control file that speaks for them all can only be checked by reading them all. */
-    if (files->statements.control.pattern.code && !drop_has_control_per_file(&job->table->extract))
+    /* A control file that covers them all can only be checked by reading them all. */
+    if (files->totals.control.pattern.code && !has_control_per_file(&job->table->extract))
         return true;
     size_t kept = 0;
-    for (size_t i = 0; i < drop->count; i++)
-        if (!is_passed_over(files, &drop->files[i]))
-            drop->files[kept++] = drop->files[i];
-    drop->count = kept;
+    for (size_t i = 0; i < set->count; i++)
+        if (!is_skipped(files, &set->files[i]))
+            set->files[kept++] = set->files[i];
+    set->count = kept;
     return true;
 }
 
@@ -95,30 +95,30 @@ static bool files_describe(Source *source, const SourceContext *context, Error *
 
     if (!leave_out_merged(files, context, err))
         return false;
-    for (size_t i = 0; i < files->drop.count; i++)
-        bytes += files->drop.files[i].bytes;
+    for (size_t i = 0; i < files->set.count; i++)
+        bytes += files->set.files[i].bytes;
     progress_expect_bytes(bytes);
 
     files->options = (FileReaderOptions){
         .store = files->store,
         .input = {files->job->table, context->listed, context->existing, &files->arena},
-        .wants_file_digest = pattern_has_group(&files->statements.control.pattern, "sha256"),
-        .wants_content_digest = pattern_has_group(&files->statements.trailer.pattern, "sha256"),
+        .wants_file_digest = pattern_has_group(&files->totals.control.pattern, "sha256"),
+        .wants_content_digest = pattern_has_group(&files->totals.trailer.pattern, "sha256"),
     };
-    if (!file_reader_open(&files->reader, &files->options, &files->drop.files[0], err))
+    if (!file_reader_open(&files->reader, &files->options, &files->set.files[0], err))
         return false;
 
     const RecordReader *first = files->reader.records;
     source->schema = first->schema;
     source->formats = first->formats;
     source->spelling = first->spelling;
-    source->lane_count = 1;
+    source->thread_count = 1;
     source->name =
         arena_printf(&files->arena, "%s:%" PRId64, files->reader.name, MAX(first->number, 1));
     files->places = arena_new(&files->arena, source->schema.count, sizeof(size_t));
     files->row = arena_new(&files->arena, source->schema.count, sizeof(Value));
 
-    /* The other files' headers are read in the light of this one. */
+    /* The other files' headers are matched against this one's. */
     if (context->existing.count == 0)
         files->options.input.existing = source->schema;
     return true;
@@ -128,7 +128,7 @@ static bool find_places(FileSource *files, Error *err)
 {
     Schema wanted = files->source.schema;
     Schema given = files->reader.records->schema;
-    const char *first = files->drop.files[0].name;
+    const char *first = files->set.files[0].name;
 
     for (size_t i = 0; i < given.count; i++)
         if (!schema_column(wanted, given.columns[i].name))
@@ -156,7 +156,7 @@ static bool begin_file(FileSource *files, const StoreObject *file, Error *err)
     }
     if (!find_places(files, err))
         return file_reader_fail(reader, reader->records->number, err);
-    files->findings = findings_restore(files->bookmark);
+    files->found = file_totals_restore(files->bookmark);
     if (files->bookmark)
         file_reader_resume(reader, files->bookmark);
     document_release(&files->bookmark);
@@ -166,8 +166,8 @@ static bool begin_file(FileSource *files, const StoreObject *file, Error *err)
     return true;
 }
 
-/* `lane` is NULL if the rows are only to be counted. */
-static bool read_records(FileSource *files, Lane *lane, Error *err)
+/* `into` is NULL if the rows are only to be counted. */
+static bool read_records(FileSource *files, SourceSink *into, Error *err)
 {
     FileReader *reader = &files->reader;
     const RecordReader *records = reader->records;
@@ -177,46 +177,46 @@ static bool read_records(FileSource *files, Lane *lane, Error *err)
             return true;
         for (size_t i = 0; kind == RECORD_ROW && i < files->source.schema.count; i++)
             files->row[i] = records->row[files->places[i]];
-        findings_add(&files->findings, &files->statements, kind == RECORD_ROW ? files->row : NULL);
-        if (!lane)
+        file_totals_add(&files->found, &files->totals, kind == RECORD_ROW ? files->row : NULL);
+        if (!into)
             continue;
-        lane->file = reader->name;
-        lane->line = records->number;
-        lane->record = records->shown;
-        if (!(kind == RECORD_ROW ? lane->sink.put(&lane->sink, files->row, err)
-                                 : lane->reject(lane, err)))
+        into->file = reader->name;
+        into->line = records->number;
+        into->record = records->shown;
+        if (!(kind == RECORD_ROW ? into->sink.put(&into->sink, files->row, err)
+                                 : into->reject(into, err)))
             return file_reader_fail(reader, ALREADY_PLACED, err);
     }
     return false;
 }
 
-static bool finish_file(FileSource *files, bool passed_over, Error *err)
+static bool finish_file(FileSource *files, bool skipped, Error *err)
 {
     FileReader *reader = &files->reader;
-    SCOPED(document_release) json_t *facts = json_pack("{sb}", "passed_over", passed_over);
+    SCOPED(document_release) json_t *summary = json_pack("{sb}", "passed_over", skipped);
 
-    if (!file_reader_finish(reader, facts, err) ||
-        !statements_read_trailer(&files->statements, reader, facts, err))
+    if (!file_reader_finish(reader, summary, err) ||
+        !control_totals_read_trailer(&files->totals, reader, summary, err))
         return false;
-    findings_save(&files->findings, facts);
-    json_array_append(files->finished, facts);
+    file_totals_save(&files->found, summary);
+    json_array_append(files->finished, summary);
     file_reader_release(reader);
     return true;
 }
 
-static bool files_read(Source *source, size_t index, Lane *lane, Error *err)
+static bool files_read(Source *source, size_t index, SourceSink *into, Error *err)
 {
     FileSource *files = (FileSource *)source;
 
     (void)index;
-    if (!statements_choose_columns(&files->statements, source, err))
+    if (!control_totals_choose_columns(&files->totals, source, err))
         return false;
-    for (size_t i = json_array_size(files->finished); i < files->drop.count; i++) {
-        const StoreObject *file = &files->drop.files[i];
-        bool passed_over = is_passed_over(files, file);
+    for (size_t i = json_array_size(files->finished); i < files->set.count; i++) {
+        const StoreObject *file = &files->set.files[i];
+        bool skipped = is_skipped(files, file);
 
-        if (!begin_file(files, file, err) || !read_records(files, passed_over ? NULL : lane, err) ||
-            !finish_file(files, passed_over, err))
+        if (!begin_file(files, file, err) || !read_records(files, skipped ? NULL : into, err) ||
+            !finish_file(files, skipped, err))
             return false;
     }
     return true;
@@ -228,19 +228,19 @@ static bool files_conclude(Source *source, Manifest *manifest, Error *err)
     Job *job = files->job;
     int64_t trimmed = 0;
     size_t i;
-    json_t *facts;
+    json_t *summary;
 
-    json_array_foreach (files->finished, i, facts) {
-        FileRemarks remarks = remarks_restore(facts);
+    json_array_foreach (files->finished, i, summary) {
+        FileRemarks remarks = remarks_restore(summary);
 
-        if (document_flag(facts, "passed_over", false))
+        if (document_flag(summary, "passed_over", false))
             continue;
-        remarks_warn(&remarks, job, files->drop.files[i].name);
+        remarks_warn(&remarks, job, files->set.files[i].name);
         trimmed += remarks.trimmed_values;
-        manifest->source_bytes += files->drop.files[i].bytes;
+        manifest->source_bytes += files->set.files[i].bytes;
         json_array_append_new(
             manifest->files,
-            file_record_new(&files->drop.files[i], document_text(facts, "fingerprint", "")));
+            file_record_new(&files->set.files[i], document_text(summary, "fingerprint", "")));
     }
     manifest->passed_files = json_incref(files->merged_before);
     if (trimmed > 0) {
@@ -248,8 +248,8 @@ static bool files_conclude(Source *source, Manifest *manifest, Error *err)
         manifest_add_note(manifest, arena_printf(&files->arena, "%s value%s trimmed",
                                                  units_count(trimmed).text, text_plural(trimmed)));
     }
-    return claims_make(&files->statements, files->store, files->finished, job->spec.date, manifest,
-                       err);
+    return reconcile_totals(&files->totals, files->store, files->finished, job->spec.date, manifest,
+                            err);
 }
 
 static json_t *files_bookmark(Source *source)
@@ -258,8 +258,9 @@ static json_t *files_bookmark(Source *source)
     json_t *bookmark = file_reader_bookmark(&files->reader);
 
     if (bookmark) {
-        findings_save(&files->findings, bookmark);
-        json_object_set_new(bookmark, "signature", json_string(drop_signature(&files->drop).text));
+        file_totals_save(&files->found, bookmark);
+        json_object_set_new(bookmark, "signature",
+                            json_string(file_set_signature(&files->set).text));
         json_object_set(bookmark, "finished", files->finished);
     }
     return bookmark;
@@ -269,12 +270,13 @@ static bool files_resume(Source *source, const json_t *bookmark)
 {
     FileSource *files = (FileSource *)source;
 
-    if (!text_equal(document_text(bookmark, "signature", NULL), drop_signature(&files->drop).text))
+    if (!text_equal(document_text(bookmark, "signature", NULL),
+                    file_set_signature(&files->set).text))
         return false;
     files->bookmark = json_incref((json_t *)bookmark);
     json_array_extend(files->finished, json_object_get(bookmark, "finished"));
     for (size_t i = 0; i < json_array_size(files->finished); i++)
-        progress_add(0, files->drop.files[i].bytes - (i == 0 ? files->reader.stored.offset : 0));
+        progress_add(0, files->set.files[i].bytes - (i == 0 ? files->reader.stored.offset : 0));
     return true;
 }
 
@@ -283,7 +285,7 @@ static void files_close(Source *source)
     FileSource *files = (FileSource *)source;
 
     file_reader_release(&files->reader);
-    statements_release(&files->statements);
+    control_totals_release(&files->totals);
     store_release(&files->store);
     json_decref(files->finished);
     json_decref(files->merged_before);

@@ -55,7 +55,7 @@ static bool open_pipe(int *reading, int *writing)
 
     if (pipe2(ends, O_CLOEXEC) != 0)
         return false;
-    fcntl(ends[0], F_SETPIPE_SZ, STREAM_CHUNK); /* Only a wish, so that both sides keep busy. */
+    fcntl(ends[0], F_SETPIPE_SZ, STREAM_CHUNK); /* Only a hint, so that both sides keep busy. */
     *reading = ends[0];
     *writing = ends[1];
     return true;

@@ -4,7 +4,7 @@
 
 #include "base/document.h"
 #include "base/text.h"
-#include "tasks/sources/files/stored.h"
+#include "tasks/sources/files/stored_file.h"
 
 json_t *file_record_new(const StoreObject *file, const char *fingerprint)
 {
@@ -14,8 +14,8 @@ json_t *file_record_new(const StoreObject *file, const char *fingerprint)
 }
 
 /* A file is only read for its fingerprint if an earlier one had its size. */
-static bool note_if_merged(const Job *job, Store *store, const StoreObject *file,
-                           const json_t *earlier, json_t *into, Error *err)
+static bool add_if_merged(const Job *job, Store *store, const StoreObject *file,
+                          const json_t *earlier, json_t *into, Error *err)
 {
     Label fingerprint = {""};
     size_t i;
@@ -40,7 +40,7 @@ static bool note_if_merged(const Job *job, Store *store, const StoreObject *file
     return true;
 }
 
-bool files_merged_before(Job *job, const SourceContext *context, Store *store, const Drop *drop,
+bool files_merged_before(Job *job, const SourceContext *context, Store *store, const FileSet *set,
                          json_t **out, Error *err)
 {
     SCOPED(document_release) json_t *sizes = json_array();
@@ -49,12 +49,12 @@ bool files_merged_before(Job *job, const SourceContext *context, Store *store, c
     *out = json_array();
     if (!mode_traits(job->table->mode)->is_feed || !context->published_files)
         return true;
-    for (size_t i = 0; i < drop->count; i++)
-        json_array_append_new(sizes, json_integer(drop->files[i].bytes));
+    for (size_t i = 0; i < set->count; i++)
+        json_array_append_new(sizes, json_integer(set->files[i].bytes));
     if (!context->published_files(context->target, sizes, &earlier, err))
         return false;
-    for (size_t i = 0; i < drop->count; i++)
-        if (!note_if_merged(job, store, &drop->files[i], earlier, *out, err))
+    for (size_t i = 0; i < set->count; i++)
+        if (!add_if_merged(job, store, &set->files[i], earlier, *out, err))
             return false;
     return true;
 }
@@ -88,16 +88,16 @@ bool files_find_resent(Job *job, const Connection *connection, const TableSettin
                        const Manifest *manifest, const char **name, Error *err)
 {
     SCOPED(store_release) Store *store = NULL;
-    Drop drop;
+    FileSet set;
 
     *name = NULL;
     if (json_array_size(manifest->files) == 0)
         return true;
     if (!store_open(connection, &store, err) ||
-        !drop_find(store, &table->extract, &job->arena, &drop, err))
+        !file_set_find(store, &table->extract, &job->arena, &set, err))
         return false;
-    for (size_t i = 0; !drop.lack && !*name && i < drop.count; i++) {
-        const StoreObject *file = &drop.files[i];
+    for (size_t i = 0; !set.shortfall && !*name && i < set.count; i++) {
+        const StoreObject *file = &set.files[i];
         const json_t *record = file_record_named(manifest->files, file->name);
         bool is_resent;
 

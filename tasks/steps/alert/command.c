@@ -10,9 +10,9 @@
 #include "base/document.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "tasks/steps/alert/ways.h"
+#include "tasks/steps/alert/channels.h"
 
-enum { MOST_OUTPUT_READ = 64 * KIB, LAST_WORDS_BYTES = 300 };
+enum { MOST_OUTPUT_READ = 64 * KIB, LAST_LINE_BYTES = 300 };
 
 static const char *script_of(Arena *arena, const char *command)
 {
@@ -82,7 +82,7 @@ static bool run_script(const char *script, char **variables, int input, int outp
            error_from_errno(err, "running the command");
 }
 
-/* Masked before it is cut short, lest half a secret be left. */
+/* Masked before it is cut short, so that no half of a secret is left. */
 static bool report_failure(Arena *arena, int status, int output, Error *err)
 {
     SCOPED(buffer_release) Buffer said = {0};
@@ -100,7 +100,7 @@ static bool report_failure(Arena *arena, int status, int output, Error *err)
     return error_set(err, ERROR_TRANSIENT, "the command %s %d%s%.*s",
                      WIFEXITED(status) ? "exited with status" : "was killed by signal",
                      WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status),
-                     said.size ? ": " : "", LAST_WORDS_BYTES, line_break ? line_break + 1 : text);
+                     said.size ? ": " : "", LAST_LINE_BYTES, line_break ? line_break + 1 : text);
 }
 
 bool alert_by_command(Job *job, const char *command, const json_t *message, Error *err)

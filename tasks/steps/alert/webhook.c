@@ -3,7 +3,7 @@
 #include "base/document.h"
 #include "base/secret.h"
 #include "tasks/net/http.h"
-#include "tasks/steps/alert/ways.h"
+#include "tasks/steps/alert/channels.h"
 
 /* The engine tries again later, so these only ride out a hiccup. */
 enum { TRIES = 2 };
@@ -54,7 +54,7 @@ bool alert_by_webhook(const json_t *destination, const char *url, const json_t *
 {
     SCOPED(document_release)
     json_t *settings = json_pack("{sO* so}", "ca_file", document_get(destination, "ca_file"),
-                                 "stall_timeout", json_sprintf("%ds", ALERT_PATIENCE_S));
+                                 "stall_timeout", json_sprintf("%ds", ALERT_TIMEOUT_S));
     SCOPED(document_release) json_t *body = message ? body_of(message) : NULL;
     SCOPED(http_client_release) HttpClient *client = http_client_new(settings, NULL);
     SCOPED(http_response_release) HttpResponse response = {0};

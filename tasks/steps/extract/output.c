@@ -43,7 +43,7 @@ static bool write_numbered_row(RowSink *sink, const Value *row, Error *err)
     Output *output = (Output *)sink;
     size_t last = output->layout.schema.count - 1;
     int64_t sequence =
-        output->rows * (int64_t)output->lane_count + (int64_t)output->layout.series + 1;
+        output->rows * (int64_t)output->thread_count + (int64_t)output->layout.series + 1;
     Label number;
     int size = snprintf(number.text, sizeof number.text, "%" PRId64, sequence);
 

@@ -1,4 +1,5 @@
-/* The end of a lane: numbers the rows if that is wanted, totals them, and writes them as parts. */
+/* The last stage of extract: numbers the rows if that is wanted, totals them, and writes them as
+ * parts. */
 #pragma once
 
 #include "tasks/job.h"
@@ -11,7 +12,7 @@ typedef struct {
     /* Set by the caller, before output_open. */
     PartLayout layout; /* Its schema is what output_schema gave. */
     bool numbers_rows;
-    size_t lane_count;
+    size_t thread_count;
     bool (*after_part)(void *context, Error *err); /* May be NULL. Not called for the last part. */
     void *context;
 

@@ -1,4 +1,4 @@
-/* The rows that a load sets aside, within its max_rejected. They go to a file in the load's folder,
+/* The rows that a load rejects, within its max_rejected. They go to a file in the load's folder,
  * one JSON object a line: {"version", "place", "reason", "record"}. Any thread may add. */
 #pragma once
 
@@ -23,14 +23,13 @@ typedef struct {
 
 void rejects_open(Rejects *rejects, Job *job, const char *load_folder);
 
-/* The reason is in `err`. Returns false, with the place added to it, if the row may not be set
- * aside. */
+/* The reason is in `err`. Returns false, with the place added to it, if the row is one too many. */
 bool rejects_add(Rejects *rejects, const char *place, Value record, Error *err);
 
 /* Puts all that has been added on disk, and gives the file's size. */
 bool rejects_sync(Rejects *rejects, int64_t *size, Error *err);
 
-/* Syncs, and holds the count to a percentage of the rows that were read. */
+/* Syncs, and checks the count against a percentage of the rows that were read. */
 bool rejects_conclude(Rejects *rejects, int64_t source_rows, Error *err);
 
 void rejects_release(Rejects *rejects);

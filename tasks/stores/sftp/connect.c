@@ -59,7 +59,7 @@ static bool connect_socket(SftpSession *session, Error *err)
     return connected;
 }
 
-/* OpenSSH hangs up on some newcomers while ten are logging in (MaxStartups), as happens when a
+/* OpenSSH hangs up on some new clients while ten are logging in (MaxStartups), as happens when a
  * night's extracts all start together. */
 static bool handshake_with_retries(const SftpAddress *address, SftpSession **session, Error *err)
 {

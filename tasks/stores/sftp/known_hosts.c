@@ -11,12 +11,12 @@
 #include "tasks/net/base64.h"
 
 #define BLANKS " \t\r"
-#define HASH_MARK "|1|"
+#define HASH_PREFIX "|1|"
 
 /* |1|SALT|HASH */
 static bool hash_matches(Arena *arena, char *field, const char *name)
 {
-    char *hash = field + strlen(HASH_MARK);
+    char *hash = field + strlen(HASH_PREFIX);
     size_t salt_size;
     const void *salt = base64_bytes(arena, strsep(&hash, "|"), &salt_size);
     unsigned char digest[SHA_DIGEST_LENGTH];
@@ -42,7 +42,7 @@ static bool hosts_match(Arena *arena, char *field, const char *name)
 {
     bool matched = false;
 
-    if (text_starts_with(field, HASH_MARK))
+    if (text_starts_with(field, HASH_PREFIX))
         return hash_matches(arena, field, name);
     for (const char *pattern; (pattern = strsep(&field, ","));) {
         if (*pattern == '!' && pattern_matches(pattern + 1, name))
@@ -61,12 +61,12 @@ static bool parse_line(Arena *arena, char *line, const char *name, HostKey *out)
     if (!hosts || *hosts == '#')
         return false;
     if (*hosts == '@') {
-        out->standing = text_equal(hosts, "@revoked") ? HOST_KEY_REVOKED : HOST_KEY_AUTHORITY;
+        out->status = text_equal(hosts, "@revoked") ? HOST_KEY_REVOKED : HOST_KEY_AUTHORITY;
         hosts = strtok_r(NULL, BLANKS, &rest);
     }
     out->type = strtok_r(NULL, BLANKS, &rest);
     out->key = strtok_r(NULL, BLANKS, &rest);
-    return out->key && (out->standing == HOST_KEY_REVOKED || hosts_match(arena, hosts, name));
+    return out->key && (out->status == HOST_KEY_REVOKED || hosts_match(arena, hosts, name));
 }
 
 static KnownHost find_name(Arena *arena, const char *contents, const char *name)
@@ -86,13 +86,13 @@ static KnownHost find_name(Arena *arena, const char *contents, const char *name)
 }
 
 /* A NULL `type` or `key` matches any. */
-static const HostKey *find_key(const KnownHost *known, unsigned standing, const char *type,
+static const HostKey *find_key(const KnownHost *known, unsigned status, const char *type,
                                const char *key)
 {
     for (size_t i = 0; i < known->count; i++) {
         const HostKey *entry = &known->keys[i];
 
-        if (entry->standing == standing && (!type || text_equal(entry->type, type)) &&
+        if (entry->status == status && (!type || text_equal(entry->type, type)) &&
             (!key || text_equal(entry->key, key)))
             return entry;
     }

@@ -9,7 +9,7 @@ typedef struct {
     const char *type; /* "ssh-ed25519" */
     const char *key;  /* In base64. */
     int line;
-    enum { HOST_KEY_TRUSTED, HOST_KEY_REVOKED, HOST_KEY_AUTHORITY } standing;
+    enum { HOST_KEY_TRUSTED, HOST_KEY_REVOKED, HOST_KEY_AUTHORITY } status;
 } HostKey;
 
 /* What a file says about one host. Revocations count whatever host they name. */

@@ -9,7 +9,7 @@
 #include "tasks/net/base64.h"
 #include "tasks/net/jwt.h"
 
-#define OPENSSH_KEY_MARK "-----BEGIN OPENSSH PRIVATE KEY-----"
+#define OPENSSH_KEY_HEADER "-----BEGIN OPENSSH PRIVATE KEY-----"
 
 typedef struct {
     SftpSession *session;
@@ -36,14 +36,14 @@ static bool names_rsa(const void *key, size_t size)
 static bool is_rsa_key(Arena *arena, const char *text, const char *passphrase)
 {
     SCOPED(jwt_key_release) EVP_PKEY *key = NULL;
-    const char *mark = strstr(text, OPENSSH_KEY_MARK);
+    const char *mark = strstr(text, OPENSSH_KEY_HEADER);
     Error other_kind;
     size_t size;
 
     if (!mark)
         return jwt_key_parse(text, passphrase, &key, &other_kind);
 
-    const void *bytes = base64_bytes(arena, mark + strlen(OPENSSH_KEY_MARK), &size);
+    const void *bytes = base64_bytes(arena, mark + strlen(OPENSSH_KEY_HEADER), &size);
 
     return names_rsa(bytes, size);
 }

@@ -7,7 +7,7 @@
 #include "tests/unit/tasks/memory_stream.h"
 
 /* A record is "LINE:" and then each field as "[value]", or "<value>" if it was quoted. */
-static inline void csv_transcribe(Buffer *into, Value text, CsvDialect dialect, MarkFinder *finder,
+static inline void csv_transcribe(Buffer *into, Value text, CsvDialect dialect, ByteFinder *finder,
                                   size_t piece)
 {
     MemoryStream memory = memory_stream(text.bytes, text.size, piece);
@@ -17,7 +17,7 @@ static inline void csv_transcribe(Buffer *into, Value text, CsvDialect dialect, 
     int64_t line;
     Error err;
 
-    scanner.find_marks = finder;
+    scanner.find_bytes = finder;
     while (csv_next(&scanner, &window, &line, &err)) {
         if (!record->text.bytes)
             return;

@@ -11,9 +11,9 @@ static const CsvDialect padded = {"~|~", '\'', 0, true};
 /* With every scanner, and with the reads ending everywhere. */
 static void assert_reads_as(Value text, CsvDialect dialect, const char *expected)
 {
-    static const size_t pieces[] = {1, 3, MARK_BLOCK - 1, MARK_BLOCK + 1, SIZE_MAX};
+    static const size_t pieces[] = {1, 3, FINDER_BLOCK - 1, FINDER_BLOCK + 1, SIZE_MAX};
     size_t count;
-    MarkFinder *const *finders = mark_finders(&count);
+    ByteFinder *const *finders = byte_finders(&count);
 
     for (size_t f = 0; f < count; f++) {
         for (size_t p = 0; p < COUNT_OF(pieces); p++) {
@@ -40,7 +40,7 @@ TEST(an_unclosed_quote_names_the_line_where_it_opened)
 {
     SCOPED(buffer_release) Buffer found = {0};
 
-    csv_transcribe(&found, value_of("a\n\"b\nb\",\"c\nd\ne\n"), usual, mark_finder_fastest(), 2);
+    csv_transcribe(&found, value_of("a\n\"b\nb\",\"c\nd\ne\n"), usual, byte_finder_fastest(), 2);
     assert_contains(buffer_text(&found), "1:[a]3:the quote that opens here is never closed");
 }
 
@@ -121,12 +121,12 @@ TEST(random_tables_come_back_as_they_were_written)
 TEST(vector_scanners_find_what_the_scalar_one_does)
 {
     size_t count;
-    MarkFinder *const *finders = mark_finders(&count);
+    ByteFinder *const *finders = byte_finders(&count);
     Random random = {3};
 
     for (int round = 0; round < 2000; round++) {
-        char block[MARK_BLOCK];
-        char wanted[MARK_BYTES];
+        char block[FINDER_BLOCK];
+        char wanted[FINDER_BYTES];
 
         for (size_t i = 0; i < sizeof block; i++)
             block[i] = (char)random_next(&random);

@@ -52,5 +52,6 @@ const OdbcProduct odbc_mariadb = {
                                                     [TYPE_TIMESTAMPTZ] = "CONCAT(@, '+00:00')"},
     .column_type = column_type,
     .expired = (const int[]){TABLE_DEFINITION_CHANGED, 0},
-    .passing = (const int[]){TOO_MANY_CONNECTIONS, CONNECTION_KILLED, SERVER_GONE, SERVER_LOST, 0},
+    .transient =
+        (const int[]){TOO_MANY_CONNECTIONS, CONNECTION_KILLED, SERVER_GONE, SERVER_LOST, 0},
 };

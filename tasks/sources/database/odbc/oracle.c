@@ -115,6 +115,6 @@ const OdbcProduct odbc_oracle = {
     .column_type = column_type,
     .expired = (const int[]){ORA_SNAPSHOT_TOO_OLD, ORA_LOB_SNAPSHOT_TOO_OLD, ORA_DEFINITION_CHANGED,
                              ORA_OBJECT_GONE, ORA_NO_SNAPSHOT, ORA_INVALID_SCN, 0},
-    .passing = (const int[]){ORA_STARTING_OR_STOPPING, ORA_NOT_AVAILABLE, ORA_SHUTTING_DOWN,
-                             ORA_END_OF_CHANNEL, ORA_NOT_CONNECTED, ORA_CONNECTION_LOST, 0},
+    .transient = (const int[]){ORA_STARTING_OR_STOPPING, ORA_NOT_AVAILABLE, ORA_SHUTTING_DOWN,
+                               ORA_END_OF_CHANNEL, ORA_NOT_CONNECTED, ORA_CONNECTION_LOST, 0},
 };

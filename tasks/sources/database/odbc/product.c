@@ -39,7 +39,7 @@ ErrorKind odbc_error_kind(const OdbcProduct *product, const char *sqlstate, int 
 {
     if (is_listed(product->expired, number))
         return ERROR_MISSING;
-    if (is_listed(product->passing, number))
+    if (is_listed(product->transient, number))
         return ERROR_TRANSIENT;
     for (size_t i = 0; i < COUNT_OF(error_classes); i++) {
         if (text_starts_with(sqlstate, error_classes[i].prefix))

@@ -21,10 +21,10 @@ typedef struct {
     const char *const *as_text; /* See Session. */
     ColumnType (*column_type)(const OdbcColumn *column);
 
-    /* The database's own error numbers, ending with 0, for an expired snapshot and for trouble that
-     * may pass. Either may be NULL. */
+    /* The database's own error numbers, ending with 0, for an expired snapshot and for a transient
+     * failure. Either may be NULL. */
     const int *expired;
-    const int *passing;
+    const int *transient;
 } OdbcProduct;
 
 /* From the ODBC type alone. */

@@ -51,7 +51,7 @@ static bool allocate(Session **out, Error *err)
     return set_attribute(odbc, SQL_ATTR_LOGIN_TIMEOUT, LOGIN_TIMEOUT_SECONDS, err);
 }
 
-static bool dial(Odbc *odbc, Buffer *string, Error *err)
+static bool connect_driver(Odbc *odbc, Buffer *string, Error *err)
 {
     if (SQL_SUCCEEDED(SQLDriverConnect(odbc->connection, NULL, (SQLCHAR *)buffer_text(string),
                                        SQL_NTS, NULL, 0, NULL, SQL_DRIVER_NOPROMPT)))
@@ -95,12 +95,12 @@ static bool begin_through_driver(Odbc *odbc, Error *err)
 /* Which options the driver needs is only known once it has said what it is connected to. */
 static bool start(Odbc *odbc, Buffer *string, Error *err)
 {
-    if (!dial(odbc, string, err))
+    if (!connect_driver(odbc, string, err))
         return false;
     identify(odbc);
     if (odbc_string_add_defaults(string, odbc->product->options)) {
         SQLDisconnect(odbc->connection);
-        if (!dial(odbc, string, err))
+        if (!connect_driver(odbc, string, err))
             return false;
     }
     for (const char *const *sql = odbc->product->setup; sql && *sql; sql++) {

@@ -1,8 +1,8 @@
 /* PostgreSQL's SQL, through libpq and through ODBC alike. */
 #include "tasks/sources/database/dialect.h"
 
-/* A lane can queue behind an ALTER TABLE that waits for the first session, which waits for the
- * lane. The server cannot see that circle, so only a time limit breaks it. */
+/* A second session can queue behind an ALTER TABLE that waits for the first session, which waits
+ * for the second. The server cannot see that circle, so only a time limit breaks it. */
 static const char join[] = "SET TRANSACTION SNAPSHOT '@'; SET LOCAL lock_timeout = '2min'";
 
 /* TRUNCATE and rewrites ignore snapshots: an earlier one finds the table empty, without an error.

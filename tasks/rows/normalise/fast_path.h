@@ -14,7 +14,7 @@ HOT bool may_use_full_stop(const Spelling *spelling)
     return !spelling->seen_decimal_mark || *spelling->seen_decimal_mark == '.';
 }
 
-HOT bool is_plain_exact_number(Value value, int whole_room, int scale)
+HOT bool is_canonical_exact_number(Value value, int whole_room, int scale)
 {
     bool negative = value.size > 0 && value.bytes[0] == '-';
     const char *first = value.bytes + negative;
@@ -32,7 +32,7 @@ HOT bool has_shape(const char *text, const char *shape, const char *limits)
     return word_is_within(word_at(text) ^ word_at(shape), word_at(limits));
 }
 
-HOT bool is_plain_datetime(Value value, size_t size)
+HOT bool is_canonical_datetime(Value value, size_t size)
 {
     static const char shape[] = "0000-00-00 00:00:00";
     static const char limits[] = {9, 9, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9, 0, 9, 9};
@@ -49,7 +49,7 @@ HOT bool is_plain_datetime(Value value, size_t size)
 }
 
 /* It may miss a value that value_normalise would leave as it is, but never passes another. */
-HOT bool value_is_plain(Value value, ColumnType type, const Spelling *spelling)
+HOT bool value_is_canonical_fast(Value value, ColumnType type, const Spelling *spelling)
 {
     if (type.kind == TYPE_TEXT)
         return text_is_ascii(value.bytes, value.size);
@@ -58,15 +58,21 @@ HOT bool value_is_plain(Value value, ColumnType type, const Spelling *spelling)
 
     switch (type.kind) {
     case TYPE_INTEGER:
-        return is_plain_exact_number(value, INTEGER_SAFE_DIGITS, 0);
+        return is_canonical_exact_number(value, INTEGER_SAFE_DIGITS, 0);
     case TYPE_DECIMAL:
-        return is_plain_exact_number(value, type.precision - type.scale, type.scale) &&
+        return is_canonical_exact_number(value, type.precision - type.scale, type.scale) &&
                (type.scale == 0 || may_use_full_stop(spelling));
     case TYPE_DATE:
-        return !spelling->format && is_plain_datetime(value, DATE_SIZE);
+        return !spelling->format && is_canonical_datetime(value, DATE_SIZE);
     case TYPE_TIMESTAMP:
-        return !spelling->format && is_plain_datetime(value, WHOLE_SECONDS_SIZE);
-    default:
-        return false;
+        return !spelling->format && is_canonical_datetime(value, WHOLE_SECONDS_SIZE);
+    case TYPE_UNKNOWN:
+    case TYPE_TEXT:
+    case TYPE_FLOAT:
+    case TYPE_BOOLEAN:
+    case TYPE_TIMESTAMPTZ:
+    case TYPE_BYTES:
+        break;
     }
+    return false;
 }

@@ -6,7 +6,7 @@
 #include "tasks/rows/stream.h"
 #include "tasks/stores/reader.h"
 
-/* Set the first members and zero the rest. Closing it as a stream leaves it readable. */
+/* Set the first members and zero the rest. Its stream needs no closing. */
 typedef struct {
     Stream stream;
     Store *store;

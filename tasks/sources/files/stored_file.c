@@ -1,4 +1,4 @@
-#include "tasks/sources/files/stored.h"
+#include "tasks/sources/files/stored_file.h"
 
 #include <inttypes.h>
 #include <isa-l/crc64.h>

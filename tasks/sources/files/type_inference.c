@@ -1,4 +1,4 @@
-#include "tasks/sources/files/survey.h"
+#include "tasks/sources/files/type_inference.h"
 
 #include "tasks/rows/normalise/types.h"
 #include "tasks/rows/value.h"
@@ -9,10 +9,10 @@ enum { SPARE_DIGITS = 3, USUAL_PRECISION = 18, WIDE_PRECISION = 38 };
 typedef struct {
     TypeKind kind;
     const char *format;
-    bool has_rival; /* The next is the same, with day and month exchanged. */
+    bool is_ambiguous; /* The next is the same, with day and month exchanged. */
 } Candidate;
 
-/* The first that is not ruled out is proposed. */
+/* The first that is not ruled out is chosen. */
 static const Candidate candidates[] = {
     {TYPE_INTEGER, NULL, false},
     {TYPE_DECIMAL, NULL, false},
@@ -30,7 +30,7 @@ static const Candidate candidates[] = {
 };
 
 /* Codes such as 00731 and +4420 would lose their first character as numbers. */
-static bool is_plain_number(Value value, TypeKind kind, Survey *survey)
+static bool is_plain_number(Value value, TypeKind kind, TypeInference *inference)
 {
     Rest rest = rest_of(value);
 
@@ -46,12 +46,14 @@ static bool is_plain_number(Value value, TypeKind kind, Survey *survey)
     }
     if (kind == TYPE_FLOAT)
         return rest.at == rest.end || (fraction > 0 && (*rest.at == 'e' || *rest.at == 'E'));
-    survey->whole_digits = MAX(survey->whole_digits, (int)whole);
-    survey->fraction_digits = MAX(survey->fraction_digits, (int)MIN(fraction, WIDE_PRECISION));
+    inference->whole_digits = MAX(inference->whole_digits, (int)whole);
+    inference->fraction_digits =
+        MAX(inference->fraction_digits, (int)MIN(fraction, WIDE_PRECISION));
     return rest.at == rest.end;
 }
 
-static bool may_be(const Candidate *candidate, Value value, Survey *survey, Buffer *scratch)
+static bool may_be(const Candidate *candidate, Value value, TypeInference *inference,
+                   Buffer *scratch)
 {
     char seen_decimal_mark = 0;
     Spelling spelling = {.format = candidate->format, .seen_decimal_mark = &seen_decimal_mark};
@@ -61,63 +63,70 @@ static bool may_be(const Candidate *candidate, Value value, Survey *survey, Buff
     case TYPE_INTEGER:
     case TYPE_DECIMAL:
     case TYPE_FLOAT:
-        if (!is_plain_number(value, candidate->kind, survey))
+        if (!is_plain_number(value, candidate->kind, inference))
             return false;
         break;
     case TYPE_BOOLEAN:
         return value_is_word(value, "true") || value_is_word(value, "false");
-    default:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
         if (rest_digits(rest_of(value)) == value.size)
             return false;
+        break;
+    case TYPE_UNKNOWN:
+    case TYPE_TEXT:
+    case TYPE_BYTES:
+        return false; /* Never candidates. */
     }
     return value_normalise(&value, (ColumnType){.kind = candidate->kind}, &spelling, scratch,
                            &ignored);
 }
 
-static bool is_ruled_out(const Survey *survey, size_t index)
+static bool is_ruled_out(const TypeInference *inference, size_t index)
 {
-    return survey->ruled_out >> index & 1;
+    return inference->ruled_out >> index & 1;
 }
 
-void survey_add(Survey *survey, Value value, Buffer *scratch)
+void type_inference_add(TypeInference *inference, Value value, Buffer *scratch)
 {
     value = value.bytes ? value_trim(value) : value;
     if (!value.bytes || value.size == 0)
         return;
-    survey->has_values = true;
+    inference->has_values = true;
     for (size_t i = 0; i < COUNT_OF(candidates); i++)
-        if (!is_ruled_out(survey, i) && !may_be(&candidates[i], value, survey, scratch))
-            survey->ruled_out |= 1U << i;
+        if (!is_ruled_out(inference, i) && !may_be(&candidates[i], value, inference, scratch))
+            inference->ruled_out |= 1U << i;
 }
 
-static Proposal propose_decimal(const Survey *survey)
+static InferredType infer_decimal(const TypeInference *inference)
 {
-    int digits = survey->whole_digits + survey->fraction_digits;
+    int digits = inference->whole_digits + inference->fraction_digits;
 
     if (digits > WIDE_PRECISION)
-        return (Proposal){.type.kind = TYPE_DECIMAL};
-    return (Proposal){
+        return (InferredType){.type.kind = TYPE_DECIMAL};
+    return (InferredType){
         .type = {TYPE_DECIMAL,
                  digits + SPARE_DIGITS <= USUAL_PRECISION ? USUAL_PRECISION : WIDE_PRECISION,
-                 survey->fraction_digits},
+                 inference->fraction_digits},
     };
 }
 
-Proposal survey_propose(const Survey *survey)
+InferredType type_inference_result(const TypeInference *inference)
 {
-    if (!survey->has_values)
-        return (Proposal){.type.kind = TYPE_TEXT, .remark = "always empty"};
+    if (!inference->has_values)
+        return (InferredType){.type.kind = TYPE_TEXT, .remark = "always empty"};
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
         const Candidate *candidate = &candidates[i];
 
-        if (is_ruled_out(survey, i))
+        if (is_ruled_out(inference, i))
             continue;
-        if (candidate->has_rival && !is_ruled_out(survey, i + 1))
-            return (Proposal){.type.kind = TYPE_TEXT,
-                              .remark = "dates, but is the format DD/MM/YYYY or MM/DD/YYYY?"};
+        if (candidate->is_ambiguous && !is_ruled_out(inference, i + 1))
+            return (InferredType){.type.kind = TYPE_TEXT,
+                                  .remark = "dates, but is the format DD/MM/YYYY or MM/DD/YYYY?"};
         if (candidate->kind == TYPE_DECIMAL)
-            return propose_decimal(survey);
-        return (Proposal){.type.kind = candidate->kind, .format = candidate->format};
+            return infer_decimal(inference);
+        return (InferredType){.type.kind = candidate->kind, .format = candidate->format};
     }
-    return (Proposal){.type.kind = TYPE_TEXT};
+    return (InferredType){.type.kind = TYPE_TEXT};
 }

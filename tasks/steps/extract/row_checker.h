@@ -1,4 +1,5 @@
-/* A lane as extract implements it: checks and normalises each row, and passes on the good ones. */
+/* Takes the rows of one of a source's threads: checks and normalises each, and passes on the good
+ * ones. */
 #pragma once
 
 #include <stdatomic.h>
@@ -11,10 +12,10 @@ typedef struct {
     char seen_decimal_mark;
     Buffer scratch;
     int64_t truncated;
-} IntakeColumn;
+} ColumnState;
 
 typedef struct {
-    Lane lane;
+    SourceSink input;
 
     /* Set by the caller, before intake_open. */
     const Source *source;
@@ -22,17 +23,17 @@ typedef struct {
     Rejects *rejects;
     atomic_bool *stopping;
     RowSink *next;
-    pthread_mutex_t *next_lock; /* If other lanes share `next`. */
+    pthread_mutex_t *next_lock; /* If other threads share `next`. */
 
     int64_t rows_read;
     int64_t rows_reported;
-    IntakeColumn *columns;
+    ColumnState *columns;
     Value *row;
-} Intake;
+} RowChecker;
 
-void intake_open(Intake *intake);
+void row_checker_open(RowChecker *checker);
 
 /* Reports the rows that have not been yet. */
-void intake_report(Intake *intake);
+void row_checker_report(RowChecker *checker);
 
-void intake_release(Intake *intake);
+void row_checker_release(RowChecker *checker);

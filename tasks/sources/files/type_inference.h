@@ -9,14 +9,14 @@ typedef struct {
     bool has_values;
     int whole_digits;
     int fraction_digits;
-} Survey;
+} TypeInference;
 
-void survey_add(Survey *survey, Value value, Buffer *scratch);
+void type_inference_add(TypeInference *inference, Value value, Buffer *scratch);
 
 typedef struct {
     ColumnType type;
     const char *format; /* May be NULL. */
     const char *remark; /* May be NULL. */
-} Proposal;
+} InferredType;
 
-Proposal survey_propose(const Survey *survey);
+InferredType type_inference_result(const TypeInference *inference);

@@ -1,4 +1,4 @@
-#include "tasks/sources/files/drop.h"
+#include "tasks/sources/files/file_set.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -21,7 +21,7 @@ typedef struct {
     Pattern pattern;
     const char *marker;
     const char *upload; /* A matching file that is still being sent. */
-    Drop *drop;
+    FileSet *set;
 } Finder;
 
 static void finder_release(Finder *finder)
@@ -52,14 +52,14 @@ static const char *companion_name(Arena *arena, const char *file, const char *se
                               : name_beside(arena, file, setting);
 }
 
-const char *drop_control_name(const ExtractSettings *extract, Arena *arena, const char *file)
+const char *control_file_name(const ExtractSettings *extract, Arena *arena, const char *file)
 {
     const char *setting = extract->control.file;
 
     return setting ? companion_name(arena, file, setting) : NULL;
 }
 
-bool drop_has_control_per_file(const ExtractSettings *extract)
+bool has_control_per_file(const ExtractSettings *extract)
 {
     return extract->control.file && is_suffix(extract->control.file);
 }
@@ -84,7 +84,7 @@ static bool is_upload(const Finder *finder, const char *name)
 
 static void offer(Finder *finder, const StoreObject *object)
 {
-    Drop *drop = finder->drop;
+    FileSet *set = finder->set;
 
     if (object->is_folder ||
         (finder->pattern.code && !pattern_matches(&finder->pattern, value_of(object->name))) ||
@@ -93,11 +93,11 @@ static void offer(Finder *finder, const StoreObject *object)
         return;
     if (is_upload(finder, object->name)) {
         finder->upload = object->name;
-        drop->is_arriving = true;
+        set->is_arriving = true;
         return;
     }
-    drop->files = arena_extend(finder->arena, drop->files, drop->count, sizeof *object);
-    drop->files[drop->count++] = *object;
+    set->files = arena_extend(finder->arena, set->files, set->count, sizeof *object);
+    set->files[set->count++] = *object;
 }
 
 /* An absent object is no failure: it leaves `out` without a name. */
@@ -168,7 +168,7 @@ static size_t shared_prefix(const char *a, const char *b)
     return size;
 }
 
-/* Those that begin as the wanted name does, the latest first, and any that is a slip of the keys.
+/* Those that begin as the wanted name does, the latest first, and any that looks like a typo.
  */
 static void add_similar_names(Finder *finder, Buffer *into)
 {
@@ -199,15 +199,15 @@ static const char *describe_shortage(Finder *finder, int64_t min_files)
     SCOPED(buffer_release) Buffer text = {0};
     const char *url = store_url(finder->store, finder->arena, finder->glob);
 
-    if (finder->drop->count > 0)
+    if (finder->set->count > 0)
         buffer_printf(&text, "only %zu of at least %" PRId64 " files (min_files) match %s",
-                      finder->drop->count, min_files, url);
+                      finder->set->count, min_files, url);
     else
         buffer_printf(&text, has_wildcard(finder->glob) ? "no file matches %s" : "%s is missing",
                       url);
     if (finder->pattern.text)
         buffer_printf(&text, " and the pattern %s", finder->pattern.text);
-    if (finder->drop->count == 0)
+    if (finder->set->count == 0)
         add_similar_names(finder, &text);
     return arena_copy(finder->arena, buffer_text(&text));
 }
@@ -218,9 +218,10 @@ static bool require(Finder *finder, const char *what, const char *name, Error *e
 
     if (!look_up(finder, name, &object, err))
         return false;
-    finder->drop->lack = object.name ? NULL
-                                     : arena_printf(finder->arena, "the %s %s is missing", what,
-                                                    store_url(finder->store, finder->arena, name));
+    finder->set->shortfall = object.name
+                                 ? NULL
+                                 : arena_printf(finder->arena, "the %s %s is missing", what,
+                                                store_url(finder->store, finder->arena, name));
     return true;
 }
 
@@ -232,7 +233,7 @@ static bool require_marker(Finder *finder, const char *file, Error *err)
     if (strchr("_-", marker[0])) {
         if (!require(finder, "marker", arena_printf(finder->arena, "%s%s", file, marker), err))
             return false;
-        if (!finder->drop->lack)
+        if (!finder->set->shortfall)
             return true;
     }
     return require(finder, "marker", companion_name(finder->arena, file, marker), err);
@@ -240,15 +241,14 @@ static bool require_marker(Finder *finder, const char *file, Error *err)
 
 static bool check_companions(Finder *finder, Error *err)
 {
-    Drop *drop = finder->drop;
+    FileSet *set = finder->set;
 
-    for (size_t i = 0; i < drop->count && !drop->lack; i++) {
-        const char *control =
-            drop_control_name(finder->extract, finder->arena, drop->files[i].name);
+    for (size_t i = 0; i < set->count && !set->shortfall; i++) {
+        const char *control = control_file_name(finder->extract, finder->arena, set->files[i].name);
 
-        if (finder->marker && !require_marker(finder, drop->files[i].name, err))
+        if (finder->marker && !require_marker(finder, set->files[i].name, err))
             return false;
-        if (control && !drop->lack && !require(finder, "control file", control, err))
+        if (control && !set->shortfall && !require(finder, "control file", control, err))
             return false;
     }
     return true;
@@ -272,20 +272,21 @@ static const char *glob_around(Arena *arena, const char *pattern)
 static bool find_once(Finder *finder, Error *err)
 {
     int64_t min_files = finder->extract->min_files;
-    Drop *drop = finder->drop;
+    FileSet *set = finder->set;
 
-    *drop = (Drop){0};
+    *set = (FileSet){0};
     if (!find_files(finder, err))
         return false;
     if (finder->upload)
-        drop->lack = arena_printf(finder->arena, "%s is still being sent",
-                                  store_url(finder->store, finder->arena, finder->upload));
-    else if ((int64_t)drop->count < min_files)
-        drop->lack = describe_shortage(finder, min_files);
+        set->shortfall = arena_printf(finder->arena, "%s is still being sent",
+                                      store_url(finder->store, finder->arena, finder->upload));
+    else if ((int64_t)set->count < min_files)
+        set->shortfall = describe_shortage(finder, min_files);
     return check_companions(finder, err);
 }
 
-bool drop_find(Store *store, const ExtractSettings *extract, Arena *arena, Drop *out, Error *err)
+bool file_set_find(Store *store, const ExtractSettings *extract, Arena *arena, FileSet *out,
+                   Error *err)
 {
     const char *match = extract->match ? extract->match : "";
     SCOPED(finder_release)
@@ -295,7 +296,7 @@ bool drop_find(Store *store, const ExtractSettings *extract, Arena *arena, Drop 
         .arena = arena,
         .glob = extract->file ? extract->file : glob_around(arena, match),
         .marker = extract->ready.marker,
-        .drop = out,
+        .set = out,
     };
 
     if (!extract->file && !extract->match)
@@ -305,18 +306,18 @@ bool drop_find(Store *store, const ExtractSettings *extract, Arena *arena, Drop 
         !find_once(&finder, err))
         return false;
 
-    /* A marker vouches only for what is seen after it: the last file may have come in between. */
-    return out->lack || !finder.marker || find_once(&finder, err);
+    /* A marker covers only what is seen after it: the last file may have come in between. */
+    return out->shortfall || !finder.marker || find_once(&finder, err);
 }
 
-Label drop_signature(const Drop *drop)
+Label file_set_signature(const FileSet *set)
 {
     SCOPED(buffer_release) Buffer text = {0};
     Label label;
 
-    for (size_t i = 0; i < drop->count; i++)
-        buffer_printf(&text, "%s/%" PRId64 "/%s\n", drop->files[i].name, drop->files[i].bytes,
-                      drop->files[i].version);
+    for (size_t i = 0; i < set->count; i++)
+        buffer_printf(&text, "%s/%" PRId64 "/%s\n", set->files[i].name, set->files[i].bytes,
+                      set->files[i].version);
     snprintf(label.text, sizeof label.text, "%016" PRIx64, XXH3_64bits(text.bytes, text.size));
     return label;
 }

@@ -12,7 +12,7 @@ typedef struct {
     const char **recipients;
     size_t recipient_count;
     bool wants_starttls;
-} Mailbox;
+} MailUrl;
 
 /* Registers the password as a secret. Each address is safe to put in a header or a command. */
-bool mailbox_parse(Arena *arena, const char *url, Mailbox *out, Error *err);
+bool mail_url_parse(Arena *arena, const char *url, MailUrl *out, Error *err);

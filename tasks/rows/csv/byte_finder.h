@@ -4,12 +4,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MARK_BLOCK = 64, MARK_BYTES = 5 };
+enum { FINDER_BLOCK = 64, FINDER_BYTES = 5 };
 
 /* Bit i is set if block[i] is one of `wanted`. */
-typedef uint64_t MarkFinder(const char block[MARK_BLOCK], const char wanted[MARK_BYTES]);
+typedef uint64_t ByteFinder(const char block[FINDER_BLOCK], const char wanted[FINDER_BYTES]);
 
 /* Those that this processor can run, from the portable one to the fastest. */
-MarkFinder *const *mark_finders(size_t *count);
+ByteFinder *const *byte_finders(size_t *count);
 
-MarkFinder *mark_finder_fastest(void);
+ByteFinder *byte_finder_fastest(void);

@@ -1,4 +1,4 @@
-#include "tasks/sources/files/statements.h"
+#include "tasks/sources/files/control_totals.h"
 
 #include <inttypes.h>
 
@@ -11,13 +11,13 @@
 
 enum { MAX_CONTROL_SIZE = MIB, MAX_SUMMED_DIGITS = 28 };
 
-static const char *const captures[] = {"rows", "sum", "sha256", "date"};
+static const char *const group_names[] = {"rows", "sum", "sha256", "date"};
 
-bool statements_open(Statements *out, const ExtractSettings *extract, Error *err)
+bool control_totals_open(ControlTotals *out, const ExtractSettings *extract, Error *err)
 {
     out->extract = extract;
-    out->trailer = (Voucher){.key = "extract.trailer", .settings = &extract->trailer};
-    out->control = (Voucher){.key = "extract.control", .settings = &extract->control};
+    out->trailer = (ControlRule){.key = "extract.trailer", .settings = &extract->trailer};
+    out->control = (ControlRule){.key = "extract.control", .settings = &extract->control};
     if (!pattern_compile(&out->trailer.pattern, extract->trailer.match, "extract.trailer.match", 0,
                          err) ||
         !pattern_compile(&out->control.pattern, extract->control.match, "extract.control.match",
@@ -42,88 +42,88 @@ static const Column *only_column_of(Schema schema, TypeKind kind)
     return found;
 }
 
-static bool choose_column(Voucher *voucher, Schema schema, Error *err)
+static bool choose_column(ControlRule *rule, Schema schema, Error *err)
 {
-    const char *name = voucher->settings->column;
+    const char *name = rule->settings->column;
 
-    if (!pattern_has_group(&voucher->pattern, "sum"))
+    if (!pattern_has_group(&rule->pattern, "sum"))
         return true;
-    voucher->summed = name ? schema_column(schema, name) : only_column_of(schema, TYPE_DECIMAL);
+    rule->summed = name ? schema_column(schema, name) : only_column_of(schema, TYPE_DECIMAL);
 
-    const ColumnType *type = voucher->summed ? &voucher->summed->type : NULL;
+    const ColumnType *type = rule->summed ? &rule->summed->type : NULL;
     if (!type ||
         (type->kind != TYPE_INTEGER &&
          (type->kind != TYPE_DECIMAL || type->precision == 0 || type->scale >= MAX_SUMMED_DIGITS)))
         return error_set(err, ERROR_CONFIG,
                          "%s captures a sum, so %s.column must name the integer or decimal(p,s) "
                          "column that it totals",
-                         voucher->key, voucher->key);
-    voucher->summed_index = (size_t)(voucher->summed - schema.columns);
+                         rule->key, rule->key);
+    rule->summed_index = (size_t)(rule->summed - schema.columns);
     return true;
 }
 
-bool statements_choose_columns(Statements *statements, const Source *source, Error *err)
+bool control_totals_choose_columns(ControlTotals *totals, const Source *source, Error *err)
 {
-    statements->spelling = source->spelling;
+    totals->spelling = source->spelling;
     if (source->spelling.seen_decimal_mark)
-        statements->spelling.seen_decimal_mark = &statements->seen_decimal_mark;
-    return choose_column(&statements->trailer, source->schema, err) &&
-           choose_column(&statements->control, source->schema, err);
+        totals->spelling.seen_decimal_mark = &totals->seen_decimal_mark;
+    return choose_column(&totals->trailer, source->schema, err) &&
+           choose_column(&totals->control, source->schema, err);
 }
 
-/* A value that cannot be read adds nothing. If the sender counted it, the claim then fails. */
-static Sum share_of(Statements *statements, const Voucher *voucher, const Value *row)
+/* A value that cannot be read adds nothing. If the sender counted it, the totals then differ. */
+static Sum share_of(ControlTotals *totals, const ControlRule *rule, const Value *row)
 {
-    Value value = row[voucher->summed_index];
-    ColumnType type = {TYPE_DECIMAL, MAX_SUMMED_DIGITS, voucher->summed->type.scale};
+    Value value = row[rule->summed_index];
+    ColumnType type = {TYPE_DECIMAL, MAX_SUMMED_DIGITS, rule->summed->type.scale};
     Error ignored;
 
     if (!value.bytes || value_is_absent(value))
         return 0;
-    statements->seen_decimal_mark = 0;
-    if (!value_normalise(&value, type, &statements->spelling, &statements->scratch, &ignored))
+    totals->seen_decimal_mark = 0;
+    if (!value_normalise(&value, type, &totals->spelling, &totals->scratch, &ignored))
         return 0;
     return value.bytes ? sum_of_digits(value) : 0;
 }
 
-void findings_add(Findings *findings, Statements *statements, const Value *row)
+void file_totals_add(FileTotals *found, ControlTotals *totals, const Value *row)
 {
-    findings->rows++;
-    if (row && statements->trailer.summed)
-        findings->trailer_sum += share_of(statements, &statements->trailer, row);
-    if (row && statements->control.summed)
-        findings->control_sum += share_of(statements, &statements->control, row);
+    found->rows++;
+    if (row && totals->trailer.summed)
+        found->trailer_sum += share_of(totals, &totals->trailer, row);
+    if (row && totals->control.summed)
+        found->control_sum += share_of(totals, &totals->control, row);
 }
 
-void findings_save(const Findings *findings, json_t *facts)
+void file_totals_save(const FileTotals *found, json_t *summary)
 {
-    json_object_set_new(facts, "rows", json_integer(findings->rows));
-    json_object_set_new(facts, "trailer_sum", json_string(sum_text(findings->trailer_sum).text));
-    json_object_set_new(facts, "control_sum", json_string(sum_text(findings->control_sum).text));
+    json_object_set_new(summary, "rows", json_integer(found->rows));
+    json_object_set_new(summary, "trailer_sum", json_string(sum_text(found->trailer_sum).text));
+    json_object_set_new(summary, "control_sum", json_string(sum_text(found->control_sum).text));
 }
 
-Findings findings_restore(const json_t *facts)
+FileTotals file_totals_restore(const json_t *summary)
 {
-    return (Findings){
-        .rows = document_integer(facts, "rows", 0),
-        .trailer_sum = sum_of_digits(value_of(document_text(facts, "trailer_sum", "0"))),
-        .control_sum = sum_of_digits(value_of(document_text(facts, "control_sum", "0"))),
+    return (FileTotals){
+        .rows = document_integer(summary, "rows", 0),
+        .trailer_sum = sum_of_digits(value_of(document_text(summary, "trailer_sum", "0"))),
+        .control_sum = sum_of_digits(value_of(document_text(summary, "control_sum", "0"))),
     };
 }
 
 /* Of the pattern's latest match. */
-static json_t *statement_new(const Pattern *pattern, const char *file, int64_t line)
+static json_t *captures_new(const Pattern *pattern, const char *file, int64_t line)
 {
     SCOPED(memory_release) char *where = memory_printf("%s:%" PRId64, file, line);
-    json_t *statement = json_pack("{so}", "where", document_new_text(where));
+    json_t *captures = json_pack("{so}", "where", document_new_text(where));
 
-    for (size_t i = 0; i < COUNT_OF(captures); i++) {
-        Value text = pattern_group(pattern, captures[i]);
+    for (size_t i = 0; i < COUNT_OF(group_names); i++) {
+        Value text = pattern_group(pattern, group_names[i]);
 
         if (text.bytes)
-            json_object_set_new(statement, captures[i], json_stringn(text.bytes, text.size));
+            json_object_set_new(captures, group_names[i], json_stringn(text.bytes, text.size));
     }
-    return statement;
+    return captures;
 }
 
 /* A row that only contains what the pattern asks for is not a trailer. */
@@ -132,10 +132,10 @@ static bool matches_from_start(Pattern *pattern, Value line)
     return pattern_matches(pattern, line) && pcre2_get_startchar(pattern->match) == 0;
 }
 
-bool statements_read_trailer(Statements *statements, const FileReader *reader, json_t *facts,
-                             Error *err)
+bool control_totals_read_trailer(ControlTotals *totals, const FileReader *reader, json_t *summary,
+                                 Error *err)
 {
-    Pattern *pattern = &statements->trailer.pattern;
+    Pattern *pattern = &totals->trailer.pattern;
     int64_t number = reader->records->number;
     Value line = reader->records->shown;
 
@@ -147,7 +147,7 @@ bool statements_read_trailer(Statements *statements, const FileReader *reader, j
                          ": the trailer is missing, so the file may be cut short: its "
                          "last line is %s, and extract.trailer.match is %s",
                          reader->name, number, value_excerpt(line).text, pattern->text);
-    json_object_set_new(facts, "trailer", statement_new(pattern, reader->name, number));
+    json_object_set_new(summary, "trailer", captures_new(pattern, reader->name, number));
     return true;
 }
 
@@ -166,10 +166,10 @@ static bool read_small_file(Store *store, const char *name, Buffer *into, Error 
                                   name, units_size(MAX_CONTROL_SIZE).text);
 }
 
-bool statements_read_control(Statements *statements, Store *store, const char *name, json_t **out,
-                             Error *err)
+bool control_totals_read_control(ControlTotals *totals, Store *store, const char *name,
+                                 json_t **out, Error *err)
 {
-    Pattern *pattern = &statements->control.pattern;
+    Pattern *pattern = &totals->control.pattern;
     SCOPED(buffer_release) Buffer content = {0};
     int64_t line = 1;
 
@@ -184,13 +184,13 @@ bool statements_read_control(Statements *statements, Store *store, const char *n
                          value_excerpt(text).text, pattern->text);
     for (size_t i = 0; i < pcre2_get_startchar(pattern->match); i++)
         line += text.bytes[i] == '\n';
-    *out = statement_new(pattern, name, line);
+    *out = captures_new(pattern, name, line);
     return true;
 }
 
-void statements_release(Statements *statements)
+void control_totals_release(ControlTotals *totals)
 {
-    pattern_release(&statements->trailer.pattern);
-    pattern_release(&statements->control.pattern);
-    buffer_release(&statements->scratch);
+    pattern_release(&totals->trailer.pattern);
+    pattern_release(&totals->control.pattern);
+    buffer_release(&totals->scratch);
 }

@@ -1,4 +1,4 @@
-#include "tasks/steps/alert/mailbox.h"
+#include "tasks/steps/alert/mail_url.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -22,7 +22,7 @@ static bool check_address(const char *address, Error *err)
                      "`to` and `from` in a mail URL take bare addresses, as in " EXAMPLE);
 }
 
-static bool add_recipients(Arena *arena, char *list, Mailbox *out, Error *err)
+static bool add_recipients(Arena *arena, char *list, MailUrl *out, Error *err)
 {
     for (char *address; (address = strsep(&list, ", "));) {
         if (!*address)
@@ -36,7 +36,7 @@ static bool add_recipients(Arena *arena, char *list, Mailbox *out, Error *err)
     return true;
 }
 
-static bool read_parameter(Arena *arena, char *parameter, Mailbox *out, Error *err)
+static bool read_parameter(Arena *arena, char *parameter, MailUrl *out, Error *err)
 {
     const char *name = strsep(&parameter, "=");
     char *value = http_unescape(arena, parameter ? parameter : "");
@@ -54,7 +54,7 @@ static bool read_parameter(Arena *arena, char *parameter, Mailbox *out, Error *e
 }
 
 /* People do not escape the @ in a user's name or a password, so those run to the last one. */
-static const char *read_credentials(Arena *arena, char *authority, Mailbox *out)
+static const char *read_credentials(Arena *arena, char *authority, MailUrl *out)
 {
     char *at = strrchr(authority, '@');
 
@@ -72,23 +72,24 @@ static const char *read_credentials(Arena *arena, char *authority, Mailbox *out)
     return at + 1;
 }
 
-static const char *default_sender(Arena *arena, const Mailbox *mailbox)
+static const char *default_sender(Arena *arena, const MailUrl *url_parts)
 {
     char host[HOST_NAME_MAX + 1] = "localhost";
 
-    if (mailbox->user && strchr(mailbox->user, '@') && check_address(mailbox->user, &(Error){0}))
-        return mailbox->user;
+    if (url_parts->user && strchr(url_parts->user, '@') &&
+        check_address(url_parts->user, &(Error){0}))
+        return url_parts->user;
     gethostname(host, sizeof host - 1);
     return arena_printf(arena, "nightjar@%s", host);
 }
 
-bool mailbox_parse(Arena *arena, const char *url, Mailbox *out, Error *err)
+bool mail_url_parse(Arena *arena, const char *url, MailUrl *out, Error *err)
 {
     int scheme_length = (int)(strstr(url, "://") - url);
     char *authority = arena_copy(arena, url + scheme_length + strlen("://"));
     char *query = strrchr(authority, '?');
 
-    *out = (Mailbox){0};
+    *out = (MailUrl){0};
     if (query)
         *query++ = '\0';
 

@@ -1,0 +1,55 @@
+/* Control totals: what a sender states of its files in a trailer or a control file, and what
+ * reading them finds. What is stated is kept as its captures: {"where", and any of "rows", "sum",
+ * "sha256" and "date"}, as they were written. */
+#pragma once
+
+#include "tasks/rows/totals.h"
+#include "tasks/sources/files/file_reader.h"
+#include "tasks/sources/files/pattern.h"
+#include "tasks/sources/source.h"
+
+/* One of `trailer` and `control`. */
+typedef struct {
+    const char *key;
+    const ControlSettings *settings;
+    Pattern pattern;
+    const Column *summed; /* NULL unless the pattern captures a sum. */
+    size_t summed_index;
+} ControlRule;
+
+typedef struct {
+    const ExtractSettings *extract;
+    ControlRule trailer;
+    ControlRule control;
+    Spelling spelling;
+    char seen_decimal_mark;
+    Buffer scratch;
+} ControlTotals;
+
+/* `out` must be zeroed; release it either way. */
+bool control_totals_open(ControlTotals *out, const ExtractSettings *extract, Error *err);
+
+/* Once the source's types are final. */
+bool control_totals_choose_columns(ControlTotals *totals, const Source *source, Error *err);
+
+/* Of one file, over all its records. */
+typedef struct {
+    int64_t rows;
+    Sum trailer_sum;
+    Sum control_sum;
+} FileTotals;
+
+/* `row` is as the source spells it, or NULL for a record that made none. */
+void file_totals_add(FileTotals *found, ControlTotals *totals, const Value *row);
+void file_totals_save(const FileTotals *found, json_t *summary);
+FileTotals file_totals_restore(const json_t *summary);
+
+/* After the last record: adds the file's "trailer" to its summary, if the table has one. */
+bool control_totals_read_trailer(ControlTotals *totals, const FileReader *reader, json_t *summary,
+                                 Error *err);
+
+/* Gives its captures, as a new document. */
+bool control_totals_read_control(ControlTotals *totals, Store *store, const char *name,
+                                 json_t **out, Error *err);
+
+void control_totals_release(ControlTotals *totals);

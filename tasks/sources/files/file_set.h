@@ -1,0 +1,24 @@
+/* The files that make up one table's load, as a store holds them now. */
+#pragma once
+
+#include "tasks/stores/store.h"
+
+typedef struct {
+    StoreObject *files; /* Sorted by name. */
+    size_t count;
+    bool is_arriving;      /* A file has a name that says it is still being sent. */
+    const char *shortfall; /* NULL if the set is complete; otherwise what it lacks, for people. */
+} FileSet;
+
+/* By `file`, `match`, `min_files`, `ready.marker` and `control.file`. */
+bool file_set_find(Store *store, const ExtractSettings *extract, Arena *arena, FileSet *out,
+                   Error *err);
+
+/* The name of the control file that describes `file`, or NULL if the table has none. */
+const char *control_file_name(const ExtractSettings *extract, Arena *arena, const char *file);
+
+/* Whether each file has a control file of its own, rather than one for them all. */
+bool has_control_per_file(const ExtractSettings *extract);
+
+/* Differs once any of its files does, or once there are others. */
+Label file_set_signature(const FileSet *set);
