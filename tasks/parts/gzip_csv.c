@@ -114,7 +114,7 @@ static bool put_row(PartEncoder *encoder, const Value *row, Error *err)
     for (size_t i = 0; i < schema.count; i++) {
         TypeKind kind = schema.columns[i].type.kind;
         Value value = row[i].bytes ? row[i] : (Value){"", 0};
-        bool is_quoted = row[i].bytes && (kind == TYPE_TEXT || kind == TYPE_BYTES);
+        bool is_quoted = row[i].bytes && type_is_string(kind);
 
         *out = '"'; /* The value before left room for this. */
         out += is_quoted;

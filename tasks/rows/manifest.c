@@ -28,7 +28,11 @@ static const Member counts[] = {
 };
 
 static const Member documents[] = {
-    MEMBER(claims), MEMBER(files), MEMBER(passed_files), {"carry", offsetof(Manifest, sync_state)}};
+    {"claims", offsetof(Manifest, claims)},
+    {"files", offsetof(Manifest, files)},
+    {"passed_files", offsetof(Manifest, skipped_files)},
+    {"carry", offsetof(Manifest, sync_state)},
+};
 
 json_t *parts_to_json(const Part *parts, size_t count)
 {

@@ -76,7 +76,7 @@ typedef struct {
 
     /* The files read: [{"name", "bytes", "modified_ms", "fingerprint"}]. Publish records them. */
     json_t *files;
-    json_t *passed_files; /* Likewise, those left out because an earlier night merged them. */
+    json_t *skipped_files; /* Likewise, those left out because an earlier night merged them. */
 
     /* Kept with the head by publish and handed to the next extract, such as a cursor's position.
      * Its stored name is "carry". */

@@ -22,6 +22,26 @@ typedef struct {
     size_t size;
 } Value;
 
+/* Whether its values have any length, 0 included, rather than a form of their own. */
+static inline bool type_is_string(TypeKind kind)
+{
+    switch (kind) {
+    case TYPE_TEXT:
+    case TYPE_BYTES:
+        return true;
+    case TYPE_UNKNOWN:
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
+    case TYPE_FLOAT:
+    case TYPE_BOOLEAN:
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        break;
+    }
+    return false;
+}
+
 typedef struct {
     const char *name;
     ColumnType type;

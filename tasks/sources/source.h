@@ -1,7 +1,7 @@
 /* Where a table's rows come from. Extract drives every source the same way:
  *
  *   open       connect, and find out whether there is anything to read yet
- *   describe   take a snapshot, and name the columns and the lanes
+ *   describe   take a snapshot, name the columns and choose the number of threads
  *   read       once on each of those threads
  *   conclude   complete the manifest
  *   close
@@ -59,8 +59,8 @@ struct SourceSink {
     /* For messages and rejects, a reader of files keeps these at the row that it is about to put.
      */
     const char *file;
-    int64_t line;
-    Value record; /* As it was written. */
+    int64_t line; /* Or the number of the record, in a file without lines. */
+    Value record; /* As people are to see it. */
 
     /* Counts a record that cannot be made into a row, for the reason that is already in `err`.
      * Returns true if the table's max_rejected allows one more. */

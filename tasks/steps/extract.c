@@ -1,5 +1,4 @@
-/* source -> row checker -> the mode's reducer, if it has one -> output (totals,
- * parts) */
+/* source -> row checker -> the mode's reducer, if it has one -> output */
 #include "base/clock.h"
 #include "base/crash_point.h"
 #include "base/document.h"

@@ -243,7 +243,7 @@ static bool csv_next_row(RecordReader *reader, RecordKind *kind, Error *err)
     reader->shown = record->text;
     *kind = !record->text.bytes ? RECORD_END : make_row(csv, err) ? RECORD_ROW : RECORD_BAD;
 
-    /* A stray quote may have swallowed whole rows, so this is not one bad row to set aside. */
+    /* A stray quote may have swallowed whole rows, so this is not one bad row to reject. */
     if (record->misquoted && record->line_breaks - record->line_breaks_before_quote > 1) {
         reader->number += record->line_breaks_before_quote;
         return error_prefix(err, "the quote that opens here is not closed where its value ends");

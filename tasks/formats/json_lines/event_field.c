@@ -143,12 +143,23 @@ static bool decode_number(const EventField *field, const char *logical_type, Buf
 {
     const TimeUnit *unit = unit_named(logical_type);
 
-    if (!unit && field->kind == TYPE_DATE)
-        unit = &time_units[0];
     if (unit)
         return decode_time(field, unit, room, out, err);
-    if (field->kind == TYPE_TIMESTAMP || field->kind == TYPE_TIMESTAMPTZ)
+    switch (field->kind) {
+    case TYPE_DATE:
+        return decode_time(field, &time_units[0], room, out, err);
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
         return decode_time(field, &declared_units[field->time_unit], room, out, err);
+    case TYPE_UNKNOWN:
+    case TYPE_TEXT:
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
+    case TYPE_FLOAT:
+    case TYPE_BOOLEAN:
+    case TYPE_BYTES:
+        break;
+    }
     return true;
 }
 

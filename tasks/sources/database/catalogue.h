@@ -22,8 +22,8 @@ typedef struct {
 
 bool catalogue_read(Session *session, Arena *arena, Catalogue *out, Error *err);
 
-/* `pattern` is a glob over SCHEMA.TABLE, in any letter case. Without a full stop it is held against
- * the table's name alone, in whichever schema. */
+/* `pattern` is a glob over SCHEMA.TABLE, in any letter case. Without a full stop it is matched
+ * against the table's name alone, in whichever schema. */
 bool catalogue_matches(const CatalogueTable *table, const char *pattern);
 
 /* Prints the tables of a connection as YAML. */

@@ -13,6 +13,11 @@
 
 enum { MICROSECONDS_PER_MS = 1000 };
 
+static bool is_time(Operand column)
+{
+    return operand_class(column) == OPERAND_TIME;
+}
+
 static bool find_pseudo_column(Session *session, const Query *query, Operand *out, Error *err)
 {
     const PseudoColumn *pseudo = query->dialect->pseudo_column;
@@ -42,13 +47,14 @@ static bool find_column(Session *session, const Query *query, const char *name, 
     /* Where times are kept as text, one that cannot be read compares as NULL and is always read. */
     bool is_loose = out->type.kind == TYPE_TEXT || out->type.kind == TYPE_UNKNOWN;
 
-    if (is_loose && dialect->comparable[TYPE_TIMESTAMP])
+    if (is_loose && dialect->comparable.timestamp)
         out->type.kind = TYPE_TIMESTAMP;
-    if (!operand_is_number(*out) && !operand_is_time(*out))
+    if (operand_class(*out) != OPERAND_NUMBER && !is_time(*out))
         return error_set(err, ERROR_CONFIG,
                          "%s is %s; name a column of exact numbers, dates or times", name,
                          column_type_label(out->type).text);
-    out->sql = query_pattern(query, dialect->comparable[out->type.kind], out->sql);
+    out->sql =
+        query_pattern(query, pattern_for_type(&dialect->comparable, out->type.kind), out->sql);
     return true;
 }
 
@@ -78,7 +84,7 @@ static const char *datetime_literal(const Query *query, TypeKind kind, int64_t m
 /* A distance for numbers, and milliseconds for times. */
 static bool choose_lookback(Lookback lookback, Operand column, int64_t *out, Error *err)
 {
-    *out = operand_is_time(column) ? lookback.ms : lookback.distance;
+    *out = is_time(column) ? lookback.ms : lookback.distance;
     return *out >= 0 ||
            error_set(err, ERROR_CONFIG,
                      "%s holds numbers, so lookback must be a whole number, such as 1000",
@@ -89,7 +95,7 @@ static void narrow(Query *query, Operand column, const char *position, int64_t l
 {
     const char *start;
 
-    if (operand_is_time(column)) {
+    if (is_time(column)) {
         int64_t reached = value_microseconds(value_of(position));
         int64_t earliest = value_microseconds(value_of("0001-01-01"));
 
@@ -112,7 +118,7 @@ static bool advance(Cursor *cursor, Session *session, const Query *query, Operan
     const char *not_in_future = NULL;
     const char *found;
 
-    if (operand_is_time(column))
+    if (is_time(column))
         not_in_future =
             arena_printf(query->arena, "%s <= %s", column.sql,
                          datetime_literal(query, kind, clock_now_ms() * MICROSECONDS_PER_MS));

@@ -3,6 +3,33 @@
 #include <ctype.h>
 #include <string.h>
 
+const char *pattern_for_type(const TypePatterns *patterns, TypeKind kind)
+{
+    if (!patterns)
+        return NULL;
+    switch (kind) {
+    case TYPE_INTEGER:
+        return patterns->integer;
+    case TYPE_DECIMAL:
+        return patterns->decimal;
+    case TYPE_FLOAT:
+        return patterns->floating;
+    case TYPE_BOOLEAN:
+        return patterns->boolean;
+    case TYPE_DATE:
+        return patterns->date;
+    case TYPE_TIMESTAMP:
+        return patterns->timestamp;
+    case TYPE_TIMESTAMPTZ:
+        return patterns->timestamptz;
+    case TYPE_UNKNOWN:
+    case TYPE_TEXT:
+    case TYPE_BYTES:
+        break;
+    }
+    return NULL;
+}
+
 void sql_add_pattern(Buffer *sql, const char *pattern, const char *argument)
 {
     for (const char *at = pattern ? pattern : "@"; *at; at++) {
@@ -37,7 +64,7 @@ void sql_add_literal(Buffer *sql, const SourceDialect *dialect, TypeKind kind,
     /* Every session is in UTC, and not every database can read an offset. */
     buffer_add(&text, canonical, strcspn(canonical, kind == TYPE_TIMESTAMPTZ ? "+" : ""));
     sql_add_string(&quoted, dialect, buffer_text(&text));
-    sql_add_pattern(sql, dialect->literal[kind], buffer_text(&quoted));
+    sql_add_pattern(sql, pattern_for_type(&dialect->literal, kind), buffer_text(&quoted));
 }
 
 static char fold(const SourceDialect *dialect, char c)

@@ -5,7 +5,19 @@
 #include "base/buffer.h"
 #include "nightjar/table.h"
 
-enum { TYPE_KIND_COUNT = TYPE_BYTES + 1 };
+/* A pattern for each type whose values a database may need help with. */
+typedef struct {
+    const char *integer;
+    const char *decimal;
+    const char *floating;
+    const char *boolean;
+    const char *date;
+    const char *timestamp;
+    const char *timestamptz;
+} TypePatterns;
+
+/* `patterns` may be NULL. */
+const char *pattern_for_type(const TypePatterns *patterns, TypeKind kind);
 
 /* The columns of SourceDialect.catalogue. */
 enum {
@@ -33,8 +45,8 @@ typedef struct {
     char quote; /* Around names. */
     NameFolding folding;
     bool backslash_escapes;
-    const char *literal[TYPE_KIND_COUNT];    /* Patterns over a quoted string, in UTC. */
-    const char *comparable[TYPE_KIND_COUNT]; /* Patterns that make < and > mean what they should. */
+    TypePatterns literal;    /* Patterns over a quoted string, in UTC. */
+    TypePatterns comparable; /* Patterns that make < and > mean what they should. */
 
     /* A transaction in which all statements see the same data; NULL if none is needed. */
     const char *begin;

@@ -28,14 +28,23 @@ bool operand_value(const Query *query, Operand operand, const char *reported, co
     return true;
 }
 
-bool operand_is_number(Operand operand)
+OperandClass operand_class(Operand operand)
 {
-    return operand.type.kind == TYPE_INTEGER || operand.type.kind == TYPE_DECIMAL;
-}
-
-bool operand_is_time(Operand operand)
-{
-    TypeKind kind = operand.type.kind;
-
-    return kind == TYPE_DATE || kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMPTZ;
+    switch (operand.type.kind) {
+    case TYPE_INTEGER:
+    case TYPE_DECIMAL:
+        return OPERAND_NUMBER;
+    case TYPE_DATE:
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
+        return OPERAND_TIME;
+    case TYPE_TEXT:
+        return OPERAND_TEXT;
+    case TYPE_UNKNOWN:
+    case TYPE_FLOAT:
+    case TYPE_BOOLEAN:
+    case TYPE_BYTES:
+        break;
+    }
+    return OPERAND_UNUSABLE;
 }

@@ -11,5 +11,7 @@ bool operand_describe(Session *session, const Query *query, const char *written,
 bool operand_value(const Query *query, Operand operand, const char *reported, const char **out,
                    Error *err);
 
-bool operand_is_number(Operand operand);
-bool operand_is_time(Operand operand);
+/* How its values can be compared exactly, if at all. */
+typedef enum { OPERAND_UNUSABLE, OPERAND_NUMBER, OPERAND_TIME, OPERAND_TEXT } OperandClass;
+
+OperandClass operand_class(Operand operand);

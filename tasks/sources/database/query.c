@@ -24,7 +24,7 @@ const char *query_item(const Query *query, const char *written)
 
 const char *query_as_text(const Query *query, TypeKind kind, const char *expression)
 {
-    return query_pattern(query, query->as_text ? query->as_text[kind] : NULL, expression);
+    return query_pattern(query, pattern_for_type(query->as_text, kind), expression);
 }
 
 const char *query_literal(const Query *query, TypeKind kind, const char *canonical)
@@ -32,7 +32,8 @@ const char *query_literal(const Query *query, TypeKind kind, const char *canonic
     SCOPED(buffer_release) Buffer sql = {0};
 
     sql_add_literal(&sql, query->dialect, kind, canonical);
-    return query_pattern(query, query->dialect->comparable[kind], buffer_text(&sql));
+    return query_pattern(query, pattern_for_type(&query->dialect->comparable, kind),
+                         buffer_text(&sql));
 }
 
 /* The line break ends any comment that the text ends with. */
@@ -111,7 +112,8 @@ const char *query_rows(const Query *query, Schema schema, const char *condition)
     for (size_t i = 0; i < schema.count; i++, name.size = 0) {
         buffer_add_text(&sql, i == 0 ? "SELECT " : ", ");
         buffer_add_quoted(&name, schema.columns[i].name, query->dialect->quote);
-        sql_add_pattern(&sql, query->as_text[schema.columns[i].type.kind], buffer_text(&name));
+        sql_add_pattern(&sql, pattern_for_type(query->as_text, schema.columns[i].type.kind),
+                        buffer_text(&name));
     }
     buffer_printf(&sql, " FROM (%s) r", rows);
     return keep(query, &sql);

@@ -6,7 +6,7 @@
 
 typedef struct {
     const SourceDialect *dialect;
-    const char *const *as_text; /* See Session. */
+    const TypePatterns *as_text; /* See Session. */
     Arena *arena;
     const char *table;  /* Its quoted name, or NULL when the rows come from `query`. */
     const char *from;   /* As of the snapshot, where the dialect says so. */

@@ -30,9 +30,9 @@ struct Session {
     const SourceDialect *dialect;
     const char *server; /* Its product and version. */
 
-    /* NULL, or by kind of type a pattern that has the server write a column as text, where the
+    /* NULL, or patterns that have the server write a column as text, where the
      * driver would not do so faithfully. */
-    const char *const *as_text;
+    const TypePatterns *as_text;
 };
 
 bool session_execute(Session *session, const char *sql, Error *err);

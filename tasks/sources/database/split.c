@@ -42,7 +42,7 @@ static const char *boundaries_query(const Query *query, Operand column, SplitReq
 
 static bool can_split_by(Operand column)
 {
-    return operand_is_number(column) || operand_is_time(column) || column.type.kind == TYPE_TEXT;
+    return operand_class(column) != OPERAND_UNUSABLE;
 }
 
 static bool split_by_values(Session *session, const Query *query, Operand column,

@@ -242,7 +242,7 @@ static bool files_conclude(Source *source, Manifest *manifest, Error *err)
             manifest->files,
             file_record_new(&files->set.files[i], document_text(summary, "fingerprint", "")));
     }
-    manifest->passed_files = json_incref(files->merged_before);
+    manifest->skipped_files = json_incref(files->merged_before);
     if (trimmed > 0) {
         job_count(job, "trimmed_values", trimmed);
         manifest_add_note(manifest, arena_printf(&files->arena, "%s value%s trimmed",

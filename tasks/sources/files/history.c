@@ -102,7 +102,7 @@ bool files_find_resent(Job *job, const Connection *connection, const TableSettin
         bool is_resent;
 
         if (!record)
-            record = file_record_named(manifest->passed_files, file->name);
+            record = file_record_named(manifest->skipped_files, file->name);
         if (!differs(store, file, record, &is_resent, err))
             return false;
         *name = is_resent ? file->name : NULL;

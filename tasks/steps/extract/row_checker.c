@@ -60,7 +60,9 @@ static bool reject(SourceSink *input, Error *err)
 
 static size_t size_in_bytes(Value value, TypeKind kind)
 {
-    return kind == TYPE_BYTES ? value_bytes_size(value) : kind == TYPE_TEXT ? value.size : 0;
+    if (!type_is_string(kind))
+        return 0;
+    return kind == TYPE_BYTES ? value_bytes_size(value) : value.size;
 }
 
 static bool is_too_long(const RowChecker *checker, size_t index)

@@ -17,7 +17,7 @@ static Column columns[COLUMNS] = {
 static const Schema schema = {columns, COLUMNS};
 
 typedef struct {
-    RowSink sink; /* Holds what it is given against `rows`. */
+    RowSink sink; /* Compares what it is given with `rows`. */
     Arena arena;
     char *folder;
     Landing landing;

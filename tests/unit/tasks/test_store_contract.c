@@ -202,13 +202,13 @@ TEST(a_repeated_upload_changes_nothing)
 
 TEST(a_damaged_object_is_replaced_and_gets_a_new_version)
 {
-    put("mended", "cut sh");
+    put("resent", "cut sh");
 
-    StoreObject before = object_named("mended");
+    StoreObject before = object_named("resent");
 
-    put("mended", "cut short no more");
-    assert_reads("mended", 0, "cut short no more");
-    assert_string_not_equal(object_named("mended").version, before.version);
+    put("resent", "cut short no more");
+    assert_reads("resent", 0, "cut short no more");
+    assert_string_not_equal(object_named("resent").version, before.version);
 }
 
 TEST(a_damaged_local_file_is_not_sent)

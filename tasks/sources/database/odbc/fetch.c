@@ -40,7 +40,7 @@ static size_t room_for(const OdbcColumn *column, ColumnType type)
     bool is_long = column->sql_type == SQL_LONGVARCHAR || column->sql_type == SQL_WLONGVARCHAR ||
                    column->sql_type == SQL_LONGVARBINARY;
 
-    if (type.kind == TYPE_TEXT || type.kind == TYPE_BYTES) {
+    if (type_is_string(type.kind)) {
         if (is_long || column->size <= 0 || column->size > BOUND_MAX_CHARACTERS)
             return 0;
         return MAX((size_t)column->size * UTF8_MAX_BYTES + 1, SHORT_VALUE_BYTES);

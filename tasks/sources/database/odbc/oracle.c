@@ -53,8 +53,7 @@ static const SourceDialect dialect = {
     .name = "Oracle",
     .quote = '"',
     .folding = FOLD_UPPER,
-    .literal =
-        {[TYPE_TIMESTAMP] = "TIMESTAMP @", [TYPE_TIMESTAMPTZ] = "FROM_TZ(TIMESTAMP @, '+00:00')"},
+    .literal = {.timestamp = "TIMESTAMP @", .timestamptz = "FROM_TZ(TIMESTAMP @, '+00:00')"},
     .snapshot_query = "SELECT TO_CHAR(current_scn) FROM v$database",
     .as_of = " AS OF SCN @",
     .row_bucket = "ORA_HASH(ROWID, @)",
@@ -104,13 +103,12 @@ const OdbcProduct odbc_oracle = {
                                    " NLS_TIMESTAMP_TZ_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FFTZH:TZM'",
                                    NULL},
     .as_text =
-        (const char *const[TYPE_KIND_COUNT]){
-            [TYPE_INTEGER] = "TO_CHAR(@, 'TM9')",
-            [TYPE_DECIMAL] = "TO_CHAR(@, 'TM9')",
-            [TYPE_FLOAT] = "TO_CHAR(@)",
-            [TYPE_TIMESTAMP] = TIME_AS_TEXT("CAST(@ AS TIMESTAMP(9))"),
-            [TYPE_TIMESTAMPTZ] =
-                "NVL2(@, " TIME_AS_TEXT("SYS_EXTRACT_UTC(@)") " || '+00:00', NULL)",
+        &(const TypePatterns){
+            .integer = "TO_CHAR(@, 'TM9')",
+            .decimal = "TO_CHAR(@, 'TM9')",
+            .floating = "TO_CHAR(@)",
+            .timestamp = TIME_AS_TEXT("CAST(@ AS TIMESTAMP(9))"),
+            .timestamptz = "NVL2(@, " TIME_AS_TEXT("SYS_EXTRACT_UTC(@)") " || '+00:00', NULL)",
         },
     .column_type = column_type,
     .expired = (const int[]){ORA_SNAPSHOT_TOO_OLD, ORA_LOB_SNAPSHOT_TOO_OLD, ORA_DEFINITION_CHANGED,

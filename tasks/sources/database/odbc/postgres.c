@@ -31,9 +31,9 @@ const OdbcProduct odbc_postgres = {
     .setup = (const char *const[]){"SET TIME ZONE 'UTC'", "SET IntervalStyle = 'postgres'",
                                    "SET extra_float_digits = 3", "SET row_security = off",
                                    "SET standard_conforming_strings = on", NULL},
-    .as_text = (const char *const[TYPE_KIND_COUNT]){[TYPE_FLOAT] = AS_SHORT_TEXT,
-                                                    [TYPE_DATE] = AS_SHORT_TEXT,
-                                                    [TYPE_TIMESTAMP] = AS_SHORT_TEXT,
-                                                    [TYPE_TIMESTAMPTZ] = AS_SHORT_TEXT},
+    .as_text = &(const TypePatterns){.floating = AS_SHORT_TEXT,
+                                     .date = AS_SHORT_TEXT,
+                                     .timestamp = AS_SHORT_TEXT,
+                                     .timestamptz = AS_SHORT_TEXT},
     .column_type = column_type,
 };

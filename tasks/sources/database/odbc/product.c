@@ -101,7 +101,7 @@ static const SourceDialect standard_dialect = {
     .name = "this ODBC database",
     .quote = '"',
     .folding = FOLD_UNKNOWN,
-    .literal = {[TYPE_DATE] = "{d @}", [TYPE_TIMESTAMP] = "{ts @}"},
+    .literal = {.date = "{d @}", .timestamp = "{ts @}"},
     .catalogue = standard_catalogue,
 };
 

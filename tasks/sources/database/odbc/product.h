@@ -16,9 +16,9 @@ typedef struct {
 
 typedef struct {
     const SourceDialect *dialect;
-    const char *options;        /* For the connection string, where the user has not set them. */
-    const char *const *setup;   /* Statements for each new session, ending with NULL; or NULL. */
-    const char *const *as_text; /* See Session. */
+    const char *options;         /* For the connection string, where the user has not set them. */
+    const char *const *setup;    /* Statements for each new session, ending with NULL; or NULL. */
+    const TypePatterns *as_text; /* See Session. */
     ColumnType (*column_type)(const OdbcColumn *column);
 
     /* The database's own error numbers, ending with 0, for an expired snapshot and for a transient

@@ -25,9 +25,9 @@ static const char catalogue[] =
 static const SourceDialect sqlite_dialect = {
     .name = "SQLite",
     .quote = '`', /* A misspelt name in double quotes would be taken for a string. */
-    .comparable = {[TYPE_DATE] = "date(@)",
-                   [TYPE_TIMESTAMP] = "strftime('%Y-%m-%d %H:%M:%f', @)",
-                   [TYPE_TIMESTAMPTZ] = "strftime('%Y-%m-%d %H:%M:%f+00:00', @)"},
+    .comparable = {.date = "date(@)",
+                   .timestamp = "strftime('%Y-%m-%d %H:%M:%f', @)",
+                   .timestamptz = "strftime('%Y-%m-%d %H:%M:%f+00:00', @)"},
     .begin = "BEGIN",
     .catalogue = catalogue,
 };
