@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
+#include "base/addresses/url.h"
 #include "base/clock.h"
 #include "base/document.h"
 #include "base/log.h"
@@ -191,20 +191,14 @@ static bool try_repeatedly(HttpClient *client, HttpRequest request, HttpResponse
     }
 }
 
-static bool is_http_url(const char *url)
-{
-    return strncasecmp(url, "https://", strlen("https://")) == 0 ||
-           strncasecmp(url, "http://", strlen("http://")) == 0;
-}
-
 static bool perform(HttpClient *client, HttpRequest request, HttpResponse *response,
                     HttpDownload **download, Error *err)
 {
     SCOPED(memory_release)
     char *json = request.json ? json_dumps(request.json, JSON_COMPACT) : NULL;
 
-    if (!is_http_url(request.url))
-        return error_set(err, ERROR_CONFIG, "the address must begin with https:// or http://");
+    if (!url_check_http(request.url, err))
+        return false;
     if (json) {
         request.body = json;
         request.body_size = strlen(json);

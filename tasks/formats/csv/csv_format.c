@@ -3,6 +3,7 @@
 
 #include "base/byte_order_mark.h"
 #include "base/memory.h"
+#include "base/settings/checks.h"
 #include "base/text.h"
 #include "tasks/formats/csv/header.h"
 #include "tasks/rows/value.h"
@@ -62,6 +63,8 @@ static bool csv_open(const RecordInput *input, RecordReader **out, Error *err)
     CsvReader *csv = memory_new(1, sizeof *csv);
     RecordReader *reader = *out = &csv->text.reader;
 
+    if (!csv_settings_check(&input->table->extract, err))
+        return false;
     apply_settings(csv, input->table, input->arena);
     if (!text_reader_open(&csv->text, input, err) ||
         !csv_header_read(&csv->text, &csv->scanner, &csv->header, err))

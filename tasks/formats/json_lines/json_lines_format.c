@@ -3,6 +3,7 @@
 
 #include "base/document.h"
 #include "base/memory.h"
+#include "base/settings/checks.h"
 #include "tasks/formats/json_lines/events.h"
 #include "tasks/formats/text.h"
 
@@ -50,12 +51,9 @@ static bool open_lines(const RecordInput *input, RecordReader **out, Error *err)
     JsonLines *lines = memory_new(1, sizeof *lines);
 
     *out = &lines->text.reader;
-    if (!text_reader_open(&lines->text, input, err))
+    if (!text_reader_open(&lines->text, input, err) ||
+        !json_lines_settings_check(input->table, err))
         return false;
-    if (!input->table->changes.is_set)
-        return error_set(err, ERROR_CONFIG,
-                         "JSON Lines are read only with mode: changes; if the file is delimited "
-                         "text, set extract.format: csv");
     lines->events = json_events_new(input->table);
     lines->has_looked_ahead = true;
     if (!find_event(lines, &lines->kind_ahead, &lines->problem_ahead)) {

@@ -3,6 +3,7 @@
 #include <openssl/evp.h>
 
 #include "base/text.h"
+#include "base/value_format.h"
 #include "tasks/rows/normalise/types.h"
 #include "tasks/rows/value.h"
 
@@ -57,7 +58,6 @@ bool normalise_bytes(Value *value, ColumnType type, const Spelling *spelling, Bu
     const char *format = spelling->format;
     Rest rest = rest_of(*value);
 
-    (void)type;
     if (text_equal(format, "raw")) {
         *value = encode(*value, scratch);
         return true;
@@ -67,9 +67,8 @@ bool normalise_bytes(Value *value, ColumnType type, const Spelling *spelling, Bu
             rest_take_text(&rest, "\\x");
         return from_hex(value, rest, scratch, err);
     }
-    if (format && !text_equal(format, "base64"))
-        return error_set(err, ERROR_CONFIG, "the format of bytes is base64, hex or raw, not %s",
-                         format);
+    if (format && !format_check(format, type.kind, err))
+        return false;
     if (!format && rest_take_text(&rest, "\\x"))
         return from_hex(value, rest, scratch, err);
     return is_base64(*value) ||

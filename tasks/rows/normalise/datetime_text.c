@@ -1,6 +1,6 @@
 #include "tasks/rows/normalise/datetime_text.h"
 
-#include <ctype.h>
+#include "base/value_format.h"
 
 enum { MAX_OFFSET_HOURS = 15, CENTURY_PIVOT = 69 };
 
@@ -155,64 +155,6 @@ bool datetime_read_unambiguous(Value value, WrittenDateTime *out)
     return take_unambiguous_date(&rest, &out->datetime.date) && read_after_date(rest, out);
 }
 
-typedef enum {
-    FIELD_LITERAL,
-    FIELD_YEAR,
-    FIELD_SHORT_YEAR,
-    FIELD_MONTH,
-    FIELD_MONTH_NAME,
-    FIELD_DAY,
-    FIELD_HOUR,
-    FIELD_MINUTE,
-    FIELD_SECOND,
-    FIELD_FRACTION,
-    FIELD_HALF_OF_DAY,
-    FIELD_OFFSET,
-} Field;
-
-/* SQL's words match in any case, and a longer one comes before its prefix. strftime's keep theirs.
- */
-static const struct {
-    const char *word;
-    Field field;
-} picture_words[] = {
-    {"YYYY", FIELD_YEAR},       {"YY", FIELD_SHORT_YEAR},    {"DD", FIELD_DAY},
-    {"D", FIELD_DAY},           {"MONTH", FIELD_MONTH_NAME}, {"MON", FIELD_MONTH_NAME},
-    {"MMMM", FIELD_MONTH_NAME}, {"MMM", FIELD_MONTH_NAME},   {"MM", FIELD_MONTH},
-    {"MI", FIELD_MINUTE},       {"M", FIELD_MONTH},          {"HH24", FIELD_HOUR},
-    {"HH12", FIELD_HOUR},       {"HH", FIELD_HOUR},          {"H", FIELD_HOUR},
-    {"SSSSSS", FIELD_FRACTION}, {"SSS", FIELD_FRACTION},     {"SS", FIELD_SECOND},
-    {"FF3", FIELD_FRACTION},    {"FF6", FIELD_FRACTION},     {"FF9", FIELD_FRACTION},
-    {"FF", FIELD_FRACTION},     {"AM", FIELD_HALF_OF_DAY},   {"PM", FIELD_HALF_OF_DAY},
-    {"TZH:TZM", FIELD_OFFSET},  {"TZ", FIELD_OFFSET},        {"Z", FIELD_OFFSET},
-    {"%Y", FIELD_YEAR},         {"%y", FIELD_SHORT_YEAR},    {"%m", FIELD_MONTH},
-    {"%b", FIELD_MONTH_NAME},   {"%B", FIELD_MONTH_NAME},    {"%d", FIELD_DAY},
-    {"%H", FIELD_HOUR},         {"%I", FIELD_HOUR},          {"%M", FIELD_MINUTE},
-    {"%S", FIELD_SECOND},       {"%f", FIELD_FRACTION},      {"%p", FIELD_HALF_OF_DAY},
-    {"%z", FIELD_OFFSET},
-};
-
-/* Moves past the picture's next field. People write MM for minutes too, so it follows the hour. */
-static Field next_field(const char **picture, Field previous)
-{
-    const char *at = *picture;
-    int first = toupper((unsigned char)*at);
-
-    for (size_t i = 0; (isalpha(first) || first == '%') && i < COUNT_OF(picture_words); i++) {
-        const char *word = picture_words[i].word;
-        Field field = picture_words[i].field;
-
-        if (word[0] == first &&
-            (first == '%' ? at[1] == word[1] : strncasecmp(at, word, strlen(word)) == 0)) {
-            *picture += strlen(word);
-            return field == FIELD_MONTH && previous == FIELD_HOUR && first != '%' ? FIELD_MINUTE
-                                                                                  : field;
-        }
-    }
-    ++*picture;
-    return FIELD_LITERAL;
-}
-
 static bool take_short_year(Rest *rest, int *year)
 {
     if (!rest_take_number(rest, 2, 2, year))
@@ -222,7 +164,7 @@ static bool take_short_year(Rest *rest, int *year)
 }
 
 /* `least` is the number of digits that a day, a month or an hour must have. */
-static bool take_field(Rest *rest, Field field, size_t least, WrittenDateTime *out)
+static bool take_field(Rest *rest, PictureField field, size_t least, WrittenDateTime *out)
 {
     DateTime *datetime = &out->datetime;
 
@@ -247,20 +189,23 @@ static bool take_field(Rest *rest, Field field, size_t least, WrittenDateTime *o
         return take_fraction(rest, out);
     case FIELD_HALF_OF_DAY:
         return take_half_of_day(rest, &datetime->hour);
-    default:
+    case FIELD_OFFSET:
         return take_offset(rest, out);
+    case FIELD_LITERAL:
+        break;
     }
+    return false;
 }
 
 bool datetime_read_formatted(Value value, const char *picture, WrittenDateTime *out)
 {
     Rest rest = rest_of(value);
-    Field previous = FIELD_LITERAL;
+    PictureField previous = FIELD_LITERAL;
     bool has_time = false;
 
     *out = (WrittenDateTime){0};
     while (*picture) {
-        Field field = next_field(&picture, previous);
+        PictureField field = picture_next_field(&picture, previous);
 
         if (field == FIELD_LITERAL) {
             if (picture[-1] != '"' && picture[-1] != '\'' && !rest_take(&rest, picture[-1]))
@@ -275,18 +220,4 @@ bool datetime_read_formatted(Value value, const char *picture, WrittenDateTime *
         previous = field;
     }
     return has_time ? rest.at == rest.end : !rest_digits(rest) && read_after_date(rest, out);
-}
-
-bool datetime_picture_is_complete(const char *picture)
-{
-    bool seen[FIELD_OFFSET + 1] = {0};
-
-    for (Field previous = FIELD_LITERAL; *picture;) {
-        Field field = next_field(&picture, previous);
-
-        seen[field] = true;
-        previous = field == FIELD_LITERAL ? previous : field;
-    }
-    return (seen[FIELD_YEAR] || seen[FIELD_SHORT_YEAR]) &&
-           (seen[FIELD_MONTH] || seen[FIELD_MONTH_NAME]) && seen[FIELD_DAY];
 }

@@ -1,4 +1,4 @@
-/* Dates and times as they are written: in a form that has one reading, or after a picture. */
+/* Dates and times as they are written: in a form that has one meaning, or in a column's format. */
 #pragma once
 
 #include "tasks/rows/datetime.h"
@@ -14,6 +14,3 @@ typedef struct {
 /* Neither checks that the fields make a real date. */
 bool datetime_read_unambiguous(Value value, WrittenDateTime *out);
 bool datetime_read_formatted(Value value, const char *picture, WrittenDateTime *out);
-
-/* Whether a picture has a year, a month and a day. */
-bool datetime_picture_is_complete(const char *picture);

@@ -1,21 +1,10 @@
+#include "base/value_format.h"
 #include "tasks/rows/normalise/datetime_text.h"
 #include "tasks/rows/value.h"
 
 /* Of 0001-01-01 and 10000-01-01. */
 static const int64_t FIRST_SECOND = -62135596800;
 static const int64_t END_SECOND = 253402300800;
-
-/* 0 unless the format is a count since 1970. */
-static int64_t ticks_per_second(const char *format)
-{
-    if (!format || format[0] != 'e')
-        return 0;
-    if (strcmp(format, "epoch_ms") == 0)
-        return SECOND_MS;
-    if (strcmp(format, "epoch_us") == 0)
-        return SECOND_US;
-    return strcmp(format, "epoch") == 0;
-}
 
 static bool read_epoch(Value value, int64_t per_second, TypeKind kind, WrittenDateTime *out)
 {
@@ -59,7 +48,7 @@ static bool refuse_without_format(Value value, ColumnType type, Error *err)
 static bool read_datetime(Value value, ColumnType type, const char *format, WrittenDateTime *out,
                           Error *err)
 {
-    int64_t per_second = ticks_per_second(format);
+    int64_t per_second = format_ticks_per_second(format);
 
     if (!format)
         return datetime_read_unambiguous(value, out) || refuse_without_format(value, type, err);
@@ -67,9 +56,8 @@ static bool read_datetime(Value value, ColumnType type, const char *format, Writ
             ? read_epoch(value, per_second, type.kind, out)
             : datetime_read_formatted(value, format, out) && datetime_is_valid(&out->datetime))
         return true;
-    if (!per_second && !datetime_picture_is_complete(format))
-        return error_set(err, ERROR_CONFIG,
-                         "the format %s lacks a year, a month or a day, as in DD/MM/YYYY", format);
+    if (!format_check(format, type.kind, err))
+        return false;
     return value_refuse(err, value, "is not a %s in the column's format, %s",
                         column_type_label(type).text, format);
 }

@@ -4,11 +4,6 @@
 
 DEFINE_DRIVER_FOR(SessionDriver, DATABASE_DRIVERS)
 
-bool connection_is_database(const Connection *connection)
-{
-    return driver_for(connection->url) != NULL;
-}
-
 bool session_open(const Connection *connection, Session **out, Error *err)
 {
     const SessionDriver *driver = driver_for(connection->url);

@@ -3,6 +3,4 @@
 
 #include "tasks/sources/database/session.h"
 
-bool connection_is_database(const Connection *connection);
-
 bool session_open(const Connection *connection, Session **out, Error *err);

@@ -50,7 +50,7 @@ typedef struct {
 static bool accepts(const Connection *connection, const TableSettings *table)
 {
     (void)table;
-    return connection_is_database(connection);
+    return connection->connector && connection->connector->roles & ROLE_DATABASE;
 }
 
 static bool check_past_night(Database *database, Error *err)

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/sql_name.h"
+
 const char *pattern_for_type(const TypePatterns *patterns, TypeKind kind)
 {
     if (!patterns)
@@ -74,69 +76,34 @@ static char fold(const SourceDialect *dialect, char c)
     return (char)(dialect->folding == FOLD_LOWER ? tolower : toupper)((unsigned char)c);
 }
 
-static size_t bare_name_length(const char *text)
+static void add_name_part(Buffer *sql, const SourceDialect *dialect, SqlNamePart part)
 {
-    const unsigned char *at = (const unsigned char *)text;
-
-    if (isdigit(*at))
-        return 0;
-    while (isalnum(*at) || !isascii(*at) || (*at && strchr("_$#", *at)))
-        at++;
-    return (size_t)((const char *)at - text);
-}
-
-/* These two return what follows the part that they read, or NULL if there is none. */
-static const char *read_quoted_part(const char *at, Buffer *part)
-{
-    char quote = *at++;
-
-    for (; *at; at++) {
-        if (*at == quote && *++at != quote)
-            return at;
-        buffer_add_char(part, *at);
+    if (!part.is_quoted && dialect->folding == FOLD_UNKNOWN) {
+        buffer_add_text(sql, part.text);
+        return;
     }
-    return NULL;
-}
-
-static const char *read_part(const SourceDialect *dialect, const char *at, Buffer *part)
-{
-    size_t length = bare_name_length(at);
-
-    if (*at == '"' || *at == dialect->quote)
-        return read_quoted_part(at, part);
-    for (size_t i = 0; i < length; i++)
-        buffer_add_char(part, fold(dialect, at[i]));
-    return length > 0 ? at + length : NULL;
+    for (char *at = part.text; *at && !part.is_quoted; at++)
+        *at = fold(dialect, *at);
+    buffer_add_quoted(sql, part.text, dialect->quote);
 }
 
 bool sql_add_name(Buffer *sql, const SourceDialect *dialect, const char *written)
 {
-    SCOPED(buffer_release) Buffer part = {0};
-    size_t size_before = sql->size;
+    SCOPED(arena_release) Arena arena = {0};
+    SqlName name;
 
-    for (const char *at = written;; part.size = 0) {
-        bool stays_bare = dialect->folding == FOLD_UNKNOWN && bare_name_length(at) > 0;
-
-        at = read_part(dialect, at, &part);
-        if (!at)
-            break;
-        if (stays_bare)
-            buffer_add_text(sql, buffer_text(&part));
-        else
-            buffer_add_quoted(sql, buffer_text(&part), dialect->quote);
-        if (*at == '\0')
-            return true;
-        if (*at++ != '.')
-            break;
-        buffer_add_char(sql, '.');
+    if (!sql_name_parse(written, dialect->quote, &arena, &name))
+        return false;
+    for (size_t i = 0; i < name.count; i++) {
+        buffer_add_text(sql, i > 0 ? "." : "");
+        add_name_part(sql, dialect, name.parts[i]);
     }
-    sql->size = size_before;
-    return false;
+    return true;
 }
 
 void sql_add_written_name(Buffer *into, const SourceDialect *dialect, const char *name)
 {
-    bool is_bare = dialect->folding != FOLD_UNKNOWN && bare_name_length(name) == strlen(name);
+    bool is_bare = dialect->folding != FOLD_UNKNOWN && sql_bare_name_length(name) == strlen(name);
 
     for (const char *at = name; *at; at++)
         is_bare = is_bare && fold(dialect, *at) == *at;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/sql_name.h"
+
 static const char *keep(const Query *query, Buffer *sql)
 {
     return arena_copy(query->arena, buffer_text(sql));
@@ -61,20 +63,16 @@ bool query_init(Query *query, const Session *session, const ExtractSettings *ext
     const SourceDialect *dialect = session->dialect;
     const char *table = extract->table;
     const char *text = extract->query;
-    SCOPED(buffer_release) Buffer name = {0};
 
     *query = (Query){.dialect = dialect, .as_text = session->as_text, .arena = arena};
     if (!table && !text)
         return error_set(err, ERROR_CONFIG, "a database needs extract.table or extract.query");
-    if (table && !sql_add_name(&name, dialect, table))
-        return error_set(err, ERROR_CONFIG,
-                         "extract.table: %s is not a table's name; put a part that has spaces or "
-                         "signs in double quotes, or use extract.query",
-                         table);
+    if (table && !sql_table_name_check(table, dialect->quote, err))
+        return false;
 
     const char *as_of = dialect->as_of ? query_pattern(query, dialect->as_of, snapshot_id) : "";
 
-    query->table = table ? keep(query, &name) : NULL;
+    query->table = table ? query_item(query, table) : NULL;
     query->from = table ? arena_printf(arena, "%s%s", query->table, as_of)
                         : arena_printf(arena, "%s%s q", enclose(query, text), as_of);
     query->items = select_list(query, extract->select);

@@ -5,11 +5,11 @@
 #include "base/byte_order_mark.h"
 #include "base/document.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/settings/checks.h"
 #include "tasks/rows/schema.h"
 #include "tasks/rows/value.h"
 
-enum { MAX_CONTROL_SIZE = MIB, MAX_SUMMED_DIGITS = 28 };
+enum { MAX_CONTROL_SIZE = MIB };
 
 static const char *const group_names[] = {"rows", "sum", "sha256", "date"};
 
@@ -18,16 +18,10 @@ bool control_totals_open(ControlTotals *out, const ExtractSettings *extract, Err
     out->extract = extract;
     out->trailer = (ControlRule){.key = "extract.trailer", .settings = &extract->trailer};
     out->control = (ControlRule){.key = "extract.control", .settings = &extract->control};
-    if (!pattern_compile(&out->trailer.pattern, extract->trailer.match, "extract.trailer.match", 0,
-                         err) ||
-        !pattern_compile(&out->control.pattern, extract->control.match, "extract.control.match",
-                         PCRE2_MULTILINE, err))
-        return false;
-    if (extract->trailer.is_set && !out->trailer.pattern.code)
-        return error_set(err, ERROR_CONFIG, "extract.trailer needs a `match`");
-    if (!extract->control.file != !out->control.pattern.code)
-        return error_set(err, ERROR_CONFIG, "extract.control needs both `file` and `match`");
-    return true;
+    return pattern_compile(&out->trailer.pattern, extract->trailer.match, "extract.trailer.match",
+                           0, err) &&
+           pattern_compile(&out->control.pattern, extract->control.match, "extract.control.match",
+                           PCRE2_MULTILINE, err);
 }
 
 static const Column *only_column_of(Schema schema, TypeKind kind)
@@ -49,15 +43,8 @@ static bool choose_column(ControlRule *rule, Schema schema, Error *err)
     if (!pattern_has_group(&rule->pattern, "sum"))
         return true;
     rule->summed = name ? schema_column(schema, name) : only_column_of(schema, TYPE_DECIMAL);
-
-    const ColumnType *type = rule->summed ? &rule->summed->type : NULL;
-    if (!type ||
-        (type->kind != TYPE_INTEGER &&
-         (type->kind != TYPE_DECIMAL || type->precision == 0 || type->scale >= MAX_SUMMED_DIGITS)))
-        return error_set(err, ERROR_CONFIG,
-                         "%s captures a sum, so %s.column must name the integer or decimal(p,s) "
-                         "column that it totals",
-                         rule->key, rule->key);
+    if (!summed_column_check(rule->key, rule->summed ? &rule->summed->type : NULL, err))
+        return false;
     rule->summed_index = (size_t)(rule->summed - schema.columns);
     return true;
 }

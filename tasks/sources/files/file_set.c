@@ -36,7 +36,7 @@ static bool is_suffix(const char *name)
 
 static bool has_wildcard(const char *glob)
 {
-    return strpbrk(glob, "*?[") != NULL;
+    return strpbrk(glob, GLOB_WILDCARDS) != NULL;
 }
 
 static const char *name_beside(Arena *arena, const char *file, const char *name)
@@ -112,7 +112,7 @@ static bool look_up(Finder *finder, const char *name, StoreObject *out, Error *e
 /* The folders of `glob` that come before any wildcard. */
 static const char *fixed_folder(Arena *arena, const char *glob)
 {
-    const char *slash = memrchr(glob, '/', strcspn(glob, "*?["));
+    const char *slash = memrchr(glob, '/', strcspn(glob, GLOB_WILDCARDS));
 
     return arena_copy_bytes(arena, glob, slash ? (size_t)MAX(slash - glob, 1) : 0);
 }

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "nightjar/connector.h"
 #include "tasks/progress.h"
 #include "tasks/rows/schema.h"
 #include "tasks/sources/files/discover.h"
@@ -35,10 +34,8 @@ typedef struct {
 
 static bool files_accepts(const Connection *connection, const TableSettings *table)
 {
-    const Connector *connector = connector_of(connection->url);
-
     (void)table;
-    return connector && connector->roles & ROLE_STORE;
+    return connection->connector && connection->connector->roles & ROLE_STORE;
 }
 
 static bool files_open(Job *job, const Connection *connection, Source **out, Error *err)

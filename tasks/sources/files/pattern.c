@@ -2,24 +2,17 @@
 
 bool pattern_compile(Pattern *out, const char *text, const char *key, uint32_t options, Error *err)
 {
-    PCRE2_UCHAR message[256];
-    PCRE2_SIZE offset;
-    int code;
-
     out->text = text;
     if (!out->text)
         return true;
 
     pcre2_compile_context *context = pcre2_compile_context_create(NULL);
     pcre2_set_newline(context, PCRE2_NEWLINE_ANYCRLF);
-    out->code =
-        pcre2_compile((PCRE2_SPTR)out->text, PCRE2_ZERO_TERMINATED,
-                      options | PCRE2_MATCH_INVALID_UTF | PCRE2_UTF, &code, &offset, context);
+    bool is_compiled =
+        regex_compile(text, options | PCRE2_MATCH_INVALID_UTF, context, &out->code, err);
     pcre2_compile_context_free(context);
-    if (!out->code) {
-        pcre2_get_error_message(code, message, sizeof message);
-        return error_set(err, ERROR_CONFIG, "%s: %s, at character %zu", key, message, offset + 1);
-    }
+    if (!is_compiled)
+        return error_prefix(err, "%s", key);
     out->match = pcre2_match_data_create_from_pattern(out->code, NULL);
     return true;
 }
@@ -33,7 +26,7 @@ bool pattern_matches(Pattern *pattern, Value subject)
 
 bool pattern_has_group(const Pattern *pattern, const char *name)
 {
-    return pattern->code && pcre2_substring_number_from_name(pattern->code, (PCRE2_SPTR)name) > 0;
+    return regex_has_group(pattern->code, name);
 }
 
 Value pattern_group(const Pattern *pattern, const char *name)

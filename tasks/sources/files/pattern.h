@@ -1,9 +1,7 @@
 /* The PCRE2 patterns in a table's settings. */
 #pragma once
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
+#include "base/regex.h"
 #include "tasks/rows/row.h"
 
 typedef struct {

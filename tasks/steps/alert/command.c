@@ -10,7 +10,7 @@
 #include "base/document.h"
 #include "base/secret.h"
 #include "base/text.h"
-#include "tasks/steps/alert/channels.h"
+#include "tasks/steps/alert/methods.h"
 
 enum { MOST_OUTPUT_READ = 64 * KIB, LAST_LINE_BYTES = 300 };
 

@@ -4,18 +4,18 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/addresses/mailbox.h"
 #include "base/document.h"
 #include "base/random.h"
 #include "base/text.h"
-#include "tasks/steps/alert/channels.h"
-#include "tasks/steps/alert/mail_url.h"
+#include "tasks/steps/alert/methods.h"
 
 /* Well within the 998 bytes that SMTP allows. */
 enum { LONGEST_LINE = 900 };
 
 enum { SMTP_FIRST_REFUSAL = 500 };
 
-static void add_headers(Buffer *mail, const MailUrl *url_parts, const char *title)
+static void add_headers(Buffer *mail, const Mailbox *mailbox, const char *title)
 {
     char date[sizeof(Label)];
     time_t now = time(NULL);
@@ -25,9 +25,9 @@ static void add_headers(Buffer *mail, const MailUrl *url_parts, const char *titl
     strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S +0000", gmtime_r(&now, &utc));
     random_from_kernel(&id, sizeof id);
     buffer_printf(mail, "Date: %s\r\nMessage-ID: <%016" PRIx64 "@nightjar>\r\n", date, id);
-    buffer_printf(mail, "From: Nightjar <%s>\r\nTo:", url_parts->sender);
-    for (size_t i = 0; i < url_parts->recipient_count; i++)
-        buffer_printf(mail, "%s %s", i ? ",\r\n" : "", url_parts->recipients[i]);
+    buffer_printf(mail, "From: Nightjar <%s>\r\nTo:", mailbox->sender);
+    for (size_t i = 0; i < mailbox->recipient_count; i++)
+        buffer_printf(mail, "%s %s", i ? ",\r\n" : "", mailbox->recipients[i]);
     buffer_add_text(mail, "\r\nSubject: ");
     for (size_t i = 0; title[i] && i < LONGEST_LINE; i++)
         buffer_add_char(mail, (char)(isprint((unsigned char)title[i]) ? title[i] : '?'));
@@ -65,16 +65,16 @@ static size_t give_mail(char *into, size_t item_size, size_t count, void *contex
 }
 
 /* A password never travels in the clear: without STARTTLS on offer, nothing is sent. */
-static void set_server(CURL *curl, const MailUrl *url_parts, const char *ca_file)
+static void set_server(CURL *curl, const Mailbox *mailbox, const char *ca_file)
 {
-    bool needs_tls = url_parts->user || url_parts->wants_starttls || ca_file;
+    bool needs_tls = mailbox->user || mailbox->wants_starttls || ca_file;
 
-    curl_easy_setopt(curl, CURLOPT_URL, url_parts->server);
+    curl_easy_setopt(curl, CURLOPT_URL, mailbox->server);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TIMEOUT, 2L * ALERT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_USE_SSL, (long)(needs_tls ? CURLUSESSL_ALL : CURLUSESSL_NONE));
-    curl_easy_setopt(curl, CURLOPT_USERNAME, url_parts->user);
-    curl_easy_setopt(curl, CURLOPT_PASSWORD, url_parts->password);
+    curl_easy_setopt(curl, CURLOPT_USERNAME, mailbox->user);
+    curl_easy_setopt(curl, CURLOPT_PASSWORD, mailbox->password);
     if (ca_file)
         curl_easy_setopt(curl, CURLOPT_CAINFO, ca_file);
 }
@@ -122,7 +122,7 @@ static bool report_refusal(Job *job, const Error *refusal, Error *err)
     return true;
 }
 
-static bool send_mail(Job *job, const MailUrl *url_parts, const char *ca_file, const char *mail,
+static bool send_mail(Job *job, const Mailbox *mailbox, const char *ca_file, const char *mail,
                       Error *err)
 {
     CURL *curl = curl_easy_init();
@@ -130,11 +130,11 @@ static bool send_mail(Job *job, const MailUrl *url_parts, const char *ca_file, c
     char detail[CURL_ERROR_SIZE] = "";
     Error refusal = {0};
 
-    for (size_t i = 0; i < url_parts->recipient_count; i++)
-        recipients = curl_slist_append(recipients, url_parts->recipients[i]);
-    set_server(curl, url_parts, ca_file);
+    for (size_t i = 0; i < mailbox->recipient_count; i++)
+        recipients = curl_slist_append(recipients, mailbox->recipients[i]);
+    set_server(curl, mailbox, ca_file);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
-    curl_easy_setopt(curl, CURLOPT_MAIL_FROM, url_parts->sender);
+    curl_easy_setopt(curl, CURLOPT_MAIL_FROM, mailbox->sender);
     curl_easy_setopt(curl, CURLOPT_MAIL_RCPT, recipients);
     curl_easy_setopt(curl, CURLOPT_MAIL_RCPT_ALLLOWFAILS, 1L);
     curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, read_reply);
@@ -156,12 +156,12 @@ bool alert_by_mail(Job *job, const json_t *destination, const char *url, const j
                    Error *err)
 {
     SCOPED(buffer_release) Buffer mail = {0};
-    MailUrl url_parts;
+    Mailbox mailbox;
 
-    if (!mail_url_parse(&job->arena, url, &url_parts, err))
+    if (!mailbox_parse(&job->arena, url, &mailbox, err))
         return false;
-    add_headers(&mail, &url_parts, document_text(message, "title", ""));
+    add_headers(&mail, &mailbox, document_text(message, "title", ""));
     add_body(&mail, document_text(message, "text", ""));
-    return send_mail(job, &url_parts, document_text(destination, "ca_file", NULL),
-                     buffer_text(&mail), err);
+    return send_mail(job, &mailbox, document_text(destination, "ca_file", NULL), buffer_text(&mail),
+                     err);
 }

@@ -3,7 +3,7 @@
 #include "base/document.h"
 #include "base/secret.h"
 #include "tasks/net/http.h"
-#include "tasks/steps/alert/channels.h"
+#include "tasks/steps/alert/methods.h"
 
 /* The engine tries again later, so these only ride out a hiccup. */
 enum { TRIES = 2 };

@@ -4,9 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "nightjar/control_columns.h"
 #include "tasks/rows/schema.h"
-
-#define SEQUENCE_COLUMN "_seq"
 
 bool output_schema(Job *job, const PartFormat *format, Schema rows, Schema *out, Error *err)
 {
@@ -15,13 +14,13 @@ bool output_schema(Job *job, const PartFormat *format, Schema rows, Schema *out,
     *out = rows;
     if (!is_numbered)
         return true;
-    if (schema_column(rows, SEQUENCE_COLUMN))
+    if (schema_column(rows, SEQ_COLUMN))
         return error_set(err, ERROR_CONFIG,
-                         "the source has a column " SEQUENCE_COLUMN
+                         "the source has a column " SEQ_COLUMN
                          ", which is the name under which this table's rows are numbered");
     out->columns = arena_new(&job->arena, rows.count + 1, sizeof(Column));
     memcpy(out->columns, rows.columns, rows.count * sizeof(Column));
-    out->columns[out->count++] = (Column){SEQUENCE_COLUMN, {.kind = TYPE_INTEGER}, true};
+    out->columns[out->count++] = (Column){SEQ_COLUMN, {.kind = TYPE_INTEGER}, true};
     return true;
 }
 

@@ -5,11 +5,10 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/addresses/bucket.h"
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
-
-#define BUCKET_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_."
 
 enum { DEFAULT_CHUNK_SIZE = 8 * MIB };
 
@@ -30,18 +29,14 @@ static const char *without_final_slashes(Arena *arena, const char *text)
 bool bucket_open(Bucket *bucket, const Connection *connection, const char *endpoint, Error *err)
 {
     Arena *arena = &bucket->store.arena;
-    const char *rest = strchr(connection->url, ':') + 1;
-    const char *name = text_starts_with(rest, "//") ? rest + strlen("//") : "";
-    const char *path = name + strspn(name, BUCKET_CHARACTERS);
+    BucketAddress address;
 
-    if (path == name || (*path && *path != '/'))
-        return error_set(err, ERROR_CONFIG, "the url must look like %s://BUCKET/PREFIX",
-                         connection->scheme);
-    bucket->name = arena_copy_bytes(arena, name, (size_t)(path - name));
-    path = without_final_slashes(arena, path + strspn(path, "/"));
-    bucket->prefix = *path ? arena_printf(arena, "%s/", path) : "";
-    bucket->store.url =
-        store_join(arena, arena_printf(arena, "%s://%s", connection->scheme, bucket->name), path);
+    if (!bucket_address_parse(connection->url, arena, &address, err))
+        return false;
+    bucket->name = address.name;
+    bucket->prefix = *address.path ? arena_printf(arena, "%s/", address.path) : "";
+    bucket->store.url = store_join(
+        arena, arena_printf(arena, "%s://%s", connection->scheme, bucket->name), address.path);
     bucket->endpoint =
         without_final_slashes(arena, document_text(connection->settings, "endpoint", endpoint));
     bucket->chunk_size = document_size(connection->settings, "chunk_size", DEFAULT_CHUNK_SIZE);

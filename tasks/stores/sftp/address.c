@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/addresses/servers.h"
 #include "base/document.h"
 #include "base/text.h"
 
@@ -50,11 +51,9 @@ static bool parse_url(Arena *arena, const char *text, SftpAddress *out, Error *e
     const char *authority = strstr(text, "://");
     unsigned flags = CURLU_NON_SUPPORT_SCHEME | CURLU_ALLOW_SPACE | CURLU_PATH_AS_IS;
 
-    if (!authority || strpbrk(text, "?#") || curl_url_set(url, CURLUPART_URL, text, flags) != 0 ||
+    if (!sftp_check_url(text, NULL, err) || curl_url_set(url, CURLUPART_URL, text, flags) != 0 ||
         !url_part(arena, url, CURLUPART_USER) || !url_part(arena, url, CURLUPART_PATH))
-        return error_set(err, ERROR_CONFIG,
-                         "the url must look like sftp://USER@HOST:PORT/FOLDER, where the port is "
-                         "optional; within a name, write @ as %%40, # as %%23 and ? as %%3F");
+        return sftp_refuse_url(err);
 
     const char *path = url_part(arena, url, CURLUPART_PATH);
     const char *port = url_part(arena, url, CURLUPART_PORT);

@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "tasks/net/base64.h"
 #include "tasks/net/jwt.h"
 

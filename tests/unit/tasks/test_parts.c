@@ -61,8 +61,8 @@ static int write_spool(void **state)
     spool->sink.put = compare_row;
     spool->folder = mkdtemp(arena_printf(&spool->arena, "%s/parts-XXXXXX", P_tmpdir));
     spool->landing = (Landing){
-        .connection = {"spool", "file", arena_printf(&spool->arena, "file:%s", spool->folder), NULL,
-                       NULL},
+        .connection = {.name = "spool",
+                       .url = arena_printf(&spool->arena, "file:%s", spool->folder)},
         .folder = ".",
     };
     spool->writer =

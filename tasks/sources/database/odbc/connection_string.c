@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/addresses/servers.h"
 #include "base/document.h"
 #include "base/text.h"
 
@@ -61,7 +62,7 @@ bool odbc_string_for_oracle(Buffer *into, const Connection *connection, const ch
     SCOPED(arena_release) Arena arena = {0};
 
     if (curl_url_set(url, CURLUPART_URL, connection->url, CURLU_NON_SUPPORT_SCHEME) != CURLUE_OK)
-        return error_set(err, ERROR_CONFIG, "its url should read oracle://USER@HOST:PORT/SERVICE");
+        return oracle_refuse_url(err);
 
     const char *host = url_part(url, CURLUPART_HOST, &arena);
     const char *port = url_part(url, CURLUPART_PORT, &arena);

@@ -1,4 +1,4 @@
-/* The channels by which an alert's message (docs/alerts.md) travels. `destination` is an entry of
+/* The methods by which an alert's message (docs/alerts.md) travels. `destination` is an entry of
  * the DAG's `alerts`, and `url` its `to` with the variables expanded. */
 #pragma once
 
