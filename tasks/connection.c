@@ -3,7 +3,6 @@
 #include <curl/curl.h>
 #include <string.h>
 
-#include "base/document.h"
 #include "base/secret.h"
 #include "base/text.h"
 
@@ -90,10 +89,13 @@ bool connection_resolve(Job *job, const char *name, Connection *out, Error *err)
     if (!resolved_connections)
         resolved_connections = json_array();
     json_array_append_new(resolved_connections, settings);
-    if (!expand_settings(&job->arena, settings, err))
+
+    ConnectionSettings parsed;
+    if (!expand_settings(&job->arena, settings, err) ||
+        !connection_settings_read(settings, &job->arena, &parsed, err))
         return error_prefix(err, "connection %s", name);
 
-    const char *url = document_text(settings, "url", "");
+    const char *url = parsed.url ? parsed.url : "";
 
     if (!strchr(url, ':'))
         return error_set(err, ERROR_CONFIG,
@@ -107,8 +109,9 @@ bool connection_resolve(Job *job, const char *name, Connection *out, Error *err)
         .connector = connector_of(url),
         .scheme = scheme_of(&job->arena, url),
         .url = url,
-        .link = document_text(settings, "link", NULL),
+        .link = parsed.link,
         .settings = settings,
+        .parsed = parsed,
     };
     return true;
 }

@@ -1,6 +1,7 @@
 /* One of the DAG's connections, ready for a driver: variables expanded, secrets registered. */
 #pragma once
 
+#include "base/settings/connection.h"
 #include "nightjar/connector.h"
 #include "tasks/job.h"
 
@@ -11,6 +12,7 @@ typedef struct {
     const char *url;            /* May hold a password, which the log masks. */
     const char *link;           /* The link whose budget its traffic shares, or NULL. */
     json_t *settings;           /* All of its keys. */
+    ConnectionSettings parsed;  /* The same, in types. */
 } Connection;
 
 /* The result lives as long as the job. For the main thread only. */

@@ -115,6 +115,8 @@ void shape_fill_defaults(const Shape *block, Arena *arena, void *out)
         for (const Key *key = block->keys; key->name; key++) {
             void *member = slot_in(out, key->fills);
 
+            if (!key->fills.size)
+                continue;
             if (key->shape->kind == SHAPE_BLOCK && !key->shape->choices)
                 shape_fill_defaults(key->shape, arena, member);
             else if (key->shape->kind != SHAPE_BLOCK && key->fallback)

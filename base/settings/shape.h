@@ -129,9 +129,11 @@ bool shape_read(const Shape *block, const json_t *json, Arena *arena, void *out,
 
 /* values.c */
 TextCheck check_dated_text;
-extern const Shape a_text;       /* Not empty. */
-extern const Shape any_text;     /* May be empty. */
-extern const Shape a_dated_text; /* May hold date templates. */
+extern const Shape a_text;          /* Not empty. */
+extern const Shape any_text;        /* May be empty. */
+extern const Shape a_dated_text;    /* May hold date templates. */
+extern const Shape a_variable_text; /* May hold ${VAR}. */
+extern const Shape a_secret;        /* The same, and it is never stored or shown. */
 extern const Shape a_boolean;
 extern const Shape a_count;
 extern const Shape a_ratio;
@@ -156,3 +158,5 @@ extern const Shape validate_block;
 extern const Shape publish_block;
 extern const Shape running_block;
 extern const Shape executor_block;
+
+extern const Shape connection_block;

@@ -1,4 +1,5 @@
 /* The kinds of value that keys of several blocks take. */
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,6 +22,23 @@ bool check_dated_text(const char *text, Error *err)
     if (!*text)
         return error_set(err, ERROR_CONFIG, "cannot be empty");
     return template_fill(&filled, text, &(RunStart){0}, err);
+}
+
+static bool check_variables(const char *text, Error *err)
+{
+    for (const char *at = strstr(text, "${"); at; at = strstr(at + 1, "${")) {
+        const char *end = at + 2;
+
+        if (at > text && at[-1] == '$')
+            continue;
+        while (isalnum((unsigned char)*end) || *end == '_')
+            end++;
+        if (*end != '}' || end == at + 2)
+            return error_set(err, ERROR_CONFIG,
+                             "a variable is written ${NAME}, in letters, digits and _; "
+                             "for a plain ${ write $${");
+    }
+    return true;
 }
 
 static bool is_number_then(const char *text, const char *unit)
@@ -94,6 +112,8 @@ static bool check_pattern(const char *text, Error *err)
 const Shape a_text = {.kind = SHAPE_TEXT};
 const Shape any_text = {.check = check_nothing};
 const Shape a_dated_text = {.check = check_dated_text};
+const Shape a_variable_text = {.check = check_variables};
+const Shape a_secret = {.check = check_variables};
 const Shape a_boolean = {.kind = SHAPE_BOOLEAN};
 const Shape a_count = {.kind = SHAPE_INTEGER, .max = INT64_MAX};
 const Shape a_ratio = {.kind = SHAPE_RATIO};

@@ -6,7 +6,7 @@
 #include "base/template.h"
 #include "base/text.h"
 #include "engine/dag/bounds.h"
-#include "engine/dag/graph/storage.h"
+#include "engine/dag/storage.h"
 
 void dag_release(Dag **dag)
 {
@@ -60,6 +60,17 @@ const DagLink *dag_find_link(const Dag *dag, const char *name)
             return &dag->links[i];
     }
     return NULL;
+}
+
+const json_t *dag_find_connection(const Dag *dag, const char *name)
+{
+    return json_object_get(json_object_get(dag->settings, "connections"), name);
+}
+
+bool dag_is_holiday(const Dag *dag, const char *calendar, Date date)
+{
+    return json_object_get(json_object_get(dag->storage->holidays, calendar),
+                           date_label(date).text);
 }
 
 json_t *dag_table_settings(const DagTable *table, const RunStart *start)

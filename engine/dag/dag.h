@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/cron.h"
 #include "base/date.h"
+#include "engine/dag/keys/dag_settings.h"
 #include "nightjar/settings.h"
 
 enum { NO_TIME_OF_DAY = -1 };
@@ -32,7 +33,7 @@ typedef struct {
     size_t window_count;
 } DagLink;
 
-typedef struct {
+typedef struct DagTable {
     const char *name;
     Mode mode;
     json_t *settings; /* Defaults and templates merged in; date templates not yet filled. */
@@ -50,7 +51,7 @@ typedef struct {
     size_t count;
 } TaskList;
 
-typedef struct {
+typedef struct DagTask {
     const char *id; /* "claims.extract", "morning_report" */
     TaskKind kind;
     const DagTable *table;  /* Of a step; NULL for a free task. */
@@ -80,6 +81,8 @@ typedef struct Dag {
     const Cron *schedule; /* NULL if it only runs by hand. */
     int deadline_minutes; /* Or NO_TIME_OF_DAY. */
     json_t *settings;     /* The top level but templates, tables and tasks; no secrets. */
+    DagSettings parsed;   /* Its single values, in types. */
+    const TableSettings *defaults;
 
     /* "NAME=value" for nightjar-task's environment, NULL-terminated. A secret written in the file
      * itself moves here and leaves ${NAME} in `settings`, so that it is never stored. */
@@ -107,6 +110,10 @@ void dag_release(Dag **dag);
 const DagTable *dag_find_table(const Dag *dag, const char *name);
 const DagTask *dag_find_task(const Dag *dag, const char *id);
 const DagLink *dag_find_link(const Dag *dag, const char *name);
+const json_t *dag_find_connection(const Dag *dag, const char *name);
+
+/* `calendar` is a table's, and may be NULL. */
+bool dag_is_holiday(const Dag *dag, const char *calendar, Date date);
 
 /* A table's settings for one night, with date templates filled in: a copy for the caller to
  * release. */

@@ -102,15 +102,11 @@ static int compare_places(const void *first, const void *second)
     return a->column != b->column ? a->column - b->column : strcmp(a->message, b->message);
 }
 
-void findings_finish(Findings *findings, DagLoad *load)
+void findings_finish(Findings *findings)
 {
     if (findings->diagnostic_count > 0)
         qsort(findings->diagnostics, findings->diagnostic_count, sizeof(Diagnostic),
               compare_places);
-    load->diagnostics = findings->diagnostics;
-    load->diagnostic_count = findings->diagnostic_count;
-    load->files = findings->files;
-    load->file_count = findings->file_count;
     name_index_release(&findings->seen);
 }
 

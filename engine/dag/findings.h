@@ -1,8 +1,11 @@
 /* Gathers what a load finds wrong, and the files that it reads. */
 #pragma once
 
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "base/error.h"
 #include "base/text.h"
-#include "engine/dag/load.h"
+#include "engine/dag/diagnostic.h"
 #include "engine/dag/name_index.h"
 
 typedef struct {
@@ -34,8 +37,8 @@ bool findings_are_full(const Findings *findings);
 bool findings_read_file(Findings *findings, const char *path, size_t limit, Place wanted_at,
                         Buffer *into);
 
-/* Puts the diagnostics in order, and hands both lists to `load`. */
-void findings_finish(Findings *findings, DagLoad *load);
+/* Puts the diagnostics in order. Only the two lists may be used afterwards. */
+void findings_finish(Findings *findings);
 
 /* The end of a message about an unknown name, for use within one expression: "; did you mean
  * 'claims'?", or nothing. */

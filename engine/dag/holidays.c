@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/byte_order_mark.h"
+#include "base/date.h"
 #include "engine/dag/bounds.h"
 
 #define FIELD_SEPARATORS ",;\t|"

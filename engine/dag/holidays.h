@@ -1,6 +1,8 @@
 /* Calendar files: a holiday a line, with its name beside it if people like. */
 #pragma once
 
+#include <jansson.h>
+
 #include "engine/dag/findings.h"
 
 /* An object whose keys are the dates, as YYYY-MM-DD. `wanted_at` is where the file was named. */

@@ -246,7 +246,11 @@ bool dag_load(const char *path, DagLoad *out)
     *out = (DagLoad){0};
     if (includes_read(&tree, &findings, path, &loader.root))
         out->dag = build(&loader, &tree);
-    findings_finish(&findings, out);
+    findings_finish(&findings);
+    out->diagnostics = findings.diagnostics;
+    out->diagnostic_count = findings.diagnostic_count;
+    out->files = findings.files;
+    out->file_count = findings.file_count;
     out->name =
         out->dag ? arena_copy(&out->arena, out->dag->name) : dag_name_of_file(&out->arena, path);
     return out->dag != NULL;

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "engine/dag/dag.h"
-
-typedef struct {
-    const char *file; /* As it was given, or as an `include` leads to it from there. */
-    int line;         /* From 1, as is the column. */
-    int column;
-    const char *message; /* Never holds a secret. */
-} Diagnostic;
+#include "engine/dag/diagnostic.h"
 
 typedef struct {
     Dag *dag;         /* NULL after any diagnostic. To keep it, take it and leave NULL here. */

@@ -1,7 +1,5 @@
 #include "engine/schedule/calendar.h"
 
-#include "engine/dag/graph/storage.h"
-
 static bool is_due_on(const TableSettings *table, int weekday)
 {
     for (size_t i = 0; i < table->days.count; i++) {
@@ -18,9 +16,8 @@ const char *calendar_why_not_due(const Dag *dag, const DagTable *table, Date dat
         "not due on Wednesdays", "not due on Thursdays", "not due on Fridays",
         "not due on Saturdays",
     };
-    const json_t *holidays = json_object_get(dag->storage->holidays, table->parsed->calendar);
 
     if (!is_due_on(table->parsed, date_weekday(date)))
         return not_on[date_weekday(date)];
-    return json_object_get(holidays, date_label(date).text) ? "not due on a holiday" : NULL;
+    return dag_is_holiday(dag, table->parsed->calendar, date) ? "not due on a holiday" : NULL;
 }

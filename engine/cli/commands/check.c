@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "engine/cli/commands/commands.h"
 #include "engine/dag/findings.h"
+#include "engine/dag/load.h"
 #include "engine/process/action.h"
 
 /* Notes in `roles`, by connection, that one is used in a role. */

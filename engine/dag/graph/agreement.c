@@ -1,8 +1,7 @@
-/* The rules between tables. They are here, not with the file's, as expansion can break them too. */
+#include "engine/dag/graph/agreement.h"
+
 #include "base/document.h"
 #include "base/text.h"
-#include "engine/dag/frozen.h"
-#include "engine/dag/graph/builder.h"
 
 static Complaint about(const Builder *builder, size_t table, const char *key)
 {
@@ -19,11 +18,11 @@ static void check_targets(Builder *builder)
 
     for (size_t i = 0; i < dag->table_count; i++) {
         const DagTable *table = &dag->tables[i];
-        const json_t *warehouse = connection_named(dag, table->parsed->publish.to);
+        const json_t *warehouse = dag_find_connection(dag, table->parsed->publish.to);
         const char *target = table->parsed->publish.table.text;
         size_t first;
 
-        if (!warehouse || dag_table_is_pattern(table))
+        if (!warehouse || table->parsed->extract.tables)
             continue;
 
         const char *whole = arena_printf(&arena, "%s\n%s", document_text(warehouse, "url", ""),

@@ -6,22 +6,13 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "engine/dag/bounds.h"
+#include "engine/dag/graph/agreement.h"
+#include "engine/dag/graph/edges.h"
+#include "engine/dag/graph/order.h"
+#include "engine/dag/graph/settings.h"
 #include "engine/dag/secrets.h"
 
-void builder_complain(Builder *builder, Complaint complaint, const char *format, ...)
-{
-    SCOPED(buffer_release) Buffer message = {0};
-    va_list arguments;
-
-    va_start(arguments, format);
-    buffer_vprintf(&message, format, arguments);
-    va_end(arguments);
-    complaint.message = buffer_text(&message);
-    builder->complaints++;
-    builder->listener(builder->context, &complaint);
-}
-
-static void begin(Builder *builder, const char *file, json_t *settings)
+static bool begin(Builder *builder, const char *file, json_t *settings, Error *err)
 {
     static const char *const no_secrets[] = {NULL};
     Dag *dag = builder->dag = memory_new(1, sizeof(Dag));
@@ -34,8 +25,8 @@ static void begin(Builder *builder, const char *file, json_t *settings)
     dag->settings = json_incref(settings);
     dag->secrets = no_secrets;
     dag->secret_variables = secrets_variables(&dag->arena, settings);
-    build_top_level(dag);
     buffer_printf(&dag->storage->frozen, "{\"version\":%d}\n", FROZEN_FORMAT);
+    return build_top_level(dag, err);
 }
 
 static int add_to_buffer(const char *bytes, size_t size, void *buffer)
@@ -167,8 +158,8 @@ static bool check_limits(const Dag *dag, Error *err)
 
 bool builder_add(Builder *builder, RecordKind kind, const char *name, json_t *settings, Error *err)
 {
-    if (kind == RECORD_DAG)
-        begin(builder, name, settings);
+    if (kind == RECORD_DAG && !begin(builder, name, settings, err))
+        return false;
 
     Dag *dag = builder->dag;
     if (kind == RECORD_CALENDAR)

@@ -1,11 +1,11 @@
-/* What comes after what: a table's chain, its group, and each `after`. */
+#include "engine/dag/graph/edges.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "engine/dag/bounds.h"
 #include "engine/dag/findings.h"
-#include "engine/dag/graph/builder.h"
 
 enum { NO_TABLE = -1 };
 

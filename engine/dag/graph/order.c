@@ -1,6 +1,6 @@
-/* An order in which every task follows all that it comes after, or the cycles that forbid one. */
+#include "engine/dag/graph/order.h"
+
 #include "base/memory.h"
-#include "engine/dag/graph/builder.h"
 
 enum { MAX_TASKS_SHOWN = 24 };
 

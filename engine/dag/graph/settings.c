@@ -1,14 +1,10 @@
-/* From settings to the fields that the scheduler reads. */
+#include "engine/dag/graph/settings.h"
+
 #include "base/document.h"
 #include "base/settings/hashes.h"
-#include "base/settings/shape.h"
-#include "engine/dag/graph/builder.h"
+#include "engine/dag/keys/keys.h"
+#include "engine/dag/storage.h"
 #include "nightjar/connector.h"
-
-const json_t *connection_named(const Dag *dag, const char *name)
-{
-    return json_object_get(json_object_get(dag->settings, "connections"), name);
-}
 
 static int time_of_day_at(const json_t *settings, const char *path)
 {
@@ -59,19 +55,24 @@ static void read_pools_and_links(Dag *dag)
     dag->links = links;
 }
 
-void build_top_level(Dag *dag)
+bool build_top_level(Dag *dag, Error *err)
 {
-    const char *schedule = document_text(dag->settings, "schedule", NULL);
+    DagSettings *parsed = &dag->parsed;
     Cron *cron = arena_new(&dag->arena, 1, sizeof(Cron));
-    Error err;
 
-    dag->name = document_text(dag->settings, "name", "");
-    dag->timezone = document_text(dag->settings, "timezone", "UTC");
-    dag->schedule = schedule && cron_parse(schedule, cron, &err) ? cron : NULL;
-    dag->deadline_minutes = time_of_day_at(dag->settings, "deadline");
+    shape_fill_defaults(&dag_block, &dag->arena, parsed);
+    if (!shape_read(&dag_block, dag->settings, &dag->arena, parsed, err) ||
+        !table_settings_read(json_object_get(dag->settings, "defaults"), &dag->arena,
+                             &dag->defaults, err))
+        return false;
+    dag->name = parsed->name ? parsed->name : "";
+    dag->timezone = parsed->timezone;
+    dag->schedule = parsed->schedule && cron_parse(parsed->schedule, cron, err) ? cron : NULL;
+    dag->deadline_minutes = parsed->has_deadline ? parsed->deadline_minutes : NO_TIME_OF_DAY;
     read_pools_and_links(dag);
     shape_fill_defaults(&running_block, &dag->arena, &dag->storage->running);
     dag->storage->running = running_within(dag->storage->running, dag->settings, &dag->arena);
+    return true;
 }
 
 RunningSettings running_within(RunningSettings outer, const json_t *block, Arena *arena)
@@ -129,7 +130,7 @@ void build_step(Dag *dag, const TableSettings *table, Step step, const RunningSe
     const char *name = step == STEP_EXTRACT    ? table->extract.from
                        : step == STEP_TRANSFER ? table->transfer.to
                                                : table->publish.to;
-    const json_t *connection = connection_named(dag, name);
+    const json_t *connection = dag_find_connection(dag, name);
     const Connector *connector = connector_of(document_text(connection, "url", NULL));
 
     task->kind = TASK_KIND_STEP;
@@ -141,7 +142,7 @@ void build_step(Dag *dag, const TableSettings *table, Step step, const RunningSe
     if (step <= STEP_TRANSFER || relays_parts)
         add_link(dag, connection, task);
     if (relays_parts)
-        add_link(dag, connection_named(dag, table->transfer.to), task);
+        add_link(dag, dag_find_connection(dag, table->transfer.to), task);
 }
 
 /* It is stored, like those of a table's steps. */
@@ -161,7 +162,7 @@ void build_free_task(Dag *dag, const json_t *settings, const RunningSettings *ru
     task->script = arena_copy(&dag->arena, document_text(settings, "run", sql));
     task->connection = arena_copy(&dag->arena, document_text(settings, "connection", NULL));
 
-    const json_t *connection = connection_named(dag, task->connection);
+    const json_t *connection = dag_find_connection(dag, task->connection);
     task->fingerprint = fingerprint_free_task(settings, connection);
     set_running(dag, running, connection, task);
 }

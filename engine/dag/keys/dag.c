@@ -1,6 +1,7 @@
 /* The top level of a DAG file. */
 #include "base/cron.h"
 #include "base/zone.h"
+#include "engine/dag/keys/dag_settings.h"
 #include "engine/dag/keys/keys.h"
 
 enum { MAX_SLOTS = 1000000 };
@@ -42,12 +43,19 @@ static const Key alert_keys[] = {
     {0},
 };
 
+/* clang-format off */
 static const Key retention_keys[] = {
-    {"runs", &a_duration, .help = "How long a night's history is kept."},
-    {"logs", &a_duration, .help = "How long the logs of attempts are kept."},
-    {"spool", &a_duration, .help = "How long a published load's parts stay in the spool."},
-    {"landing", &a_duration, .help = "How long they stay in the landing store."},
-    {"staging", &a_duration, .help = "How long an abandoned load stays in staging and in landing."},
+    {"runs", &a_duration, "How long a night's history is kept.",
+     FILLS(RetentionSettings, runs_ms), .fallback = "400d"},
+    {"logs", &a_duration, "How long the logs of attempts are kept.",
+     FILLS(RetentionSettings, logs_ms), .fallback = "30d"},
+    /* A night's parts are gone before the next night needs their room. */
+    {"spool", &a_duration, "How long a published load's parts stay in the spool.",
+     FILLS(RetentionSettings, spool_ms), .fallback = "12h"},
+    {"landing", &a_duration, "How long they stay in the landing store.",
+     FILLS(RetentionSettings, landing_ms), .fallback = "24h"},
+    {"staging", &a_duration, "How long an abandoned load stays in staging and in landing.",
+     FILLS(RetentionSettings, staging_ms), .fallback = "24h"},
     {0},
 };
 
@@ -55,38 +63,49 @@ static const Shape tables = {.kind = SHAPE_NAMED, .item = &table_block, .check =
 static const Shape tasks = {.kind = SHAPE_NAMED, .item = &task_block, .check = check_task_name};
 
 static const Key dag_keys[] = {
-    {"name", CHECKED_BY(check_dag_name), .help = "The DAG's name; by default the file's stem."},
+    {"name", CHECKED_BY(check_dag_name), "The DAG's name, if it is not the file's stem.",
+     FILLS(DagSettings, name)},
     {"description", &any_text, .help = "For people who read the file."},
-    {"include", LIST_OF(&a_text), .help = "Files that this one is laid over, from its own folder."},
-    {"schedule", CHECKED_BY(check_schedule),
-     .help = "When runs start: five cron fields, or @daily."},
-    {"timezone", CHECKED_BY(check_zone),
-     .help = "The zone of every time in the file; UTC by default."},
-    {"deadline", &a_time_of_day, .help = "When a run must be complete."},
-    {"catchup", ONE_OF("latest", "all", "none"),
-     .help = "Which missed nights run after an outage."},
-    {"overlap", ONE_OF("wait", "allow"),
-     .help = "Whether a night may start while the last still runs."},
-    {"jobs", INTEGER(1, MAX_SLOTS), .help = "How many tasks may run at once."},
-    {"min_free", &a_size, .help = "Extracts are held back while the spool's disk has less free."},
-    {"retention", BLOCK(retention_keys), .help = "How long things are kept."},
-    {"owner", &a_text, .help = "Whom alerts and the status page name."},
-    {"runbook", &a_text, .help = "Where to read what to do about a failure."},
+    {"include", LIST_OF(&a_text), .help = "Files to inherit from, named from this one's folder."},
+    {"schedule", CHECKED_BY(check_schedule), "When runs start: five cron fields, or @daily.",
+     FILLS(DagSettings, schedule)},
+    {"timezone", CHECKED_BY(check_zone), "The zone of every time in the file.",
+     FILLS(DagSettings, timezone), .fallback = "UTC"},
+    {"deadline", &a_time_of_day, "When a run must be complete.",
+     FILLS(DagSettings, deadline_minutes), NOTES(DagSettings, has_deadline)},
+    {"catchup", ENUM(CATCHUP_LATEST, "latest", "all", "none"),
+     "Which missed nights run after an outage.",
+     FILLS(DagSettings, catchup), .fallback = "latest"},
+    {"overlap", ENUM(OVERLAP_WAIT, "wait", "allow"),
+     "Whether a night may start while the last still runs.",
+     FILLS(DagSettings, overlap), .fallback = "wait"},
+    {"jobs", INTEGER(1, MAX_SLOTS), "How many tasks may run at once.",
+     FILLS(DagSettings, jobs)},
+    {"min_free", &a_size, "Extracts are held back while the spool's disk has less free.",
+     FILLS(DagSettings, min_free)},
+    {"retention", BLOCK(retention_keys), "How long things are kept.",
+     FILLS(DagSettings, retention)},
+    {"owner", &a_text, "Whom alerts and the status page name.",
+     FILLS(DagSettings, owner)},
+    {"runbook", &a_text, "Where to read what to do about a failure.",
+     FILLS(DagSettings, runbook)},
     {"alerts", LIST_OF(BLOCK(alert_keys)), .help = "Where to report, and what."},
-    {"heartbeat", &a_secret,
-     .help = "A URL to call regularly, so that a monitor notices a dead host."},
-    {"heartbeat_every", &a_duration, .help = "How often it is called; every minute by default."},
-    {"executor", &executor_block, .help = "Where attempts run."},
+    {"heartbeat", &a_secret, "A URL to call regularly, so that a monitor notices a dead host.",
+     FILLS(DagSettings, heartbeat)},
+    {"heartbeat_every", &a_duration, "How often it is called.",
+     FILLS(DagSettings, heartbeat_every_ms), .fallback = "1m"},
+    {"executor", &executor_block, .help = "Where attempts run.", .fallback = "local"},
     {"connections", NAMED(&connection_block),
      .help = "Sources, landing stores and warehouses, by name."},
     {"pools", NAMED(INTEGER(1, MAX_SLOTS)), .help = "How many tasks of each pool may run at once."},
     {"links", NAMED(BLOCK(link_keys)), .help = "Bandwidth budgets, by name."},
-    {"defaults", &table_block, .help = "Settings that lie under every table."},
+    {"defaults", &table_block, .help = "Settings that every table inherits."},
     {"templates", NAMED(&table_block),
-     .help = "Settings that lie under the tables that `use` them."},
+     .help = "Settings for the tables that `use` them, by name."},
     {"tables", &tables, .help = "The tables to load, by name."},
     {"tasks", &tasks, .help = "Commands and SQL to run, by name."},
     {0},
 };
+/* clang-format on */
 
 const Shape dag_block = {.kind = SHAPE_BLOCK, .keys = dag_keys};

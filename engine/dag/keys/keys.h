@@ -1,4 +1,4 @@
-/* The keys of a DAG file that are not a table's, and which only the engine checks. */
+/* The keys of a DAG file that only the engine reads. */
 #pragma once
 
 #include "base/settings/shape.h"
@@ -6,14 +6,10 @@
 /* A top-level key that begins so is the user's own: a place to keep anchors. */
 #define OWN_KEY_PREFIX "x-"
 
-extern const Shape a_variable_text; /* May hold ${VAR}. */
-extern const Shape a_secret;        /* The same, and it is never stored or shown. */
-
 /* Whether a name will do for a DAG, and for a table or a task, whose names hold no dot. */
 TextCheck check_dag_name;
 TextCheck check_task_name;
 
 /* A file each. */
 extern const Shape dag_block;
-extern const Shape connection_block;
 extern const Shape task_block;

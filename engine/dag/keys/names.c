@@ -1,27 +1,10 @@
-/* The kinds of value that only the keys of this folder take. */
+/* The names of DAGs, tables and tasks. */
 #include <ctype.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "engine/dag/bounds.h"
 #include "engine/dag/keys/keys.h"
-
-static bool check_variables(const char *text, Error *err)
-{
-    for (const char *at = strstr(text, "${"); at; at = strstr(at + 1, "${")) {
-        const char *end = at + 2;
-
-        if (at > text && at[-1] == '$')
-            continue;
-        while (isalnum((unsigned char)*end) || *end == '_')
-            end++;
-        if (*end != '}' || end == at + 2)
-            return error_set(err, ERROR_CONFIG,
-                             "a variable is written ${NAME}, in letters, digits and _; "
-                             "for a plain ${ write $${");
-    }
-    return true;
-}
 
 /* Names become the names of files, and operands of commands. */
 bool check_dag_name(const char *text, Error *err)
@@ -52,6 +35,3 @@ bool check_task_name(const char *text, Error *err)
                          text);
     return true;
 }
-
-const Shape a_variable_text = {.check = check_variables};
-const Shape a_secret = {.check = check_variables};

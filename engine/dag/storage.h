@@ -1,13 +1,13 @@
 /* What a Dag owns beside its arena. Private to engine/dag. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/settings/running.h"
-#include "engine/dag/dag.h"
 #include "engine/dag/name_index.h"
 
 typedef struct DagStorage {
-    DagTable *tables;
-    DagTask *tasks;
+    struct DagTable *tables;
+    struct DagTask *tasks;
     NameIndex table_names;
     NameIndex task_names; /* Of free tasks; a step is found through its table. */
     NameIndex pool_names;
