@@ -48,19 +48,6 @@ void job_release(Job *job)
     arena_release(&job->arena);
 }
 
-const char *job_table_name(const Job *job)
-{
-    return document_text(job->spec.table, "name", NULL);
-}
-
-Mode job_table_mode(const Job *job)
-{
-    Mode mode = MODE_REPLACE;
-
-    mode_named(document_text(job->spec.table, "mode", NULL), &mode);
-    return mode;
-}
-
 const char *job_load_folder(Job *job, const char *table, const char *load_id)
 {
     return arena_printf(&job->arena, "%s/%s/%s", job->spec.spool, table, load_id);

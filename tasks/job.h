@@ -30,8 +30,5 @@ void job_count(Job *job, const char *name, int64_t value);
 
 void job_release(Job *job);
 
-const char *job_table_name(const Job *job);
-Mode job_table_mode(const Job *job);
-
 /* SPOOL/TABLE/LOAD_ID, which holds a load's parts and its manifest. */
 const char *job_load_folder(Job *job, const char *table, const char *load_id);

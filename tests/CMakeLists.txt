@@ -12,3 +12,9 @@ foreach(source ${unit_tests})
 endforeach()
 
 add_library(full_disk MODULE soak/full_disk.c)
+
+set(keys_page ${PROJECT_SOURCE_DIR}/docs/keys.md)
+add_executable(key_reference ${PROJECT_SOURCE_DIR}/scripts/key_reference.c)
+target_link_libraries(key_reference PRIVATE nightjar_engine)
+add_custom_target(keys_page COMMAND key_reference --write ${keys_page})
+add_test(NAME keys_page_is_current COMMAND key_reference --check ${keys_page})

@@ -4,7 +4,7 @@
 #include "base/settings/shape.h"
 #include "base/text.h"
 
-enum { MAX_LANES = 64 };
+enum { MAX_THREADS = 64 };
 
 static bool check_encoding(const char *text, Error *err)
 {
@@ -112,7 +112,9 @@ static const Key file_keys[] = {
     {"format", ENUM(FILE_FORMAT_CSV, "csv", "jsonl"),
      "How records are written; without it, csv unless the file's name says otherwise.",
      FILLS(ExtractSettings, format), .invalidates = WORK_EXTRACT, .check = check_file_format},
-    {"delimiter", &characters, "One or more characters, or comma, tab, pipe, semicolon or space.",
+    {"delimiter", &characters,
+     "One or more characters, or comma, tab, pipe, semicolon or space; without it, the usual ones "
+     "are tried.",
      FILLS(ExtractSettings, delimiter), NOTES(ExtractSettings, has_delimiter),
      .fallback = "comma", .invalidates = WORK_EXTRACT, .check = check_delimiter},
     {"quote", &characters, "The quoting character, or none.",
@@ -134,7 +136,8 @@ static const Key file_keys[] = {
     {"trim", &a_boolean, "Whether to take the spaces off both ends of each value.",
      FILLS(ExtractSettings, trim), NOTES(ExtractSettings, has_trim),
      .fallback = "false", .invalidates = WORK_EXTRACT},
-    {"decimal_mark", &characters, "The character before a number's fraction.",
+    {"decimal_mark", &characters,
+     "The character before a number's fraction; with none, it is told from the numbers.",
      FILLS(ExtractSettings, decimal_mark), .fallback = "none", .invalidates = WORK_EXTRACT,
      .check = check_decimal_mark},
     {"thousands_mark", &characters, "The character between groups of digits.",
@@ -180,7 +183,7 @@ static const Key extract_keys[] = {
     {"from", &a_text, "The connection to read.",
      FILLS(ExtractSettings, from),
      .invalidates = WORK_EXTRACT, .chained = {WORK_EXTRACT, CHAIN_CONNECTION}},
-    {"parallel", INTEGER(1, MAX_LANES), "How many reads of a database run at once.",
+    {"parallel", INTEGER(1, MAX_THREADS), "How many reads of a database run at once.",
      FILLS(ExtractSettings, parallel), .fallback = "1"},
     {"max_rejected", &a_count_or_percentage, "How many bad rows may be rejected.",
      FILLS(ExtractSettings, max_rejected), .fallback = "0", .invalidates = WORK_EXTRACT},

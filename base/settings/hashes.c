@@ -172,7 +172,7 @@ const char *table_base_hash(const TableSettings *table, const char *columns, Are
     return hash_listing(table, WORK_BASE, columns, arena);
 }
 
-const char *table_draft_hash(const TableSettings *table, const char *columns, Arena *arena)
+const char *table_resume_hash(const TableSettings *table, const char *columns, Arena *arena)
 {
-    return hash_listing(table, WORK_DRAFT, columns, arena);
+    return hash_listing(table, WORK_RESUME, columns, arena);
 }

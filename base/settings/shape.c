@@ -1,5 +1,6 @@
 #include "base/settings/shape.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 const Key *shape_key(const Shape *block, const char *name)
@@ -66,4 +67,33 @@ AnyList list_at(const void *member)
 const Shape *shape_continuation(const Shape *block)
 {
     return block->also && !block->also->stands_apart ? block->also : NULL;
+}
+
+static void describe_choices(Buffer *into, const char *const *choices)
+{
+    for (size_t i = 0; choices[i]; i++)
+        buffer_printf(into, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
+}
+
+void shape_describe(Buffer *into, const Shape *shape)
+{
+    static const char *const kinds[] = {
+        [SHAPE_TEXT] = "text",
+        [SHAPE_RATIO] = "a ratio such as 5 or 5:1",
+        [SHAPE_BOOLEAN] = "true or false",
+        [SHAPE_LIST] = "a list",
+        [SHAPE_BLOCK] = "a map of key: value pairs",
+        [SHAPE_NAMED] = "a map of name: value pairs",
+    };
+
+    if (shape->what)
+        buffer_add_text(into, shape->what);
+    else if (shape->choices)
+        describe_choices(into, shape->choices);
+    else if (shape->kind != SHAPE_INTEGER)
+        buffer_add_text(into, kinds[shape->kind]);
+    else if (shape->max == INT64_MAX)
+        buffer_printf(into, "a whole number, %" PRId64 " or more", shape->min);
+    else
+        buffer_printf(into, "a whole number from %" PRId64 " to %" PRId64, shape->min, shape->max);
 }

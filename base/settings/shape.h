@@ -56,8 +56,8 @@ enum {
     WORK_STAGE = 1 << STEP_STAGE,
     WORK_VALIDATE = 1 << STEP_VALIDATE,
     WORK_PUBLISH = 1 << STEP_PUBLISH,
-    WORK_BASE = 1 << STEP_COUNT, /* The last load, as the base of a delta. */
-    WORK_DRAFT = WORK_BASE << 1, /* What an interrupted extract has written. */
+    WORK_BASE = 1 << STEP_COUNT,  /* The last load, as the base of a delta. */
+    WORK_RESUME = WORK_BASE << 1, /* What an interrupted extract has written. */
 };
 
 typedef enum { CHAIN_VALUE, CHAIN_CONNECTION, CHAIN_ENTRIES, CHAIN_PRESENCE } ChainKind;
@@ -100,6 +100,9 @@ const Shape *shape_continuation(const Shape *block);
 
 /* Whether a shape with a `check` or a `parse` accepts `text`; any other refuses only "". */
 bool shape_accepts(const Shape *shape, const char *text, Error *err);
+
+/* Completes "expected ...". */
+void shape_describe(Buffer *into, const Shape *shape);
 
 /* The size of the member that a value of this shape fills; 0 for a block. */
 size_t shape_size(const Shape *shape);

@@ -1,39 +1,9 @@
 #include "engine/dag/convert.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-static void describe_choices(Buffer *into, const char *const *choices)
-{
-    for (size_t i = 0; choices[i]; i++)
-        buffer_printf(into, "%s%s", i == 0 ? "" : choices[i + 1] ? ", " : " or ", choices[i]);
-}
-
-static void describe_shape(Buffer *into, const Shape *shape)
-{
-    static const char *const kinds[] = {
-        [SHAPE_TEXT] = "text",
-        [SHAPE_RATIO] = "a ratio such as 5 or 5:1",
-        [SHAPE_BOOLEAN] = "true or false",
-        [SHAPE_LIST] = "a list",
-        [SHAPE_BLOCK] = "a map of key: value pairs",
-        [SHAPE_NAMED] = "a map of name: value pairs",
-    };
-
-    if (shape->what)
-        buffer_add_text(into, shape->what);
-    else if (shape->choices)
-        describe_choices(into, shape->choices);
-    else if (shape->kind != SHAPE_INTEGER)
-        buffer_add_text(into, kinds[shape->kind]);
-    else if (shape->max == INT64_MAX)
-        buffer_printf(into, "a whole number, %" PRId64 " or more", shape->min);
-    else
-        buffer_printf(into, "a whole number from %" PRId64 " to %" PRId64, shape->min, shape->max);
-}
 
 static json_t *wrong_type(Findings *findings, const char *name, const Shape *shape,
                           const Node *node)
@@ -41,7 +11,7 @@ static json_t *wrong_type(Findings *findings, const char *name, const Shape *sha
     SCOPED(buffer_release) Buffer message = {0};
     bool wants_map = shape->kind == SHAPE_BLOCK || shape->kind == SHAPE_NAMED;
 
-    describe_shape(&message, shape);
+    shape_describe(&message, shape);
     if (node->kind == NODE_LIST || node->kind == NODE_MAP)
         buffer_printf(&message, ", not a %s", node->kind == NODE_LIST ? "list" : "map");
     else if (wants_map) /* It may be a URL with its password. */

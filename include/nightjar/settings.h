@@ -266,4 +266,4 @@ void table_fingerprints(const TableSettings *table, const json_t *connections,
  * base of a delta only while the first holds, and an interrupted extract can be resumed only while
  * the second does. */
 const char *table_base_hash(const TableSettings *table, const char *columns, Arena *arena);
-const char *table_draft_hash(const TableSettings *table, const char *columns, Arena *arena);
+const char *table_resume_hash(const TableSettings *table, const char *columns, Arena *arena);

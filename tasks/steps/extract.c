@@ -213,7 +213,7 @@ static void allow_resuming(Extract *extract)
     load->source = extract->source;
     load->checker = &extract->checkers[0];
     load->output = &extract->outputs[0];
-    load->resume_hash = table_draft_hash(job->table, describe_columns(extract), &job->arena);
+    load->resume_hash = table_resume_hash(job->table, describe_columns(extract), &job->arena);
     load->output->after_part = unfinished_load_checkpoint;
     load->output->context = load;
 }

@@ -83,7 +83,7 @@ static void check_source(const Subject *table)
         refuse_own(table, "extract.exclude", "goes with extract.tables");
 }
 
-static void check_claims(const Subject *table, const char *path)
+static void check_control_totals(const Subject *table, const char *path)
 {
     const Node *match = node_at(node_at(table->node, path), "match");
     const char *pattern = node_text(match);
@@ -98,8 +98,8 @@ static void check_files(const Subject *table)
 {
     RULE_REQUIRE(table, "extract.trailer", "match");
     RULE_REQUIRE(table, "extract.control", "file", "match");
-    check_claims(table, "extract.trailer");
-    check_claims(table, "extract.control");
+    check_control_totals(table, "extract.trailer");
+    check_control_totals(table, "extract.control");
 }
 
 static void check_destination(const Subject *table)
