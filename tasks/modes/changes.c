@@ -8,12 +8,12 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "nightjar/control_columns.h"
 #include "tasks/modes/driver.h"
 #include "tasks/progress.h"
 #include "tasks/rows/changes/collapse.h"
 #include "tasks/rows/changes/position.h"
 #include "tasks/rows/changes/watermark.h"
-#include "tasks/rows/control_columns.h"
 #include "tasks/rows/normalise.h"
 #include "tasks/rows/packed_row.h"
 #include "tasks/rows/value.h"

@@ -9,18 +9,14 @@
 
 static bool check_types(const Load *load, Error *err)
 {
-    Warehouse *warehouse = load->warehouse;
+    const Connector *connector = load->warehouse->connection.connector;
     const Schema *schema = &load->manifest.schema;
 
     for (size_t i = 0; i < schema->count; i++) {
         const Column *column = &schema->columns[i];
 
-        if (!warehouse->driver->dialect->type_name(warehouse->arena, column->type))
-            return error_set(err, ERROR_CONFIG,
-                             "column %s: %s has no type that holds every %s; give it a narrower "
-                             "type, or text, under `columns`",
-                             column->name, warehouse->connection.scheme,
-                             column_type_label(column->type).text);
+        if (!connector_check_column_type(connector, column->name, column->type, err))
+            return false;
     }
     return true;
 }

@@ -97,10 +97,19 @@ void sql_assert_count(Plan *plan, const char *source, int64_t rows, const char *
                 failure_message);
 }
 
+bool sql_locate_table(Warehouse *warehouse, TableName *table, Error *err)
+{
+    const char *given_schema = table->schema;
+
+    return warehouse->driver->locate(warehouse, table, err) &&
+           connector_check_table(warehouse->connection.connector,
+                                 given_schema ? given_schema : table->schema, table->name, err);
+}
+
 bool sql_locate(Warehouse *warehouse, Area area, const char *name, TableName *out, Error *err)
 {
     *out = (TableName){.area = area, .name = name};
-    return warehouse->driver->locate(warehouse, out, err);
+    return sql_locate_table(warehouse, out, err);
 }
 
 bool sql_describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err)

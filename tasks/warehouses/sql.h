@@ -36,8 +36,12 @@ const char *sql_delete_all(Warehouse *warehouse, const TableName *table);
 bool sql_count(Warehouse *warehouse, const char *source, int64_t *out, Error *err);
 void sql_assert_count(Plan *plan, const char *source, int64_t rows, const char *failure_message);
 
-/* Asks for the name's one spelling, and for what the warehouse knows of the table. */
+/* Has the driver qualify the name, and refuses one that the warehouse cannot hold. */
+bool sql_locate_table(Warehouse *warehouse, TableName *table, Error *err);
+
+/* The same, for a table in its area's own schema. */
 bool sql_locate(Warehouse *warehouse, Area area, const char *name, TableName *out, Error *err);
+
 bool sql_describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err);
 
 /* Whatever the letter case; NULL if there is none. */

@@ -7,7 +7,7 @@
 
 bool warehouse_fetches_parts(const Warehouse *warehouse)
 {
-    return connector_fetches_parts(connector_of(warehouse->connection.url));
+    return connector_fetches_parts(warehouse->connection.connector);
 }
 
 const char *warehouse_column_definitions(Warehouse *warehouse, const Schema *schema)

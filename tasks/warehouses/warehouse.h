@@ -102,7 +102,7 @@ typedef struct {
     const char *(*quote_name)(Arena *arena, const char *name);
     const char *(*quote_text)(Arena *arena, const char *text);
 
-    /* NULL if the warehouse has no type that holds every such value. */
+    /* Asked only of types within the connector's limits. */
     const char *(*type_name)(Arena *arena, ColumnType type);
 
     /* An aggregate of the staged column `value` that gives ColumnTotal.sum, or NULL over no values.
@@ -146,7 +146,7 @@ struct WarehouseDriver {
     bool (*check)(Warehouse *warehouse, Error *err);
 
     /* Fills in `schema` and `sql`, and may respell `name`, so that one table has one spelling.
-     * Refuses a name that the warehouse would alter. Creates nothing. */
+     * Creates nothing. The caller checks the name against the connector's limits. */
     bool (*locate)(Warehouse *warehouse, TableName *table, Error *err);
 
     /* A missing table, or schema, is no error. A staging table is always described before any SQL
@@ -191,7 +191,7 @@ struct WarehouseDriver {
 /* Whether it fetches the parts itself, so that the spool will not do. */
 bool warehouse_fetches_parts(const Warehouse *warehouse);
 
-/* For drivers: `"a" TYPE, "b" TYPE`. Callers have made sure that each type has a name. */
+/* For drivers: `"a" TYPE, "b" TYPE`. */
 const char *warehouse_column_definitions(Warehouse *warehouse, const Schema *schema);
 
 /* For drivers: adds a row of `rows->width` NULLs, and returns its cells. */

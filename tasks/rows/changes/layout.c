@@ -1,6 +1,7 @@
 #include "tasks/rows/changes/layout.h"
 
-#include "tasks/rows/control_columns.h"
+#include "base/settings/checks.h"
+#include "nightjar/control_columns.h"
 #include "tasks/rows/schema.h"
 
 static bool find_old_key(ChangeLayout *layout, Schema feed, const TableSettings *table,
@@ -9,9 +10,8 @@ static bool find_old_key(ChangeLayout *layout, Schema feed, const TableSettings 
     TextList names = table->changes.old_key;
     size_t *found = arena_new(arena, layout->key_count, sizeof *found);
 
-    if (names.items && names.count != layout->key_count)
-        return error_set(err, ERROR_CONFIG,
-                         "changes.old_key must name as many columns as key does");
+    if (!old_key_check(table, err))
+        return false;
     if (names.items)
         return schema_locate(feed, names, "changes.old_key", arena, &layout->old_key_from, err);
     for (size_t i = 0; i < layout->key_count; i++) {
@@ -88,9 +88,9 @@ static bool lay_out_change(ChangeLayout *layout, Schema feed, const TableSetting
     for (size_t i = layout->data_count; i < staged->count; i++) {
         if (schema_find(*staged, staged->columns[i].name) != (int)i)
             return error_set(err, ERROR_CONFIG,
-                             "mode: changes keeps the column name %s for itself; list the feed's "
+                             "mode: %s keeps the column name %s for itself; list the feed's "
                              "column in changes.metadata",
-                             staged->columns[i].name);
+                             mode_name(table->mode), staged->columns[i].name);
     }
     return true;
 }

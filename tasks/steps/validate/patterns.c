@@ -1,8 +1,6 @@
 #include "tasks/steps/validate/patterns.h"
 
-#define PCRE2_CODE_UNIT_WIDTH 8
-#include <pcre2.h>
-
+#include "base/regex.h"
 #include "tasks/parts/reader.h"
 #include "tasks/progress.h"
 #include "tasks/rows/value.h"
@@ -28,7 +26,7 @@ typedef struct {
 static void matcher_release(Matcher *matcher)
 {
     for (size_t i = 0; i < matcher->count; i++)
-        pcre2_code_free(matcher->patterns[i].code);
+        regex_release(&matcher->patterns[i].code);
     pcre2_match_data_free(matcher->match);
 }
 
@@ -65,17 +63,13 @@ static bool add_pattern(Matcher *matcher, const Load *load, const char *name, co
                         Error *err)
 {
     Pattern *pattern = &matcher->patterns[matcher->count++];
-    int code;
-    PCRE2_SIZE offset;
 
     if (!load_require_column(load, "patterns", name, err))
         return false;
     pattern->text = text;
     pattern->position = load_find_column(load, name) - load->manifest.schema.columns;
-    pattern->code =
-        pcre2_compile((PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED,
-                      PCRE2_UTF | PCRE2_ANCHORED | PCRE2_ENDANCHORED, &code, &offset, NULL);
-    return pattern->code || pattern_error(pattern, code, err);
+    return regex_compile(text, PCRE2_ANCHORED | PCRE2_ENDANCHORED, NULL, &pattern->code, err) ||
+           error_prefix(err, "the pattern %s", text);
 }
 
 /* From the spool, which is at hand whatever the landing store is. */

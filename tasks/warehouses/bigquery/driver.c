@@ -1,8 +1,8 @@
-/* bigquery://PROJECT/DATASET */
+/* BigQuery, through its REST API. */
 #include <ctype.h>
-#include <string.h>
 #include <strings.h>
 
+#include "base/addresses/bigquery.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/net/google_auth.h"
@@ -14,25 +14,6 @@
 #define DEFAULT_ENDPOINT "https://bigquery.googleapis.com"
 
 enum { DEFAULT_STAGING_EXPIRY_MS = 3 * DAY_MS, LONGEST_LABEL = 63 };
-
-static bool read_url(BigQuery *bigquery, Error *err)
-{
-    const char *url = bigquery->warehouse.connection.url;
-    const char *project = url + strcspn(url, "/");
-
-    project += strspn(project, "/");
-
-    const char *slash = strchr(project, '/');
-    size_t dataset_size = slash ? strcspn(slash + 1, "/?#") : 0;
-
-    if (dataset_size == 0 ||
-        (slash[1 + dataset_size] && !text_equal(slash + 1 + dataset_size, "/")))
-        return error_set(err, ERROR_CONFIG, "the url must be bigquery://PROJECT/DATASET");
-    bigquery->project = arena_copy_bytes(bigquery->warehouse.arena, project, slash - project);
-    bigquery->datasets[AREA_PUBLIC] =
-        arena_copy_bytes(bigquery->warehouse.arena, slash + 1, dataset_size);
-    return true;
-}
 
 static void read_settings(BigQuery *bigquery)
 {
@@ -102,9 +83,12 @@ static bool find_location(BigQuery *bigquery, Error *err)
 static bool open_bigquery(Warehouse *warehouse, Error *err)
 {
     BigQuery *bigquery = bigquery_of(warehouse);
+    BigQueryAddress address;
 
-    if (!read_url(bigquery, err))
+    if (!bigquery_address_parse(warehouse->connection.url, warehouse->arena, &address, err))
         return false;
+    bigquery->project = address.project;
+    bigquery->datasets[AREA_PUBLIC] = address.dataset;
     read_settings(bigquery);
     bigquery->labels = labels_for(warehouse->job);
     return google_client_open(&warehouse->connection, &bigquery->http, err) &&

@@ -11,8 +11,6 @@
 enum {
     NUMERIC_WHOLE_DIGITS = 29,
     NUMERIC_SCALE = 9,
-    BIGNUMERIC_WHOLE_DIGITS = 38,
-    BIGNUMERIC_SCALE = 38,
     MOST_CLUSTERING_COLUMNS = 4,
 };
 
@@ -52,20 +50,18 @@ static TypeNames names_of(TypeKind kind)
 
 /* A decimal with no fixed scale gets the widest type. A value that even this rounds comes out
  * shorter as text, which the column's total notices. */
-const char *bigquery_decimal_family(ColumnType type)
+static const char *decimal_family(ColumnType type)
 {
     int whole_digits = type.precision - type.scale;
 
     if (type.precision > 0 && whole_digits <= NUMERIC_WHOLE_DIGITS && type.scale <= NUMERIC_SCALE)
         return "NUMERIC";
-    if (whole_digits <= BIGNUMERIC_WHOLE_DIGITS && type.scale <= BIGNUMERIC_SCALE)
-        return "BIGNUMERIC";
-    return NULL;
+    return "BIGNUMERIC";
 }
 
 static const char *family_of(ColumnType type)
 {
-    return type.kind == TYPE_DECIMAL ? bigquery_decimal_family(type) : names_of(type.kind).sql;
+    return type.kind == TYPE_DECIMAL ? decimal_family(type) : names_of(type.kind).sql;
 }
 
 static bool has_digits(ColumnType type)
@@ -77,7 +73,7 @@ const char *bigquery_type_name(Arena *arena, ColumnType type)
 {
     const char *family = family_of(type);
 
-    if (family && has_digits(type))
+    if (has_digits(type))
         return arena_printf(arena, "%s(%d, %d)", family, type.precision, type.scale);
     return family;
 }

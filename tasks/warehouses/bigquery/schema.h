@@ -3,9 +3,6 @@
 
 #include "tasks/warehouses/bigquery/bigquery.h"
 
-/* Whether the column is a NUMERIC or a BIGNUMERIC; NULL if it is too wide for either. */
-const char *bigquery_decimal_family(ColumnType type);
-
 /* As Dialect's. */
 const char *bigquery_type_name(Arena *arena, ColumnType type);
 

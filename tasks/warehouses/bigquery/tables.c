@@ -1,8 +1,6 @@
 #include "tasks/warehouses/bigquery/tables.h"
 
-#include <ctype.h>
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/document.h"
@@ -13,31 +11,19 @@
 
 enum { TABLES_PER_PAGE = 1000 };
 
-/* Even between backticks, BigQuery gives a meaning to some punctuation: a dot qualifies the name,
- * and $, @ and * choose a partition, a point in time or several tables. */
-static bool check_name(const char *name, Error *err)
-{
-    for (const char *at = name; *at; at++) {
-        if (isascii(*at) && !isalnum((unsigned char)*at) && !strchr("_- ", *at))
-            return error_set(err, ERROR_CONFIG,
-                             "BigQuery allows no '%c' in the name %s; set publish.table to another",
-                             *at, name);
-    }
-    return true;
-}
-
 bool bigquery_locate(Warehouse *warehouse, TableName *table, Error *err)
 {
     BigQuery *bigquery = bigquery_of(warehouse);
     Arena *arena = warehouse->arena;
 
+    (void)err;
     if (!table->schema)
         table->schema = bigquery->datasets[table->area];
     table->sql =
         arena_printf(arena, "%s.%s.%s", bigquery_dialect.quote_name(arena, bigquery->project),
                      bigquery_dialect.quote_name(arena, table->schema),
                      bigquery_dialect.quote_name(arena, table->name));
-    return check_name(table->schema, err) && check_name(table->name, err);
+    return true;
 }
 
 static const char *tables_path(Arena *arena, const char *dataset)

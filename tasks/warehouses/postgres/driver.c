@@ -12,8 +12,6 @@
 #include "tasks/warehouses/sql.h"
 #include "tasks/warehouses/standard.h"
 
-enum { MAX_NAME_BYTES = 63 };
-
 /* Concurrent CREATE ... IF NOT EXISTS fails, so set-up takes this lock: "nightjar" in ASCII. */
 #define TAKE_SETUP_LOCK "SELECT pg_advisory_xact_lock(x'6e696768746a6172'::bigint)"
 
@@ -105,14 +103,6 @@ static void close_session(Warehouse *warehouse)
     postgres_release(&self_of(warehouse)->session);
 }
 
-static bool check_name(const char *name, Error *err)
-{
-    return strlen(name) <= MAX_NAME_BYTES ||
-           error_set(err, ERROR_CONFIG,
-                     "the name %s is longer than the %d bytes that PostgreSQL keeps; shorten it",
-                     name, MAX_NAME_BYTES);
-}
-
 static bool locate(Warehouse *warehouse, TableName *table, Error *err)
 {
     PostgresWarehouse *self = self_of(warehouse);
@@ -126,7 +116,7 @@ static bool locate(Warehouse *warehouse, TableName *table, Error *err)
                          table->name);
     table->sql = sql_format(warehouse, "%s.%s", sql_name(warehouse, table->schema),
                             sql_name(warehouse, table->name));
-    return check_name(table->schema, err) && check_name(table->name, err);
+    return true;
 }
 
 enum {
@@ -303,7 +293,8 @@ static bool check_loadable(Warehouse *warehouse, const Schema *schema, Error *er
     const char *encoding = PQparameterStatus(self_of(warehouse)->session, "server_encoding");
 
     for (size_t i = 0; i < schema->count; i++) {
-        if (!check_name(schema->columns[i].name, err))
+        if (!connector_check_name_length(warehouse->connection.connector, schema->columns[i].name,
+                                         err))
             return false;
     }
     return text_equal(encoding, "UTF8") || text_equal(encoding, "SQL_ASCII") ||

@@ -28,7 +28,7 @@ static const Schema audit_schema = {audit_columns, COUNT_OF(audit_columns)};
 static bool locate(const PublishLog *log, TableName *out, Error *err)
 {
     *out = (TableName){.schema = log->target.schema, .name = log->audit};
-    return log->warehouse->driver->locate(log->warehouse, out, err);
+    return sql_locate_table(log->warehouse, out, err);
 }
 
 bool audit_prepare(const PublishLog *log, Error *err)

@@ -86,7 +86,7 @@ bool publish_log_locate(Warehouse *warehouse, const TableSettings *settings, Pub
 
     *out = (PublishLog){.warehouse = warehouse,
                         .target = {.schema = target.schema, .name = target.name}};
-    if (!warehouse->driver->locate(warehouse, &out->target, err))
+    if (!sql_locate_table(warehouse, &out->target, err))
         return false;
     identify(out);
 

@@ -1,7 +1,7 @@
 #include "tasks/warehouses/protocol/publish_plan.h"
 
 #include "base/text.h"
-#include "tasks/rows/control_columns.h"
+#include "nightjar/control_columns.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/sql.h"
 

@@ -1,6 +1,6 @@
 #include "tasks/warehouses/protocol/staged_rows.h"
 
-#include "tasks/rows/control_columns.h"
+#include "nightjar/control_columns.h"
 #include "tasks/warehouses/sql.h"
 
 const char *staged_value(const Load *load, const char *name)

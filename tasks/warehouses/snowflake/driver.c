@@ -1,8 +1,8 @@
 /* Snowflake, through its SQL API. */
+#include "base/addresses/snowflake.h"
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "tasks/warehouses/snowflake/address.h"
 #include "tasks/warehouses/snowflake/block.h"
 #include "tasks/warehouses/snowflake/key_pair.h"
 #include "tasks/warehouses/snowflake/load.h"
@@ -62,14 +62,17 @@ static const char *statements_url(Warehouse *warehouse, const char *host)
 static bool open_snowflake(Warehouse *warehouse, Error *err)
 {
     Snowflake *snowflake = snowflake_of(warehouse);
+    const Connection *connection = &warehouse->connection;
     SnowflakeAddress address;
 
-    if (!snowflake_address_read(warehouse->arena, &warehouse->connection, &address, err))
+    if (!snowflake_address_parse(connection->url, connection->settings, warehouse->arena, &address,
+                                 err) ||
+        !snowflake_check_keys(connection->settings, err))
         return false;
     snowflake->statements_url = statements_url(warehouse, address.host);
     snowflake->user = address.user;
-    snowflake->database = address.database;
-    snowflake->public_schema = address.schema;
+    snowflake->database = snowflake_fold(warehouse->arena, address.database);
+    snowflake->public_schema = snowflake_fold(warehouse->arena, address.schema);
     snowflake->private_schema = name_in_settings(warehouse, "private_schema", "nightjar");
     snowflake->context = request_context(snowflake);
     return snowflake_open_client(snowflake, address.account, err);

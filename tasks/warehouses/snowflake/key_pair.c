@@ -62,8 +62,6 @@ static bool read_key(const json_t *settings, EVP_PKEY **out, Error *err)
     const char *passphrase = document_text(settings, "passphrase", NULL);
     SCOPED(buffer_release) Buffer pem = {0};
 
-    if (!path)
-        return error_set(err, ERROR_CONFIG, "set key_file to the user's private RSA key");
     if (!file_read(path, MIB, &pem, err)) {
         err->kind = ERROR_CONFIG;
         return error_prefix(err, "key_file");

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 
-enum { MOST_DIGITS = 38, MOST_SCALE = 37 };
+enum { MOST_DIGITS = 38 };
 
 /* For a decimal with no fixed scale; it leaves room for any 64-bit integer. A value that this
  * rounds comes out shorter as text, which the column's total notices. */
@@ -20,8 +20,6 @@ ColumnType snowflake_number_type(ColumnType type)
 
 static const char *number_name(Arena *arena, ColumnType type)
 {
-    if (type.precision > MOST_DIGITS || type.scale > MOST_SCALE)
-        return NULL;
     return arena_printf(arena, "NUMBER(%d, %d)", type.precision, type.scale);
 }
 

@@ -2,7 +2,6 @@
  * versions and the audit all share that file, and only staging is attached. */
 #include <errno.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -94,10 +93,7 @@ static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
 
 static bool locate(Warehouse *warehouse, TableName *table, Error *err)
 {
-    if (table->schema && strcasecmp(table->schema, "main") != 0)
-        return error_set(err, ERROR_CONFIG,
-                         "SQLite has no schemas: leave \"%s.\" out of publish.table",
-                         table->schema);
+    (void)err;
     table->schema = "main";
     table->sql = sql_name(warehouse, table->name);
     return true;
