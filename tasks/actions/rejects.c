@@ -12,7 +12,7 @@ static void stream_close(FILE **file)
         fclose(*file);
 }
 
-/* A sender's bytes must not steer the terminal. */
+/* A sender's bytes must not control the terminal. */
 static void print_safely(const char *text)
 {
     for (const char *c = text; *c; c++) {

@@ -1,6 +1,7 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "tasks/actions.h"
+#include "tasks/actions/table_items.h"
 #include "tasks/sources/sources.h"
 
 static bool check_table(Job *job, const TableSettings *table, const char *load_id, json_t *resent,
@@ -27,17 +28,14 @@ static bool check_table(Job *job, const TableSettings *table, const char *load_i
 bool action_resent(Job *job, Error *err)
 {
     json_t *resent = json_array();
-    size_t i;
-    json_t *load;
+    TableItems loads;
 
     json_object_set_new(job->result.output, "resent", resent);
-    json_array_foreach (document_get(job->spec.arguments, "tables"), i, load) {
-        const TableSettings *table;
-
-        if (!table_settings_read(json_object_get(load, "table"), &job->arena, &table, err))
-            return false;
-        if (!check_table(job, table, document_text(load, "load_id", ""), resent, err))
-            log_warning("%s: %s", table->name, err->message);
+    if (!table_items_read(job, document_get(job->spec.arguments, "tables"), &loads, err))
+        return false;
+    for (const TableItem *load = loads.items; load < loads.items + loads.count; load++) {
+        if (!check_table(job, load->table, load->load_id, resent, err))
+            log_warning("%s: %s", load->table->name, err->message);
     }
     return true;
 }

@@ -49,7 +49,7 @@ typedef struct {
     Arena arena;
     ChangeLayout layout;
     Journal *journal;
-    Watermark mark;
+    Watermark watermark;
     Value *change; /* With room for `_absent`. */
     Buffer *old_keys;
     Buffer position;
@@ -146,7 +146,7 @@ static bool apply_in_order(Changes *changes, Error *err)
         if (!packed.bytes)
             return true;
         progress_pulse();
-        if (!watermark_admit(&changes->mark, position, packed)) {
+        if (!watermark_admit(&changes->watermark, position, packed)) {
             changes->replayed++;
             continue;
         }
@@ -203,7 +203,7 @@ static bool finish(Reducer *reducer, Manifest *manifest, Error *err)
     manifest->withheld_rows = MAX(changes->rows - changes->emitted, 0);
     manifest->added_rows = MAX(changes->emitted - changes->rows, 0);
     manifest->base_load_id = arena_copy(&manifest->arena, changes->context->base_load_id);
-    watermark_save(&changes->mark, manifest->sync_state);
+    watermark_save(&changes->watermark, manifest->sync_state);
     if (changes->replayed > 0) {
         const char *sentence = arena_printf(
             &changes->arena, "passed over %s change%s from before the last one applied",
@@ -222,7 +222,7 @@ static void close_changes(Reducer *reducer)
     for (size_t i = 0; changes->old_keys && i < changes->layout.key_count; i++)
         buffer_release(&changes->old_keys[i]);
     journal_release(&changes->journal);
-    watermark_release(&changes->mark);
+    watermark_release(&changes->watermark);
     buffer_release(&changes->position);
     buffer_release(&changes->packed);
     arena_release(&changes->arena);
@@ -242,7 +242,7 @@ static bool open_reducer(const ReducerContext *context, Reducer **out, Error *er
     changes->reducer.schema = changes->layout.staged;
     changes->change = arena_new(&changes->arena, changes->layout.staged.count, sizeof(Value));
     changes->old_keys = arena_new(&changes->arena, changes->layout.key_count, sizeof(Buffer));
-    watermark_open(&changes->mark, context->sync_state, table->changes.order_by);
+    watermark_open(&changes->watermark, context->sync_state, table->changes.order_by);
     return journal_open(context->load_folder, &changes->journal, err);
 }
 

@@ -207,7 +207,7 @@ static bool choose_columns(Diff *diff, Error *err)
     return schema_locate(input, key, "key", &diff->arena, &diff->key, err);
 }
 
-/* Stands for all that gives a row its two hashes. */
+/* Covers everything that gives a row its two hashes. */
 static uint64_t hash_schema(const Diff *diff)
 {
     const Column *columns = diff->context->input.columns;

@@ -1,4 +1,4 @@
-/* The stage between the checked rows and the parts, in the modes that ship something other than
+/* The stage between the checked rows and the parts, in the modes that stage something other than
  * what they read. It may add and drop columns, hold rows back, and emit rows of its own at the end.
  * A reducer's state begins with a Reducer. */
 #pragma once
@@ -27,7 +27,7 @@ struct Reducer {
     Schema schema;   /* Of the rows that it emits. */
     RowSink *output; /* Set by extract, before the first row. */
 
-    /* On the main thread, after the source's last word. Emits what it held back, and sets its part
+    /* On the main thread, after the source has finished. Emits what it held back, and sets its part
      * of the manifest: withheld_rows, added_rows, base_load_id, delta, note, members of
      * `sync_state`. */
     bool (*finish)(Reducer *reducer, Manifest *manifest, Error *err);

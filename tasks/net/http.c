@@ -133,15 +133,6 @@ const char *http_escape(Arena *arena, const char *text)
     return copy;
 }
 
-char *http_unescape(Arena *arena, const char *text)
-{
-    char *plain = curl_easy_unescape(NULL, text, 0, NULL);
-    char *copy = arena_copy(arena, plain);
-
-    curl_free(plain);
-    return copy;
-}
-
 /* Renews the token once if the server refuses it. */
 static bool try_once(HttpClient *client, const HttpRequest *request, HttpResponse *response,
                      HttpDownload **download, Error *err)

@@ -39,9 +39,8 @@ bool http_refusal(const HttpResponse *response, Error *err);
 /* Sleeps before the next try, for as long as `last` asks, or else longer with each failure. */
 void http_back_off(int failures, const HttpResponse *last);
 
-/* Percent-encodes all but letters, digits and "-._~"; and the inverse. */
+/* Percent-encodes all but letters, digits and "-._~". */
 const char *http_escape(Arena *arena, const char *text);
-char *http_unescape(Arena *arena, const char *text);
 
 /* As http_call, but a successful reply's body is left to be read, exactly as it was sent. The
  * client may be used meanwhile, and must outlive the download. */

@@ -28,7 +28,7 @@ static const Member counts[] = {
 };
 
 static const Member documents[] = {
-    {"claims", offsetof(Manifest, claims)},
+    {"claims", offsetof(Manifest, control_totals)},
     {"files", offsetof(Manifest, files)},
     {"passed_files", offsetof(Manifest, skipped_files)},
     {"carry", offsetof(Manifest, sync_state)},

@@ -72,7 +72,7 @@ typedef struct {
 
     /* The source's control totals, which validate-counts checks the load against:
      * [{"what": "sum of amount", "where": "claims.ctl:1", "stated": "10.50", "found": "10.50"}]. */
-    json_t *claims;
+    json_t *control_totals;
 
     /* The files read: [{"name", "bytes", "modified_ms", "fingerprint"}]. Publish records them. */
     json_t *files;

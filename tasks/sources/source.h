@@ -85,9 +85,9 @@ struct SourceDriver {
     bool (*read)(Source *source, size_t index, SourceSink *into, Error *err);
 
     /* Sets source_bytes and, where it has them, declared_rows, snapshot, base_load_id, note,
-     * claims, files and sync_state. Strings go in the manifest's arena; `claims` and `files` are
-     * empty arrays and `sync_state` an empty object, to add to. source_rows and rejected_rows are
-     * already there. */
+     * control_totals, files and sync_state. Strings go in the manifest's arena; `control_totals`
+     * and `files` are empty arrays and `sync_state` an empty object, to add to. source_rows and
+     * rejected_rows are already there. */
     bool (*conclude)(Source *source, Manifest *manifest, Error *err);
 
     void (*close)(Source *source);

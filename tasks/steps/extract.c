@@ -134,7 +134,7 @@ static void begin_manifest(Extract *extract, int64_t started_ms)
         .extracted_ms = started_ms,
         .settings_hash = table_base_hash(job->table, describe_columns(extract), &job->arena),
         .declared_rows = COUNT_UNKNOWN,
-        .claims = json_array(),
+        .control_totals = json_array(),
         .files = json_array(),
         .sync_state = json_object(),
     };

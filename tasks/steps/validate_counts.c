@@ -26,18 +26,18 @@ static bool check_counts(const Manifest *manifest, Error *err)
                      units_count(manifest->source_rows).text, units_count(accounted).text);
 }
 
-static bool check_claims(const Manifest *manifest, Error *err)
+static bool check_control_totals(const Manifest *manifest, Error *err)
 {
-    for (size_t i = 0; i < json_array_size(manifest->claims); i++) {
-        const json_t *claim = json_array_get(manifest->claims, i);
-        const char *stated = document_text(claim, "stated", "");
-        const char *found = document_text(claim, "found", "");
+    for (size_t i = 0; i < json_array_size(manifest->control_totals); i++) {
+        const json_t *total = json_array_get(manifest->control_totals, i);
+        const char *stated = document_text(total, "stated", "");
+        const char *found = document_text(total, "found", "");
 
         if (!text_equal(stated, found))
             return error_set(err, ERROR_DATA,
                              "%s states the %s as %s, but the load has %s: the file is "
                              "incomplete or is not the one described",
-                             document_text(claim, "where", ""), document_text(claim, "what", ""),
+                             document_text(total, "where", ""), document_text(total, "what", ""),
                              stated, found);
     }
     return true;
@@ -53,7 +53,7 @@ static bool validate(Job *job, Load *load, Error *err)
         log_info("load %s was validated and published before", load->id);
         return true;
     }
-    if (!load_read_manifest(load, err) || !check_claims(&load->manifest, err) ||
+    if (!load_read_manifest(load, err) || !check_control_totals(&load->manifest, err) ||
         !check_counts(&load->manifest, err) || !data_checks_require_columns(load, err) ||
         !load_find_staging(load, err) || !staged_totals_check(load, err))
         return false;

@@ -6,7 +6,7 @@
 const char *standard_quote_name(Arena *arena, const char *name);
 const char *standard_quote_text(Arena *arena, const char *text);
 
-/* CREATE TABLE IF NOT EXISTS, with the shape's columns and its key as the primary key. */
+/* CREATE TABLE IF NOT EXISTS, with the definition's columns and its key as the primary key. */
 const char *standard_create_statement(Warehouse *warehouse, const TableDefinition *definition);
 
 /* Runs one statement, and says how many rows it affected. */

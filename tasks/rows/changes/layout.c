@@ -26,7 +26,7 @@ static bool find_old_key(ChangeLayout *layout, Schema feed, const TableSettings 
     return true;
 }
 
-static void mark(bool *flags, const size_t *positions, size_t count, bool value)
+static void set_flags(bool *flags, const size_t *positions, size_t count, bool value)
 {
     for (size_t i = 0; positions && i < count; i++)
         flags[positions[i]] = value;
@@ -44,9 +44,9 @@ static bool choose_data(ChangeLayout *layout, Schema feed, const TableSettings *
     if (!schema_locate(feed, names, "changes.metadata", arena, &metadata, err))
         return false;
     is_metadata[layout->op_from] = true;
-    mark(is_metadata, metadata, names.count, true);
-    mark(is_metadata, layout->old_key_from, layout->key_count, true);
-    mark(is_metadata, key, layout->key_count, false);
+    set_flags(is_metadata, metadata, names.count, true);
+    set_flags(is_metadata, layout->old_key_from, layout->key_count, true);
+    set_flags(is_metadata, key, layout->key_count, false);
     layout->data_from = arena_new(arena, feed.count, sizeof *layout->data_from);
     for (size_t i = 0; i < feed.count; i++) {
         if (!is_metadata[i] && !feed.columns[i].staging_only)

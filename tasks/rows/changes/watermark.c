@@ -9,7 +9,7 @@
 /* Past this many changes at one position, the rest would be applied again if they were resent. */
 enum { MAX_HASHES = 200 };
 
-void watermark_open(Watermark *mark, const json_t *sync_state, TextList order_by)
+void watermark_open(Watermark *watermark, const json_t *sync_state, TextList order_by)
 {
     json_t *columns = json_array();
     const json_t *saved = document_get(sync_state, "changes");
@@ -18,42 +18,43 @@ void watermark_open(Watermark *mark, const json_t *sync_state, TextList order_by
         json_array_append_new(columns, json_string(order_by.items[i]));
     if (!json_equal(document_get(saved, "order_by"), columns))
         saved = NULL;
-    *mark = (Watermark){
+    *watermark = (Watermark){
         .order_by = columns,
         .last_position = value_of(document_text(saved, "position", "")),
         .last_hashes = document_get(saved, "hashes"),
     };
-    mark->hashes = mark->last_hashes ? json_deep_copy(mark->last_hashes) : json_object();
-    buffer_add(&mark->position, mark->last_position.bytes, mark->last_position.size);
+    watermark->hashes =
+        watermark->last_hashes ? json_deep_copy(watermark->last_hashes) : json_object();
+    buffer_add(&watermark->position, watermark->last_position.bytes, watermark->last_position.size);
 }
 
-bool watermark_admit(Watermark *mark, Value position, Value change)
+bool watermark_admit(Watermark *watermark, Value position, Value change)
 {
     Label hash = label_printf("%016" PRIx64, XXH3_64bits(change.bytes, change.size));
-    int order = value_compare(TYPE_TEXT, position, mark->last_position);
+    int order = value_compare(TYPE_TEXT, position, watermark->last_position);
 
-    if (order < 0 || (order == 0 && json_object_get(mark->last_hashes, hash.text)))
+    if (order < 0 || (order == 0 && json_object_get(watermark->last_hashes, hash.text)))
         return false;
-    if (value_compare(TYPE_TEXT, position, value_of(buffer_text(&mark->position))) > 0) {
-        mark->position.size = 0;
-        buffer_add(&mark->position, position.bytes, position.size);
-        json_object_clear(mark->hashes);
+    if (value_compare(TYPE_TEXT, position, value_of(buffer_text(&watermark->position))) > 0) {
+        watermark->position.size = 0;
+        buffer_add(&watermark->position, position.bytes, position.size);
+        json_object_clear(watermark->hashes);
     }
-    if (json_object_size(mark->hashes) < MAX_HASHES)
-        json_object_set_new(mark->hashes, hash.text, json_true());
+    if (json_object_size(watermark->hashes) < MAX_HASHES)
+        json_object_set_new(watermark->hashes, hash.text, json_true());
     return true;
 }
 
-void watermark_save(Watermark *mark, json_t *sync_state)
+void watermark_save(Watermark *watermark, json_t *sync_state)
 {
     json_object_set_new(sync_state, "changes",
-                        json_pack("{s:O, s:s, s:O}", "order_by", mark->order_by, "position",
-                                  buffer_text(&mark->position), "hashes", mark->hashes));
+                        json_pack("{s:O, s:s, s:O}", "order_by", watermark->order_by, "position",
+                                  buffer_text(&watermark->position), "hashes", watermark->hashes));
 }
 
-void watermark_release(Watermark *mark)
+void watermark_release(Watermark *watermark)
 {
-    buffer_release(&mark->position);
-    document_release(&mark->order_by);
-    document_release(&mark->hashes);
+    buffer_release(&watermark->position);
+    document_release(&watermark->order_by);
+    document_release(&watermark->hashes);
 }

@@ -1,5 +1,5 @@
 /* How far into its log a target has come, so that changes which are delivered again are skipped.
- * The mark is a position, and the hashes of the changes at it, since several may share one. It
+ * The watermark is a position, and the hashes of the changes at it, since several may share one. It
  * travels in the manifest's `sync_state`. */
 #pragma once
 
@@ -17,11 +17,11 @@ typedef struct {
     json_t *hashes;
 } Watermark;
 
-/* A mark that was made with another order_by is ignored. `sync_state` outlives the mark. */
-void watermark_open(Watermark *mark, const json_t *sync_state, TextList order_by);
+/* A watermark that was made with another order_by is ignored. `sync_state` outlives it. */
+void watermark_open(Watermark *watermark, const json_t *sync_state, TextList order_by);
 
 /* Takes tonight's changes in log order. False for one that a published load has dealt with. */
-bool watermark_admit(Watermark *mark, Value position, Value change);
+bool watermark_admit(Watermark *watermark, Value position, Value change);
 
-void watermark_save(Watermark *mark, json_t *sync_state);
-void watermark_release(Watermark *mark);
+void watermark_save(Watermark *watermark, json_t *sync_state);
+void watermark_release(Watermark *watermark);

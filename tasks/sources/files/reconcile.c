@@ -25,7 +25,7 @@ typedef struct {
 static void add_result(const Comparison *comparison, const char *what, Value stated,
                        const char *found)
 {
-    json_array_append_new(comparison->manifest->claims,
+    json_array_append_new(comparison->manifest->control_totals,
                           json_pack("{ss ss ss% ss}", "what", what, "where",
                                     document_text(comparison->captures, "where", ""), "stated",
                                     stated.bytes, stated.size, "found", found));

@@ -14,7 +14,7 @@
 
 enum { JOB_TRIES = 8, SENDER_BYTES = 12, MOST_DETAILS = 3 };
 
-/* Tells a job that this very call started, although the reply was lost, from an earlier one. */
+/* Tells a job that this call started, although the reply was lost, from an earlier one. */
 #define SENDER_LABEL "nightjar_sender"
 
 /* A request, and the latest job that was started or found for it. */

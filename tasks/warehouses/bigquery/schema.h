@@ -10,5 +10,5 @@ json_t *bigquery_schema(const Schema *schema);
 
 TableColumn bigquery_column(Arena *arena, const json_t *field);
 
-/* Adds the shape's partitioning and clustering to a table resource. */
+/* Adds the definition's partitioning and clustering to a table resource. */
 bool bigquery_add_layout(json_t *table, const TableDefinition *definition, Error *err);

@@ -63,22 +63,22 @@ bool load_check_position(Load *load, Scope scope, Error *err)
 {
     const Manifest *manifest = &load->manifest;
     const char *night = load->warehouse->job->spec.date;
-    LogEntry held = load->log.head;
+    LogEntry published = load->log.head;
 
-    if (scope == SCOPE_NIGHT && !publish_log_find_night(&load->log, night, &held, err))
+    if (scope == SCOPE_NIGHT && !publish_log_find_night(&load->log, night, &published, err))
         return false;
-    if (!held.night || held.scheduled_ms < manifest->scheduled_ms)
+    if (!published.night || published.scheduled_ms < manifest->scheduled_ms)
         return true;
-    if (held.scheduled_ms > manifest->scheduled_ms)
+    if (published.scheduled_ms > manifest->scheduled_ms)
         return error_set(err, ERROR_CONFIG,
                          "%s already holds the newer night %s, which %s may not overwrite; only "
                          "`nightjar rollback` goes back",
-                         load->log.label, held.run, load->warehouse->job->spec.run);
-    if (held.extracted_ms > manifest->extracted_ms)
+                         load->log.label, published.run, load->warehouse->job->spec.run);
+    if (published.extracted_ms > manifest->extracted_ms)
         return error_set(err, ERROR_CONFIG,
                          "%s has had a newer load of this night (%s) since load %s was extracted; "
                          "to load it once more, retry with `--from extract`",
-                         load->log.label, held.load_id, load->id);
+                         load->log.label, published.load_id, load->id);
     return true;
 }
 

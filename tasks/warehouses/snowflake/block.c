@@ -10,7 +10,7 @@
 static const char session_settings[] = "ALTER SESSION SET TRANSACTION_ABORT_ON_ERROR = TRUE;\n"
                                        "ALTER SESSION SET LOCK_TIMEOUT = 3600;\n";
 
-/* An exception's message may hold no double quote, so it stands for the step's complaint. */
+/* An exception's message may hold no double quote, so it stands for the step's own. */
 static const char *exception_message(const Plan *plan, size_t step)
 {
     return arena_printf(plan->arena, "step %zu of the plan does not hold", step);

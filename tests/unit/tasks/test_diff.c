@@ -87,7 +87,7 @@ TEST(the_row_log_finds_rows_across_blocks)
     }
 }
 
-TEST(ships_only_what_changed)
+TEST(emits_only_what_changed)
 {
     Rig *rig = diff_rig(state, "{\"name\": \"t\", \"key\": [\"id\"]}");
 
@@ -163,14 +163,14 @@ static void change_byte(const char *path, long offset)
 
 TEST(every_full_load_says_why)
 {
-    enum { FORMAT_AT = 8, SHAPE_AT = 16, ENTRY_BYTES = 24, FILE_BYTES = 72 };
+    enum { FORMAT_AT = 8, SCHEMA_HASH_AT = 16, ENTRY_BYTES = 24, FILE_BYTES = 72 };
     Rig *rig = diff_rig(state, KEYLESS);
 
     rig_load(rig, MODE_DIFF, LIST("1,a"));
     rig_publish(rig);
     unlink(index_path(rig, rig->loads));
     expect_full_load(rig, "is missing");
-    for (long offset = SHAPE_AT; offset < FILE_BYTES; offset += 7) {
+    for (long offset = SCHEMA_HASH_AT; offset < FILE_BYTES; offset += 7) {
         change_byte(index_path(rig, rig->loads), offset);
         expect_full_load(rig, "is damaged");
     }
@@ -203,7 +203,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(sorts_through_any_number_of_runs),
         RIG_TEST(the_row_log_finds_rows_across_blocks),
-        RIG_TEST(ships_only_what_changed),
+        RIG_TEST(emits_only_what_changed),
         RIG_TEST(a_shrinking_duplicate_is_deleted_and_shipped_again),
         RIG_TEST(rows_that_look_alike_hash_apart),
         RIG_TEST(the_hash_is_stable_and_ignores_the_order_of_columns),
