@@ -4,8 +4,7 @@
 #include "engine/run/background/background_action.h"
 #include "engine/run/background/dag_timer.h"
 
-enum { DEFAULT_INTERVAL_MS = MINUTE_MS, SHORTEST_INTERVAL_MS = SECOND_MS };
-enum { BEAT_TIMEOUT_MS = 15 * SECOND_MS };
+enum { SHORTEST_INTERVAL_MS = SECOND_MS, BEAT_TIMEOUT_MS = 15 * SECOND_MS };
 
 /* A long outage is logged once. */
 static void on_beat_done(void *context, const AttemptResult *result)
@@ -25,15 +24,14 @@ static void on_beat_done(void *context, const AttemptResult *result)
 
 static void beat(DagTimer *timer, const Dag *dag, int64_t now_ms)
 {
-    const char *url = document_text(dag->settings, "heartbeat", NULL);
+    const char *url = dag->parsed.heartbeat;
 
     if (!url)
         return;
 
     SCOPED(document_release) json_t *arguments = json_pack("{s{ss}}", "destination", "to", url);
 
-    timer->due_ms =
-        now_ms + document_duration_ms(dag->settings, "heartbeat_every", DEFAULT_INTERVAL_MS);
+    timer->due_ms = now_ms + dag->parsed.heartbeat_every_ms;
     timer->is_busy = true;
     background_start(timer->engine, &(Action){.name = "alert", .dag = dag, .arguments = arguments},
                      BEAT_TIMEOUT_MS, on_beat_done, timer);

@@ -156,6 +156,5 @@ json_t *message_new(const AlertNight *night, const char *event, const char *head
                      "raised_at", zone_rfc3339(dag->timezone, clock_now_ms()).text, "title",
                      document_new_text(title), "text", text_of(night, title, causes), "tables",
                      names_in(causes), "causes", causes ? json_deep_copy(causes) : json_array(),
-                     "owner", document_text(dag->settings, "owner", NULL), "runbook",
-                     document_text(dag->settings, "runbook", NULL));
+                     "owner", dag->parsed.owner, "runbook", dag->parsed.runbook);
 }

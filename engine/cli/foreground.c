@@ -21,7 +21,7 @@ enum { MOST_TASKS_REPORTED = 10000 };
 RunOpening foreground_open(Invocation *call, SharedDag *dag, const RunStart *start, Foreground *out,
                            Error *err)
 {
-    int64_t jobs = document_integer(dag->dag->settings, "jobs", (int64_t)scheduler_default_jobs());
+    int64_t jobs = (int64_t)scheduler_jobs_for(dag->dag);
 
     if (!option_count(call, "jobs", &jobs, err))
         return RUN_NOT_OPENED;

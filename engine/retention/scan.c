@@ -8,18 +8,6 @@
 #include "base/document.h"
 #include "engine/state/home.h"
 
-typedef struct {
-    const char *key;
-    int default_hours;
-} Period;
-
-/* A night's parts are gone before the next night needs their room. */
-static const Period spool_period = {"retention.spool", 12};
-static const Period landing_period = {"retention.landing", 24};
-static const Period staging_period = {"retention.staging", 24};
-static const Period logs_period = {"retention.logs", 30 * 24};
-static const Period runs_period = {"retention.runs", 400 * 24};
-
 /* Longer than any action is given. */
 enum { ACTION_LIFETIME_MS = 2 * HOUR_MS };
 
@@ -28,18 +16,17 @@ enum { ACTION_LIFETIME_MS = 2 * HOUR_MS };
 #define RUN_NAME DIGITS "-" DIGITS "-" DIGITS "?(T" DIGITS "?(b))"
 #define SPOOL_ENTRY "@(" DIGITS "x+([0-9a-f])|@(unfinished|sighting)-" RUN_NAME ".json*)"
 
-static int64_t length_ms(const RetentionScan *scan, Period period)
+static const RetentionSettings *periods(const RetentionScan *scan)
 {
-    return document_duration_ms(scan->dag->settings, period.key,
-                                (int64_t)period.default_hours * HOUR_MS);
+    return &scan->dag->parsed.retention;
 }
 
-static bool has_expired(RetentionScan *scan, int64_t since_ms, Period period)
+static bool has_expired(RetentionScan *scan, int64_t since_ms, int64_t period_ms)
 {
     if (since_ms == NEVER_MS)
         return false;
 
-    int64_t due_ms = since_ms + length_ms(scan, period);
+    int64_t due_ms = since_ms + period_ms;
 
     if (due_ms > scan->now_ms)
         scan->next_ms = MIN(scan->next_ms, due_ms);
@@ -48,7 +35,7 @@ static bool has_expired(RetentionScan *scan, int64_t since_ms, Period period)
 
 static int64_t cutoff_ms(const RetentionScan *scan)
 {
-    return scan->now_ms - length_ms(scan, runs_period);
+    return scan->now_ms - periods(scan)->runs_ms;
 }
 
 void retention_scan_open(RetentionScan *scan, Engine *engine, const Dag *dag, int64_t now_ms)
@@ -71,8 +58,8 @@ bool retention_scan_is_due(RetentionScan *scan, const StoredLoad *load)
     if (load->is_cleaned || load->status == LOAD_OPEN)
         return false;
     if (load->status == LOAD_PUBLISHED)
-        return has_expired(scan, load->since_ms, landing_period);
-    return !load->is_under_way && has_expired(scan, load->since_ms, staging_period);
+        return has_expired(scan, load->since_ms, periods(scan)->landing_ms);
+    return !load->is_under_way && has_expired(scan, load->since_ms, periods(scan)->staging_ms);
 }
 
 /* The paths of what a folder holds under matching names, and then NULL. */
@@ -123,7 +110,8 @@ static json_t *collect_loads(RetentionScan *scan, json_t *paths_due, const char 
 
         json_object_set_new(known, folder, json_true());
         if (load->status == LOAD_OPEN ||
-            (load->status != LOAD_REPLACED && !has_expired(scan, load->since_ms, spool_period)))
+            (load->status != LOAD_REPLACED &&
+             !has_expired(scan, load->since_ms, periods(scan)->spool_ms)))
             continue;
         if (load->is_still_read)
             add_parts(scan, paths_due, folder);
@@ -143,7 +131,7 @@ static void collect_unrecorded(RetentionScan *scan, json_t *paths_due, const cha
     ExtractStatus extract =
         retention_extract_status(scan->engine->state, scan->dag->name, table, path_name(path));
 
-    if (extract == EXTRACT_OPEN || !has_expired(scan, modified_ms(path), spool_period))
+    if (extract == EXTRACT_OPEN || !has_expired(scan, modified_ms(path), periods(scan)->spool_ms))
         return;
     if (extract == EXTRACT_SUPERSEDED)
         add_parts(scan, paths_due, path);
@@ -172,9 +160,10 @@ static bool logs_have_expired(RetentionScan *scan, const char *folder)
         retention_run_ended_ms(scan->engine->state, scan->dag->name, path_name(folder));
 
     if (ended_ms)
-        return has_expired(scan, ended_ms, logs_period);
+        return has_expired(scan, ended_ms, periods(scan)->logs_ms);
     ended_ms = modified_ms(folder);
-    return has_expired(scan, ended_ms, logs_period) || has_expired(scan, ended_ms, runs_period);
+    return has_expired(scan, ended_ms, periods(scan)->logs_ms) ||
+           has_expired(scan, ended_ms, periods(scan)->runs_ms);
 }
 
 static void collect_logs(RetentionScan *scan, json_t *paths_due)

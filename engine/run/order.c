@@ -1,6 +1,5 @@
 #include "engine/run/order.h"
 
-#include "base/document.h"
 #include "base/text.h"
 #include "engine/state/earlier_nights.h"
 #include "engine/state/ownership.h"
@@ -50,7 +49,7 @@ static const Run *run_ahead_of(const Run *run)
 {
     const Run *other;
 
-    if (text_equal(document_text(run->dag->settings, "overlap", NULL), "allow"))
+    if (run->dag->parsed.overlap == OVERLAP_ALLOW)
         return NULL;
     TAILQ_FOREACH (other, &run->engine->runs, siblings) {
         if (other->record.start.scheduled_ms < run->record.start.scheduled_ms &&

@@ -37,6 +37,11 @@ size_t scheduler_default_jobs(void)
     return (size_t)MAX(cores, FEWEST_JOBS);
 }
 
+size_t scheduler_jobs_for(const Dag *dag)
+{
+    return dag->parsed.jobs ? (size_t)dag->parsed.jobs : scheduler_default_jobs();
+}
+
 Scheduler *scheduler_new(size_t jobs, uint64_t seed)
 {
     Scheduler *scheduler = memory_new(1, sizeof *scheduler);

@@ -14,6 +14,9 @@ typedef struct Scheduler Scheduler;
 /* One a core, and at least four, since tasks spend much of their time waiting for servers. */
 size_t scheduler_default_jobs(void);
 
+/* The DAG's `jobs`, or else the default. */
+size_t scheduler_jobs_for(const Dag *dag);
+
 /* `seed` drives the jitter of retries. */
 Scheduler *scheduler_new(size_t jobs, uint64_t seed);
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/document.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -31,11 +30,6 @@ typedef struct {
     bool must_reread_state;
     LIST_HEAD(, Entry) entries;
 } ScheduledRuns;
-
-static bool catchup_is(const Dag *dag, const char *policy)
-{
-    return text_equal(document_text(dag->settings, "catchup", "latest"), policy);
-}
 
 static void advance(ScheduledRuns *self, Entry *entry, const Dag *dag, int64_t considered_ms)
 {
@@ -90,7 +84,7 @@ static void on_dag_loaded(void *context, const Dag *dag)
     Entry *entry = find_entry(self, dag->name);
     int64_t now_ms = clock_now_ms();
     char *schedule =
-        memory_printf("%s %s", document_text(dag->settings, "schedule", ""), dag->timezone);
+        memory_printf("%s %s", dag->schedule ? dag->parsed.schedule : "", dag->timezone);
 
     if (!entry) {
         entry = memory_new(1, sizeof(Entry));
@@ -98,7 +92,7 @@ static void on_dag_loaded(void *context, const Dag *dag)
         entry->is_new = true;
         entry->is_paused = dags_is_paused(state, dag->name);
         entry->considered_ms =
-            catchup_is(dag, "none") ? now_ms : first_considered_ms(state, dag, now_ms);
+            dag->parsed.catchup == CATCHUP_NONE ? now_ms : first_considered_ms(state, dag, now_ms);
         LIST_INSERT_HEAD(&self->entries, entry, siblings);
     } else if (!text_equal(entry->schedule, schedule)) {
         entry->considered_ms = now_ms;
@@ -193,9 +187,10 @@ static void handle_due_start(ScheduledRuns *self, Entry *entry, SharedDag *curre
 {
     const Dag *dag = current->dag;
     RunStart open = cron_latest(dag->schedule, dag->timezone, now_ms);
-    bool is_superseded = entry->next.scheduled_ms < open.scheduled_ms && !catchup_is(dag, "all");
+    bool is_superseded =
+        entry->next.scheduled_ms < open.scheduled_ms && dag->parsed.catchup != CATCHUP_ALL;
 
-    if (is_superseded && !(catchup_is(dag, "latest") && has_feeds(dag))) {
+    if (is_superseded && !(dag->parsed.catchup == CATCHUP_LATEST && has_feeds(dag))) {
         log_warning("%s: the starts from %s until %s were missed, and are passed over", dag->name,
                     entry->next.id, open.id);
         advance(self, entry, dag, open.scheduled_ms - 1);
@@ -212,7 +207,7 @@ static void reread_state(ScheduledRuns *self, Entry *entry, SharedDag *current, 
 
     entry->is_paused = dags_is_paused(self->engine->state, entry->name);
     entry->awaits_other_engine = false;
-    if (was_paused && !entry->is_paused && catchup_is(current->dag, "none"))
+    if (was_paused && !entry->is_paused && current->dag->parsed.catchup == CATCHUP_NONE)
         advance(self, entry, current->dag, now_ms);
     resume_unfinished(self->engine, current, entry->is_new);
     entry->is_new = false;

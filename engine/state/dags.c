@@ -1,7 +1,6 @@
 #include "engine/state/dags.h"
 
 #include "base/clock.h"
-#include "base/document.h"
 #include "engine/state/runs.h"
 
 void dags_remember(State *state, const Dag *dag, bool service_is_alive)
@@ -11,8 +10,7 @@ void dags_remember(State *state, const Dag *dag, bool service_is_alive)
                 " ON CONFLICT DO UPDATE SET file = ?2, timezone = ?3, schedule = ?4"
                 " WHERE NOT (served AND ?5)",
                 SQL_VALUES(sql_text(dag->name), sql_text(dag->file), sql_text(dag->timezone),
-                           sql_text(document_text(dag->settings, "schedule", NULL)),
-                           sql_integer(service_is_alive)));
+                           sql_text(dag->parsed.schedule), sql_integer(service_is_alive)));
 }
 
 void dags_serve(State *state, const Dag *dag)

@@ -33,7 +33,7 @@ static ExitStatus try_all(const Invocation *call, const Selection *selection)
     const Dag *dag = selection->dag;
     const json_t *destinations = document_get(dag->settings, "alerts");
     SCOPED(document_release)
-    json_t *monitor = json_pack("{sO}", "to", document_get(dag->settings, "heartbeat"));
+    json_t *monitor = json_pack("{ss}", "to", dag->parsed.heartbeat);
     SCOPED(document_release)
     json_t *message = message_new(&(AlertNight){call->home, dag, selection->run}, "test",
                                   "this is a test of its alerts; nothing is wrong", NULL);

@@ -12,7 +12,7 @@ static ExitStatus run_discover(Invocation *call)
 
     if (!selection_open(call, call->operands[0], &selection, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
-    if (!json_object_get(document_get(selection.dag->settings, "connections"), connection))
+    if (!dag_find_connection(selection.dag, connection))
         return command_fail(EXIT_USAGE, "%s has no connection %s", selection.dag->name, connection);
 
     SCOPED(document_release) json_t *arguments = json_pack("{ss}", "connection", connection);

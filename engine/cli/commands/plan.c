@@ -80,7 +80,7 @@ static bool try_what_ifs(Invocation *call, PlanSetup *setup, Error *err)
     const Dag *dag = setup->dag;
     DagLink *links =
         (DagLink *)arena_copy_bytes(&call->arena, dag->links, dag->link_count * sizeof *dag->links);
-    int64_t jobs = document_integer(dag->settings, "jobs", (int64_t)scheduler_default_jobs());
+    int64_t jobs = (int64_t)scheduler_jobs_for(dag);
 
     for (size_t i = 0; i < call->option_count; i++) {
         if (text_equal(call->options[i].name, "link") &&

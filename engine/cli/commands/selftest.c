@@ -13,7 +13,7 @@ static const char *usual_landing(const Dag *dag, const char *warehouse)
         if (text_equal(table->publish.to, warehouse))
             return table->transfer.to;
     }
-    return document_text(dag->settings, "defaults.transfer.to", NULL);
+    return dag->defaults->transfer.to;
 }
 
 static ExitStatus run_selftest(Invocation *call)
@@ -26,7 +26,7 @@ static ExitStatus run_selftest(Invocation *call)
 
     if (!selection_open(call, call->operands[0], &selection, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
-    if (!json_object_get(document_get(selection.dag->settings, "connections"), connection))
+    if (!dag_find_connection(selection.dag, connection))
         return command_fail(EXIT_USAGE, "%s has no connection %s", selection.dag->name, connection);
 
     SCOPED(document_release)

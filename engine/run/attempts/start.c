@@ -4,7 +4,6 @@
 #include <sys/statvfs.h>
 
 #include "base/crash_point.h"
-#include "base/document.h"
 #include "base/files.h"
 #include "engine/process/child.h"
 #include "engine/run/attempts/outcome.h"
@@ -43,7 +42,7 @@ static Attempt *add_attempt(Run *run, size_t task)
 /* Why the spool has no room for another extract, or NULL. */
 static const char *lack_of_space(Arena *arena, const Run *run)
 {
-    int64_t wanted = document_size(run->dag->settings, "min_free", 0);
+    int64_t wanted = run->dag->parsed.min_free;
     const char *folder = home_spool(arena, run->engine->home, run->dag->name);
     struct statvfs disk;
 
