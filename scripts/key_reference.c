@@ -24,11 +24,9 @@ static const char introduction[] =
     "  which is never stored or shown.\n"
     "- *Invalidates* names the finished work that a change to the key makes worthless. For a step, "
     "`nightjar retry`\n"
-    "  goes back to that step. *Baseline* means that the next load in mode `diff` is a full one. "
-    "*Resume* means that an\n"
-    "  interrupted extract starts again from its first row, as it does after any change within "
-    "`extract` or\n"
-    "  `validate-counts`.\n";
+    "  goes back to that step. *Resume* means that an interrupted extract starts again from its "
+    "first row, as it does\n"
+    "  after any change within `extract` or `validate-counts`.\n";
 
 typedef struct {
     const char *title;
@@ -129,14 +127,14 @@ static void add_work(Buffer *page, unsigned work)
 {
     const char *separator = "";
 
-    for (unsigned bit = 0; work >> bit; bit++) {
-        const char *other = 1U << bit == WORK_BASE ? "baseline" : "resume";
-
-        if (!(work >> bit & 1))
-            continue;
-        buffer_printf(page, "%s%s", separator, bit < STEP_COUNT ? step_name((Step)bit) : other);
-        separator = ", ";
+    for (Step step = 0; step < (Step)STEP_COUNT; step++) {
+        if (work >> step & 1) {
+            buffer_printf(page, "%s%s", separator, step_name(step));
+            separator = ", ";
+        }
     }
+    if (work & WORK_RESUME)
+        buffer_printf(page, "%sresume", separator);
 }
 
 static void add_row(Buffer *page, const Section *section, const char *path, const Key *key,

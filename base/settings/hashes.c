@@ -167,9 +167,9 @@ static const char *hash_listing(const TableSettings *table, unsigned work, const
     return arena_printf(arena, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
 }
 
-const char *table_base_hash(const TableSettings *table, const char *columns, Arena *arena)
+const char *table_manifest_hash(const TableSettings *table, const char *columns, Arena *arena)
 {
-    return hash_listing(table, WORK_BASE, columns, arena);
+    return hash_listing(table, WORK_MANIFEST, columns, arena);
 }
 
 const char *table_resume_hash(const TableSettings *table, const char *columns, Arena *arena)

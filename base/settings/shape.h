@@ -56,8 +56,8 @@ enum {
     WORK_STAGE = 1 << STEP_STAGE,
     WORK_VALIDATE = 1 << STEP_VALIDATE,
     WORK_PUBLISH = 1 << STEP_PUBLISH,
-    WORK_BASE = 1 << STEP_COUNT,  /* The last load, as the base of a delta. */
-    WORK_RESUME = WORK_BASE << 1, /* What an interrupted extract has written. */
+    WORK_MANIFEST = 1 << STEP_COUNT,  /* Only the settings_hash that a manifest records. */
+    WORK_RESUME = WORK_MANIFEST << 1, /* What an interrupted extract has written. */
 };
 
 typedef enum { CHAIN_VALUE, CHAIN_CONNECTION, CHAIN_ENTRIES, CHAIN_PRESENCE } ChainKind;

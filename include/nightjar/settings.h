@@ -255,15 +255,15 @@ static inline bool table_reads_files(const TableSettings *table)
 /* The entry of `columns` with exactly this name, or the defaults for a column that has none. */
 ColumnSettings table_column(const TableSettings *table, const char *name);
 
-/* The three hashes below are stored. Each changes when an edit to the settings makes some earlier
- * work worthless, and only then. */
+/* The three hashes below are stored, so equal settings must give equal hashes in every release. */
 
-/* Of each step's work. `connections` are the DAG's, by name. */
+/* Each changes when an edit makes its step's work worthless, and only then. `connections` are the
+ * DAG's, by name. */
 void table_fingerprints(const TableSettings *table, const json_t *connections,
                         uint64_t out[STEP_COUNT]);
 
-/* These two also cover `columns`, the text that describes the loaded columns. A load can be the
- * base of a delta only while the first holds, and an interrupted extract can be resumed only while
- * the second does. */
-const char *table_base_hash(const TableSettings *table, const char *columns, Arena *arena);
+/* These two also cover `columns`, the text that describes the loaded columns. A manifest records
+ * the first, as what shaped its rows. An interrupted extract can be resumed only while the second
+ * holds. */
+const char *table_manifest_hash(const TableSettings *table, const char *columns, Arena *arena);
 const char *table_resume_hash(const TableSettings *table, const char *columns, Arena *arena);

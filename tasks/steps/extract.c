@@ -132,7 +132,7 @@ static void begin_manifest(Extract *extract, int64_t started_ms)
         .mode = job->table->mode,
         .scheduled_ms = job->spec.scheduled_ms,
         .extracted_ms = started_ms,
-        .settings_hash = table_base_hash(job->table, describe_columns(extract), &job->arena),
+        .settings_hash = table_manifest_hash(job->table, describe_columns(extract), &job->arena),
         .declared_rows = COUNT_UNKNOWN,
         .control_totals = json_array(),
         .files = json_array(),

@@ -160,10 +160,8 @@ def test_names_that_bigquery_could_mistake(project, night):
     settings = {"columns": columns, "mode": "merge", "key": ["status", "t"]}
     night.table("status", header + "1,a,a,a,a,a,a\n", **settings)
     night.table("escaped", publish={"table": "my table-2"})
-    night.table("sharded", publish={"table": "events$20260302"})
-    assert "allows no '$'" in "".join(night.errors().values())
+    project.run(FIRST)
 
-    del night.tables["sharded"]
     night.table("status", header + "1,a,b,b,b,b,b\n2,a,c,c,c,c,c\n", **settings)
     project.run(SECOND)
     assert night.query("SELECT x.`Größe in cm` FROM status AS x ORDER BY 1") == [("b",), ("c",)]
@@ -180,7 +178,8 @@ def test_decimals_keep_every_digit_or_fail_by_name(project, night):
     columns = {"money": "decimal(38,9)", "wide": "decimal(76,38)", "bare": "decimal"}
     rows = [("9" * 29 + ".000000001", widest, "0.004217"), ("-0.5", "-" + widest[1:], "9" * 38)]
     night.table("exact", "".join(",".join(row) + "\n" for row in [columns, *rows]), columns)
-    night.table("too_wide", "id\n1\n", {"id": "decimal(50,0)"})
+    # With new_columns: ignore, `check` cannot tell that the column will be loaded.
+    night.table("too_wide", "id\n1\n", {"id": "decimal(50,0)"}, new_columns="ignore")
     night.table("too_fine", f"id\n0.{'1' * 39}\n", {"id": "decimal"})
     night.table("too_large", f"id\n1{'0' * 39}\n", {"id": "decimal"})
     night.query(

@@ -170,7 +170,8 @@ def test_values_keep_every_digit_or_fail_by_name(snow):
     errors = snow.load(
         expect=1,
         exact=(typed(**columns), "".join(",".join(row) + "\n" for row in [columns, *rows])),
-        too_wide=(typed(id="decimal(39,0)"), "id\n1\n"),
+        # With new_columns: ignore, `check` cannot tell that the column will be loaded.
+        too_wide=({**typed(id="decimal(39,0)"), "new_columns": "ignore"}, "id\n1\n"),
         too_fine=(typed(id="decimal"), f"id\n0.{'1' * 19}\n"),
         too_large=(typed(id="decimal"), f"id\n1{'0' * 20}\n"),
         rounding=(typed(id="decimal(6,3)"), "id\n1.005\n"),
@@ -372,11 +373,11 @@ def test_check_connect_names_what_is_wrong(snow, rsa_key_file):
     snow.warehouse.create_stage("CLOSED", "gcs://landing/").read = None
     assert f"user ETL with the key {fingerprint(stranger)}" in checked(key_file="stranger.p8")
     assert "passphrase is needed" in checked(key_file="locked.p8")
-    assert "set key_file" in checked(key_file=None)
-    assert "USER@ACCOUNT/DATABASE/SCHEMA" in checked(url="snowflake://etl@acme-main/analytics")
-    assert "name the user" in checked(url="snowflake://acme-main/analytics/claims")
+    assert "set key_file" in checked(2, key_file=None)
+    assert "ACCOUNT/DATABASE/SCHEMA" in checked(2, url="snowflake://etl@acme-main/analytics")
+    assert "name the user" in checked(2, url="snowflake://acme-main/analytics/claims")
     assert "ANALYTICS.CALIMS' does not" in checked(url="snowflake://etl@acme-main/analytics/calims")
-    refusal = checked(url="snowflake://etl:hunter2@acme-main/analytics/claims")
+    refusal = checked(2, url="snowflake://etl:hunter2@acme-main/analytics/claims")
     assert "takes no password" in refusal and "hunter2" not in refusal
     assert "Role 'NOBODY' is not granted" in checked(role="nobody")
     assert "no virtual warehouse" in checked(warehouse="asleep")

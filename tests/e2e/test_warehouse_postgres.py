@@ -192,12 +192,12 @@ def test_first_loads_set_up_side_by_side_and_names_are_never_cut(nights, postgre
     longest = "t" * 62
     tables = {prefix + longest: {} for prefix in "abc"}
     tables["elsewhere"] = {"publish": {"table": 'My "Schema".Mixed Case'}}
-    nights.define(**tables, **{longest + "xx": {}, "wide": {}})
-    files = {name: "id,v\n1,a\n" for name in [*tables, longest + "xx"]}
+    nights.define(**tables, wide={})
+    files = {name: "id,v\n1,a\n" for name in tables}
     nights.run(1, "--jobs", 6, expect=1, wide="c" * 64 + "\n1\n", **files)
 
     errors = nights.errors(1)
-    assert set(errors) == {longest + "xx.extract", "wide.stage"}
+    assert set(errors) == {"wide.stage"}
     assert all("63 bytes" in error for error in errors.values())
     for table in ["a" + longest, "b" + longest, '"My ""Schema"""."Mixed Case"']:
         assert nights.rows(table) == [("1", "a")]

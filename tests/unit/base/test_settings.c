@@ -162,8 +162,9 @@ static unsigned work_invalidated_by(const char *text)
     table_fingerprints(tables[1], connections, fingerprints[1]);
     for (size_t step = 0; step < STEP_COUNT; step++)
         work |= (unsigned)(fingerprints[0][step] != fingerprints[1][step]) << step;
-    if (strcmp(table_base_hash(tables[0], "", &arena), table_base_hash(tables[1], "", &arena)) != 0)
-        work |= WORK_BASE;
+    if (strcmp(table_manifest_hash(tables[0], "", &arena),
+               table_base_hash(tables[1], "", &arena)) != 0)
+        work |= WORK_MANIFEST;
     if (strcmp(table_resume_hash(tables[0], "", &arena),
                table_resume_hash(tables[1], "", &arena)) != 0)
         work |= WORK_RESUME;
@@ -178,8 +179,8 @@ TEST(a_change_invalidates_only_what_depends_on_it)
         unsigned work;
     } changes[] = {
         {"{'days': ['mon'], 'retries': 1, 'stage': {'parallel': 2, 'timeout': '1h'}}", 0},
-        {"{'mode': 'diff'}", WORK_EXTRACT | WORK_BASE | WORK_RESUME},
-        {"{'key': ['id']}", WORK_EXTRACT | WORK_BASE},
+        {"{'mode': 'diff'}", WORK_EXTRACT | WORK_MANIFEST | WORK_RESUME},
+        {"{'key': ['id']}", WORK_EXTRACT | WORK_MANIFEST},
         {"{'extract': {'file': 'a'}}", WORK_EXTRACT | WORK_RESUME},
         {"{'extract': {'part_size': '1MB'}}", WORK_RESUME},
         {"{'transfer': {'to': 'c'}}", WORK_TRANSFER | WORK_STAGE},
