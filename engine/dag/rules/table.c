@@ -126,9 +126,10 @@ static void check_mode(const Subject *table)
 {
     const Node *named = node_at(table->node, "mode");
     bool has_key = node_item_count(node_at(table->node, "key")) > 0 || has(table, "extract.tables");
-    Mode chosen = MODE_REPLACE;
+    const char *name = named ? node_text(named) : shape_key(&table_block, "mode")->fallback;
+    Mode chosen;
 
-    if (!table->is_clean || (named && !mode_named(node_text(named), &chosen)))
+    if (!table->is_clean || !mode_named(name, &chosen))
         return;
 
     const ModeTraits *mode = mode_traits(chosen);

@@ -163,7 +163,7 @@ static unsigned work_invalidated_by(const char *text)
     for (size_t step = 0; step < STEP_COUNT; step++)
         work |= (unsigned)(fingerprints[0][step] != fingerprints[1][step]) << step;
     if (strcmp(table_manifest_hash(tables[0], "", &arena),
-               table_base_hash(tables[1], "", &arena)) != 0)
+               table_manifest_hash(tables[1], "", &arena)) != 0)
         work |= WORK_MANIFEST;
     if (strcmp(table_resume_hash(tables[0], "", &arena),
                table_resume_hash(tables[1], "", &arena)) != 0)
