@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/document.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -108,7 +107,7 @@ bool postgres_connect(const Connection *connection, PGconn **out, Error *err)
                                 "password",
                                 "client_encoding",
                                 NULL};
-    const char *password = document_text(connection->settings, "password", NULL);
+    const char *password = connection->parsed.password;
     const char *const values[] = {"30", "60", "nightjar", connection->url, password, "UTF8", NULL};
 
     *out = PQconnectdbParams(keys, values, true);

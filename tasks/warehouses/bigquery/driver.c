@@ -13,24 +13,25 @@
 
 #define DEFAULT_ENDPOINT "https://bigquery.googleapis.com"
 
-enum { DEFAULT_STAGING_EXPIRY_MS = 3 * DAY_MS, LONGEST_LABEL = 63 };
+enum { LONGEST_LABEL = 63 };
 
 static void read_settings(BigQuery *bigquery)
 {
     Arena *arena = bigquery->warehouse.arena;
-    const json_t *settings = bigquery->warehouse.connection.settings;
-    const char *endpoint = document_text(settings, "endpoint", DEFAULT_ENDPOINT);
+    const ConnectionSettings *settings = &bigquery->warehouse.connection.parsed;
+    const char *endpoint = settings->endpoint ? settings->endpoint : DEFAULT_ENDPOINT;
     const char *dataset = bigquery->datasets[AREA_PUBLIC];
 
     bigquery->project_url = arena_printf(arena, "%s%sbigquery/v2/projects/%s", endpoint,
                                          text_ends_with(endpoint, "/") ? "" : "/",
                                          http_escape(arena, bigquery->project));
-    bigquery->datasets[AREA_PRIVATE] =
-        document_text(settings, "private_dataset", arena_printf(arena, "%s_nightjar", dataset));
-    bigquery->datasets[AREA_STAGING] =
-        document_text(settings, "staging_dataset", arena_printf(arena, "%s_staging", dataset));
-    bigquery->staging_expiry_ms =
-        document_duration_ms(settings, "staging_expiry", DEFAULT_STAGING_EXPIRY_MS);
+    bigquery->datasets[AREA_PRIVATE] = settings->private_dataset
+                                           ? settings->private_dataset
+                                           : arena_printf(arena, "%s_nightjar", dataset);
+    bigquery->datasets[AREA_STAGING] = settings->staging_dataset
+                                           ? settings->staging_dataset
+                                           : arena_printf(arena, "%s_staging", dataset);
+    bigquery->staging_expiry_ms = settings->staging_expiry_ms;
 }
 
 /* A label's value is at most 63 lower-case letters, digits, dashes and underscores. */
@@ -63,7 +64,7 @@ static json_t *labels_for(const Job *job)
 static bool find_location(BigQuery *bigquery, Error *err)
 {
     const char *name = bigquery->datasets[AREA_PUBLIC];
-    const char *wanted = document_text(bigquery->warehouse.connection.settings, "location", NULL);
+    const char *wanted = bigquery->warehouse.connection.parsed.location;
     SCOPED(document_release) json_t *dataset = NULL;
 
     if (!bigquery_get_dataset(bigquery, name, &dataset, err))

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/crash_point.h"
-#include "base/document.h"
 #include "base/text.h"
 #include "tasks/postgres/session.h"
 #include "tasks/postgres/types.h"
@@ -82,8 +81,7 @@ static bool open_session(Warehouse *warehouse, Error *err)
     PostgresWarehouse *self = self_of(warehouse);
     Rows rows;
 
-    self->private_schema =
-        document_text(warehouse->connection.settings, "private_schema", "nightjar");
+    self->private_schema = warehouse->connection.parsed.private_schema;
     if (!postgres_connect(&warehouse->connection, &self->session, err))
         return false;
 

@@ -11,12 +11,6 @@
 #include "tasks/warehouses/snowflake/tables.h"
 #include "tasks/warehouses/sql.h"
 
-static const char *name_in_settings(Warehouse *warehouse, const char *key, const char *fallback)
-{
-    return snowflake_fold(warehouse->arena,
-                          document_text(warehouse->connection.settings, key, fallback));
-}
-
 /* Whatever the account's defaults, answers are whole, and their times can be read by people. */
 static json_t *session_parameters(const AttemptSpec *spec)
 {
@@ -39,21 +33,22 @@ static json_t *session_parameters(const AttemptSpec *spec)
 static json_t *request_context(Snowflake *snowflake)
 {
     Warehouse *warehouse = &snowflake->warehouse;
+    const ConnectionSettings *settings = &warehouse->connection.parsed;
 
     /* clang-format off */
     return json_pack("{so so ss* ss* so}",
                      "database", document_new_text(snowflake->database),
                      "schema", document_new_text(snowflake->public_schema),
-                     "warehouse", name_in_settings(warehouse, "warehouse", NULL),
-                     "role", name_in_settings(warehouse, "role", NULL),
+                     "warehouse", snowflake_fold(warehouse->arena, settings->warehouse),
+                     "role", snowflake_fold(warehouse->arena, settings->role),
                      "parameters", session_parameters(&warehouse->job->spec));
     /* clang-format on */
 }
 
 static const char *statements_url(Warehouse *warehouse, const char *host)
 {
-    const char *endpoint = document_text(warehouse->connection.settings, "endpoint",
-                                         sql_format(warehouse, "https://%s", host));
+    const char *given = warehouse->connection.parsed.endpoint;
+    const char *endpoint = given ? given : sql_format(warehouse, "https://%s", host);
 
     return sql_format(warehouse, "%s%sapi/v2/statements", endpoint,
                       text_ends_with(endpoint, "/") ? "" : "/");
@@ -73,7 +68,7 @@ static bool open_snowflake(Warehouse *warehouse, Error *err)
     snowflake->user = address.user;
     snowflake->database = snowflake_fold(warehouse->arena, address.database);
     snowflake->public_schema = snowflake_fold(warehouse->arena, address.schema);
-    snowflake->private_schema = name_in_settings(warehouse, "private_schema", "nightjar");
+    snowflake->private_schema = snowflake_fold(warehouse->arena, connection->parsed.private_schema);
     snowflake->context = request_context(snowflake);
     return snowflake_open_client(snowflake, address.account, err);
 }
@@ -118,7 +113,7 @@ static bool check_stage(Snowflake *snowflake, Error *err)
     Warehouse *warehouse = &snowflake->warehouse;
     ExternalStage stage;
 
-    if (!document_get(warehouse->connection.settings, "stage"))
+    if (!warehouse->connection.parsed.stage)
         return true;
     if (!snowflake_stage_find(snowflake, &stage, err))
         return false;

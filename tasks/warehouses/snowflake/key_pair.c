@@ -56,17 +56,16 @@ static void close_key_pair(HttpTokens *tokens)
     free(pair);
 }
 
-static bool read_key(const json_t *settings, EVP_PKEY **out, Error *err)
+static bool read_key(const ConnectionSettings *settings, EVP_PKEY **out, Error *err)
 {
-    const char *path = document_text(settings, "key_file", NULL);
-    const char *passphrase = document_text(settings, "passphrase", NULL);
+    const char *path = settings->key_file;
     SCOPED(buffer_release) Buffer pem = {0};
 
     if (!file_read(path, MIB, &pem, err)) {
         err->kind = ERROR_CONFIG;
         return error_prefix(err, "key_file");
     }
-    return jwt_key_parse(buffer_text(&pem), passphrase, out, err) ||
+    return jwt_key_parse(buffer_text(&pem), settings->passphrase, out, err) ||
            error_prefix(err, "key_file %s", path);
 }
 
@@ -89,7 +88,7 @@ bool snowflake_open_client(Snowflake *snowflake, const char *account, Error *err
 
     *pair = (KeyPair){.tokens = {get_token, close_key_pair}};
     snowflake->http = http_client_new(settings, &pair->tokens);
-    if (!read_key(settings, &pair->key, err))
+    if (!read_key(&snowflake->warehouse.connection.parsed, &pair->key, err))
         return false;
     snowflake->fingerprint = fingerprint_of(arena, pair->key);
     pair->subject = arena_printf(arena, "%s.%s", account, snowflake->user);

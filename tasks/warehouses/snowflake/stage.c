@@ -41,7 +41,7 @@ static const char *url_among(Arena *arena, const Rows *properties)
 bool snowflake_stage_find(Snowflake *snowflake, ExternalStage *out, Error *err)
 {
     Warehouse *warehouse = &snowflake->warehouse;
-    const char *given = document_text(warehouse->connection.settings, "stage", NULL);
+    const char *given = warehouse->connection.parsed.stage;
     Rows properties;
 
     if (!given)
