@@ -16,28 +16,6 @@ Value value_of(const char *text)
     return (Value){text, text ? strlen(text) : 0};
 }
 
-bool value_is_listed(Value value, ValueList list)
-{
-    for (size_t i = 0; i < list.count; i++)
-        if (value_equal(value, list.values[i]))
-            return true;
-    return false;
-}
-
-static bool is_padding(char c)
-{
-    return c == ' ' || c == '\t';
-}
-
-Value value_trim(Value value)
-{
-    while (value.size > 0 && is_padding(value.bytes[value.size - 1]))
-        value.size--;
-    while (value.size > 0 && is_padding(value.bytes[0]))
-        value = (Value){value.bytes + 1, value.size - 1};
-    return value;
-}
-
 static bool is_negative(Value value)
 {
     return value.size > 0 && value.bytes[0] == '-';

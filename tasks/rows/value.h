@@ -28,10 +28,28 @@ typedef struct {
     size_t count;
 } ValueList;
 
-bool value_is_listed(Value value, ValueList list);
+static inline bool value_is_listed(Value value, ValueList list)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (value_equal(value, list.values[i]))
+            return true;
+    return false;
+}
+
+static inline bool is_padding(char c)
+{
+    return c == ' ' || c == '\t';
+}
 
 /* Without the spaces and tabs around it. */
-Value value_trim(Value value);
+static inline Value value_trim(Value value)
+{
+    while (value.size > 0 && is_padding(value.bytes[value.size - 1]))
+        value.size--;
+    while (value.size > 0 && is_padding(value.bytes[0]))
+        value = (Value){value.bytes + 1, value.size - 1};
+    return value;
+}
 
 /* Borrows a string; NULL gives SQL's NULL. */
 Value value_of(const char *text);
