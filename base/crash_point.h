@@ -11,7 +11,7 @@
 #ifdef NIGHTJAR_CRASH_POINTS
 void crash_point(const char *name);
 
-/* Says which task or errand the process is dealing with from now on. For its main thread only. */
+/* Says which task or action the process is dealing with from now on. For its main thread only. */
 void crash_points_concern(const char *subject);
 #else
 #define crash_point(name) ((void)0)

@@ -68,13 +68,13 @@ int64_t document_size(const json_t *document, const char *path, int64_t fallback
 
 json_t *document_new_text(const char *text)
 {
-    SCOPED(buffer_release) Buffer mended = {0};
+    SCOPED(buffer_release) Buffer repaired = {0};
 
     if (!text)
         return json_null();
-    buffer_add_text(&mended, text);
-    text_mend_utf8(mended.bytes, mended.size);
-    return json_stringn_nocheck(mended.bytes, mended.size);
+    buffer_add_text(&repaired, text);
+    text_mend_utf8(repaired.bytes, repaired.size);
+    return json_stringn_nocheck(repaired.bytes, repaired.size);
 }
 
 bool document_read(const char *path, json_t **out, Error *err)

@@ -19,7 +19,7 @@ bool document_flag(const json_t *document, const char *path, bool fallback);
 int64_t document_duration_ms(const json_t *document, const char *path, int64_t fallback);
 int64_t document_size(const json_t *document, const char *path, int64_t fallback);
 
-/* A new string from any bytes, mended to valid UTF-8; NULL gives JSON's null. */
+/* A new string from any bytes, repaired to valid UTF-8; NULL gives JSON's null. */
 json_t *document_new_text(const char *text);
 
 bool document_read(const char *path, json_t **out, Error *err);

@@ -1,4 +1,4 @@
-/* nightjar-task does one attempt of one step, or one errand. See nightjar/attempt.h. */
+/* nightjar-task does one attempt of one step, or a one-off action. See nightjar/attempt.h. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,7 +55,7 @@ static void record_reason(Job *job, const Error *reason)
     if (job->result.outcome == OUTCOME_SUCCESS)
         job->result.outcome = OUTCOME_FAILED;
 
-    /* An errand's failure is reported by the command that asked for it. */
+    /* A one-off action's failure is reported by the command that asked for it. */
     if (!job->spec.task)
         return;
     if (job->result.outcome == OUTCOME_FAILED)

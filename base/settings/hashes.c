@@ -73,11 +73,11 @@ typedef struct {
     uint64_t sums[STEP_COUNT];
     Link links[MAX_CHAINED_KEYS];
     size_t link_count;
-} Ingredients;
+} HashInputs;
 
 static void gather(void *context, const Key *key, json_t *value)
 {
-    Ingredients *all = context;
+    HashInputs *all = context;
     uint64_t hash = value && key->invalidates ? hash_value(hash_text(0, key->name), value) : 0;
 
     for (size_t step = 0; hash && step < STEP_COUNT; step++) {
@@ -115,7 +115,7 @@ static uint64_t hash_link(uint64_t seed, const Link *link, const json_t *connect
     return hash_value(seed, link->value);
 }
 
-static uint64_t fingerprint(const Ingredients *all, Step step, const json_t *connections)
+static uint64_t fingerprint(const HashInputs *all, Step step, const json_t *connections)
 {
     uint64_t hash = hash_number(step, all->sums[step]);
 
@@ -131,7 +131,7 @@ static uint64_t fingerprint(const Ingredients *all, Step step, const json_t *con
 void table_fingerprints(const TableSettings *table, const json_t *connections,
                         uint64_t out[STEP_COUNT])
 {
-    Ingredients all = {0};
+    HashInputs all = {0};
 
     visit_hashed_keys(&table_block, table->json, gather, &all);
     for (Step step = 0; step < (Step)STEP_COUNT; step++)

@@ -1,4 +1,5 @@
-/* Holds nodes to their shapes, and turns them into the JSON that the rest of the program reads. */
+/* Checks nodes against their shapes, and turns them into the JSON that the rest of the program
+ * reads. */
 #pragma once
 
 #include "engine/dag/keys/keys.h"

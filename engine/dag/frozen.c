@@ -134,16 +134,16 @@ static bool read_record(Thaw *thaw, const char **text)
     return builder_add(&thaw->builder, kind, name, settings, thaw->err);
 }
 
-static void keep_complaint(void *err, const Complaint *complaint)
+static void keep_graph_error(void *err, const GraphError *error)
 {
-    error_set(err, ERROR_CONFIG, "%s", complaint->message);
+    error_set(err, ERROR_CONFIG, "%s", error->message);
 }
 
 static bool rebuild(Thaw *thaw, const char *text, Dag **out)
 {
     bool ok = read_version(&text, thaw->err);
 
-    thaw->builder = (Builder){.listener = keep_complaint, .context = thaw->err};
+    thaw->builder = (Builder){.listener = keep_graph_error, .context = thaw->err};
     while (ok && (*text || !thaw->builder.dag))
         ok = read_record(thaw, &text);
     *out = ok ? builder_finish(&thaw->builder) : NULL;

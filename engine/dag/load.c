@@ -182,11 +182,11 @@ static const Node *find_entry(const Node *list, const char *id)
     return NULL;
 }
 
-static void report_complaint(void *context, const Complaint *complaint)
+static void report_graph_error(void *context, const GraphError *error)
 {
     SCOPED(arena_release) Arena arena = {0};
     Loader *loader = context;
-    const DagTask *task = complaint->task;
+    const DagTask *task = error->task;
 
     if (findings_are_full(loader->findings))
         return;
@@ -196,12 +196,12 @@ static void report_complaint(void *context, const Complaint *complaint)
     Node node =
         task->table ? inherit_table(&loader->inheritance, &arena, &member->value) : member->value;
     const Node *at =
-        find_entry(node_at(node_at(&node, step_name(task->step)), complaint->key), complaint->item);
+        find_entry(node_at(node_at(&node, step_name(task->step)), error->key), error->item);
     if (!at)
-        at = find_entry(node_at(&node, complaint->key), complaint->item);
+        at = find_entry(node_at(&node, error->key), error->item);
     if (!at)
-        at = node_at(&node, complaint->key);
-    report(loader->findings, at ? at->place : member->key.place, "%s", complaint->message);
+        at = node_at(&node, error->key);
+    report(loader->findings, at ? at->place : member->key.place, "%s", error->message);
 }
 
 static Dag *build(Loader *loader, Arena *tree)
@@ -212,7 +212,7 @@ static Dag *build(Loader *loader, Arena *tree)
     Node file = {loader->root.place, NODE_SCALAR, .text = findings->files[0]};
 
     loader->rules = (Rules){findings, &loader->root, settings};
-    loader->builder = (Builder){.listener = report_complaint, .context = loader};
+    loader->builder = (Builder){.listener = report_graph_error, .context = loader};
     rules_check_top_level(&loader->rules);
     loader->inheritance = inheritance_open(tree, findings, &loader->root);
     if (loader->inheritance.defaults)
@@ -275,11 +275,11 @@ void dag_load_describe(const DagLoad *load, Buffer *into)
 Dag *dag_load_or_complain(const char *path)
 {
     SCOPED(dag_load_release) DagLoad load = {0};
-    SCOPED(buffer_release) Buffer complaints = {0};
+    SCOPED(buffer_release) Buffer errors = {0};
 
     dag_load(path, &load);
-    dag_load_describe(&load, &complaints);
-    fputs(buffer_text(&complaints), stderr);
+    dag_load_describe(&load, &errors);
+    fputs(buffer_text(&errors), stderr);
 
     Dag *dag = load.dag;
     load.dag = NULL;

@@ -15,31 +15,32 @@ typedef struct {
     const char **entries;
     size_t count;
     const char *variables; /* Those met where a secret belongs, each after a space. */
-} Vault;
+} SecretList;
 
 /* One setting, as it is rewritten from left to right. */
 typedef struct {
-    Vault *vault;
+    SecretList *secrets;
     const char *place;
     const char *rest;
     Buffer safe;
     uint64_t pieces;
 } Rewrite;
 
-static void vault_add(Vault *vault, const char *entry)
+static void add_secret(SecretList *secrets, const char *entry)
 {
-    vault->entries = arena_extend(vault->arena, vault->entries, vault->count, sizeof(char *));
-    vault->entries[vault->count++] = entry;
+    secrets->entries =
+        arena_extend(secrets->arena, secrets->entries, secrets->count, sizeof(char *));
+    secrets->entries[secrets->count++] = entry;
 }
 
 /* `reference` is at a "${". */
-static void note_variable(Vault *vault, const char *reference)
+static void note_variable(SecretList *secrets, const char *reference)
 {
     const char *name = reference + strlen("${");
 
     if (!text_starts_with(name, SECRET_VARIABLE_PREFIX))
-        vault->variables =
-            arena_printf(vault->arena, "%s %.*s", vault->variables, (int)strcspn(name, "}"), name);
+        secrets->variables = arena_printf(secrets->arena, "%s %.*s", secrets->variables,
+                                          (int)strcspn(name, "}"), name);
 }
 
 static void hide_piece(Rewrite *rewrite, Buffer *piece)
@@ -47,10 +48,10 @@ static void hide_piece(Rewrite *rewrite, Buffer *piece)
     if (piece->size == 0)
         return;
 
-    Arena *arena = rewrite->vault->arena;
+    Arena *arena = rewrite->secrets->arena;
     uint64_t id = XXH3_64bits_withSeed(rewrite->place, strlen(rewrite->place), rewrite->pieces++);
     const char *name = arena_printf(arena, SECRET_VARIABLE_PREFIX "%016" PRIX64, id);
-    vault_add(rewrite->vault, arena_printf(arena, "%s=%s", name, buffer_text(piece)));
+    add_secret(rewrite->secrets, arena_printf(arena, "%s=%s", name, buffer_text(piece)));
     buffer_printf(&rewrite->safe, "${%s}", name);
     piece->size = 0;
 }
@@ -71,7 +72,7 @@ static void hide(Rewrite *rewrite, const char *from, const char *to)
             size_t length = strcspn(from, "}") + 1; /* The checker has seen the brace. */
 
             hide_piece(rewrite, &piece);
-            note_variable(rewrite->vault, from);
+            note_variable(rewrite->secrets, from);
             buffer_add(&rewrite->safe, from, length);
             from += length;
         } else {
@@ -185,14 +186,14 @@ static void rewrite_text(Rewrite *rewrite, Secrecy secrecy)
         hide_url_password(rewrite, slashes + strlen("://"), has_scheme(text, "oracle:"));
         hide_parameters(rewrite, false);
     } else if (secrecy != SECRET_IN_TEXT && text_starts_with(text, "${")) {
-        note_variable(rewrite->vault, text);
+        note_variable(rewrite->secrets, text);
     }
     buffer_add_text(&rewrite->safe, rewrite->rest);
 }
 
-static void move_out(Vault *vault, const char *place, json_t *string, Secrecy secrecy)
+static void move_out(SecretList *secrets, const char *place, json_t *string, Secrecy secrecy)
 {
-    Rewrite rewrite = {.vault = vault, .place = place, .rest = json_string_value(string)};
+    Rewrite rewrite = {.secrets = secrets, .place = place, .rest = json_string_value(string)};
 
     if (!rewrite.rest)
         return;
@@ -210,38 +211,39 @@ static void complete_proxy(Arena *arena, json_t *proxy)
         json_string_set(proxy, arena_printf(arena, "http://%s", text));
 }
 
-static void move_out_of_connection(Vault *vault, const char *name, json_t *connection)
+static void move_out_of_connection(SecretList *secrets, const char *name, json_t *connection)
 {
     const char *key;
     json_t *value;
 
-    complete_proxy(vault->arena, json_object_get(connection, "proxy"));
+    complete_proxy(secrets->arena, json_object_get(connection, "proxy"));
     json_object_foreach (connection, key, value) {
         const Shape *shape = shape_of_member(&connection_block, key);
-        const char *place = arena_printf(vault->arena, "connections.%s.%s", name, key);
+        const char *place = arena_printf(secrets->arena, "connections.%s.%s", name, key);
 
         if (shape == &a_secret)
-            move_out(vault, place, value, SECRET_WHOLE);
+            move_out(secrets, place, value, SECRET_WHOLE);
         else if (shape == &a_variable_text)
-            move_out(vault, place, value, text_equal(key, "url") ? SECRET_IN_URL : SECRET_IN_TEXT);
+            move_out(secrets, place, value,
+                     text_equal(key, "url") ? SECRET_IN_URL : SECRET_IN_TEXT);
     }
 }
 
-static Vault move_all_out(Arena *arena, json_t *settings)
+static SecretList move_all_out(Arena *arena, json_t *settings)
 {
-    Vault vault = {.arena = arena, .variables = ""};
+    SecretList secrets = {.arena = arena, .variables = ""};
     const char *name;
     json_t *value;
     size_t i;
 
     json_object_foreach (json_object_get(settings, "connections"), name, value)
-        move_out_of_connection(&vault, name, value);
+        move_out_of_connection(&secrets, name, value);
     json_array_foreach (json_object_get(settings, "alerts"), i, value)
-        move_out(&vault, arena_printf(arena, "alerts.%zu", i), json_object_get(value, "to"),
+        move_out(&secrets, arena_printf(arena, "alerts.%zu", i), json_object_get(value, "to"),
                  SECRET_ADDRESS);
-    move_out(&vault, "heartbeat", json_object_get(settings, "heartbeat"), SECRET_ADDRESS);
-    vault_add(&vault, NULL);
-    return vault;
+    move_out(&secrets, "heartbeat", json_object_get(settings, "heartbeat"), SECRET_ADDRESS);
+    add_secret(&secrets, NULL);
+    return secrets;
 }
 
 const char *const *secrets_move_out(Arena *arena, json_t *settings)

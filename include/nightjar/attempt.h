@@ -27,7 +27,7 @@ enum { ATTEMPT_FORMAT = 1 };
 
 /* A member that does not apply is NULL or 0. Paths are absolute. */
 typedef struct {
-    const char *action; /* A step's name, "sql", or an errand such as "gate" or "alert". */
+    const char *action; /* A step's name, "sql", or a one-off action such as "gate" or "alert". */
     const char *dag;
     const char *dag_folder; /* The task's working folder: relative paths start here. */
     const char *timezone;

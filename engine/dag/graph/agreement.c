@@ -3,11 +3,11 @@
 #include "base/document.h"
 #include "base/text.h"
 
-static Complaint about(const Builder *builder, size_t table, const char *key)
+static GraphError about(const Builder *builder, size_t table, const char *key)
 {
     const Dag *dag = builder->dag;
 
-    return (Complaint){.task = &dag->tasks[dag->tables[table].first_task], .key = key};
+    return (GraphError){.task = &dag->tasks[dag->tables[table].first_task], .key = key};
 }
 
 static void check_targets(Builder *builder)
@@ -28,9 +28,9 @@ static void check_targets(Builder *builder)
         const char *whole = arena_printf(&arena, "%s\n%s", document_text(warehouse, "url", ""),
                                          name_folded(&arena, target));
         if (name_index_find(&targets, whole, &first))
-            builder_complain(builder, about(builder, i, "publish.table"),
-                             "tables '%s' and '%s' have the same target, %s; each needs its own",
-                             dag->tables[first].name, table->name, target);
+            builder_report(builder, about(builder, i, "publish.table"),
+                           "tables '%s' and '%s' have the same target, %s; each needs its own",
+                           dag->tables[first].name, table->name, target);
         name_index_add(&targets, whole, i);
     }
 }
@@ -68,11 +68,11 @@ static void check_sharing(Builder *builder, Sharing (*sharing_of)(const TableSet
 
         const char *theirs = sharing_of(dag->tables[first].parsed).connection;
         if (!text_equal(mine, theirs))
-            builder_complain(builder, about(builder, i, key),
-                             "tables with the %s '%s' must have one %s, but '%s' has %s and '%s' "
-                             "has %s",
-                             key, shared, connection_key, dag->tables[first].name, theirs,
-                             dag->tables[i].name, mine);
+            builder_report(builder, about(builder, i, key),
+                           "tables with the %s '%s' must have one %s, but '%s' has %s and '%s' "
+                           "has %s",
+                           key, shared, connection_key, dag->tables[first].name, theirs,
+                           dag->tables[i].name, mine);
     }
 }
 

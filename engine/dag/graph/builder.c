@@ -57,13 +57,13 @@ static DagTask *new_task(Builder *builder, const char *id)
 }
 
 /* For the newest task. */
-static void add_wishes(Builder *builder, TextList after)
+static void add_dependencies(Builder *builder, TextList after)
 {
     for (size_t i = 0; i < after.count; i++) {
-        builder->wishes = memory_reserve(builder->wishes, &builder->wish_capacity,
-                                         builder->wish_count + 1, sizeof(Wish));
-        builder->wishes[builder->wish_count++] =
-            (Wish){builder->dag->task_count - 1, arena_copy(&builder->scratch, after.items[i])};
+        builder->dependencies = memory_reserve(builder->dependencies, &builder->dependency_capacity,
+                                               builder->dependency_count + 1, sizeof(Dependency));
+        builder->dependencies[builder->dependency_count++] = (Dependency){
+            builder->dag->task_count - 1, arena_copy(&builder->scratch, after.items[i])};
     }
 }
 
@@ -99,8 +99,8 @@ static void add_steps(Builder *builder, const DagTable *table)
         build_step(dag, table->parsed, step, &running, task);
         task->fingerprint = fingerprints[step];
         if (step == STEP_EXTRACT)
-            add_wishes(builder, shared.after);
-        add_wishes(builder, running.after);
+            add_dependencies(builder, shared.after);
+        add_dependencies(builder, running.after);
     }
 }
 
@@ -139,7 +139,7 @@ static void add_free_task(Builder *builder, const char *name, const json_t *sett
 
     name_index_add(&dag->storage->task_names, name, dag->task_count);
     build_free_task(dag, settings, &running, new_task(builder, name));
-    add_wishes(builder, running.after);
+    add_dependencies(builder, running.after);
 }
 
 static bool check_limits(const Dag *dag, Error *err)
@@ -183,7 +183,7 @@ Dag *builder_finish(Builder *builder)
     check_tables_agree(builder);
     build_edges(builder);
     build_order(builder);
-    if (builder->complaints > 0)
+    if (builder->error_count > 0)
         return NULL;
     buffer_text(&dag->storage->frozen);
     builder->dag = NULL;
@@ -193,6 +193,6 @@ Dag *builder_finish(Builder *builder)
 void builder_release(Builder *builder)
 {
     dag_release(&builder->dag);
-    free(builder->wishes);
+    free(builder->dependencies);
     arena_release(&builder->scratch);
 }

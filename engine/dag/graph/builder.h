@@ -17,7 +17,7 @@ typedef enum {
  * a limit, or for a name that is taken. */
 bool builder_add(Builder *builder, RecordKind kind, const char *name, json_t *settings, Error *err);
 
-/* Joins the tasks up. NULL after any complaint. */
+/* Joins the tasks up. NULL after any error. */
 Dag *builder_finish(Builder *builder);
 
 void builder_release(Builder *builder);

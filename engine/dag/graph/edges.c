@@ -16,13 +16,13 @@ enum { MAX_SUGGESTIONS = 20 };
 typedef struct {
     NameIndex firsts;
     int32_t *next; /* By table: the following one with the same name, or NO_TABLE. */
-} Families;
+} TableSets;
 
 typedef struct {
     Builder *builder;
     const Dag *dag;
-    Families groups;
-    Families patterns;
+    TableSets groups;
+    TableSets patterns;
     uint32_t task;  /* Whose list is being made. */
     uint32_t *list; /* Has room for every task. */
     size_t count;
@@ -39,29 +39,28 @@ static const char *pattern_of(const DagTable *table)
     return table->parsed->expanded_from;
 }
 
-static Families gather(Builder *builder, const char *(*family_of)(const DagTable *))
+static TableSets gather(Builder *builder, const char *(*set_of)(const DagTable *))
 {
     const Dag *dag = builder->dag;
-    Families families = {.next = arena_new(&builder->scratch, dag->table_count, sizeof(int32_t))};
+    TableSets sets = {.next = arena_new(&builder->scratch, dag->table_count, sizeof(int32_t))};
 
     for (size_t i = dag->table_count; i-- > 0;) {
-        const char *name = family_of(&dag->tables[i]);
+        const char *name = set_of(&dag->tables[i]);
         size_t later;
 
         if (!name)
             continue;
-        families.next[i] =
-            name_index_find(&families.firsts, name, &later) ? (int32_t)later : NO_TABLE;
-        name_index_set(&families.firsts, name, i);
+        sets.next[i] = name_index_find(&sets.firsts, name, &later) ? (int32_t)later : NO_TABLE;
+        name_index_set(&sets.firsts, name, i);
     }
-    return families;
+    return sets;
 }
 
-static int32_t first_of(const Families *families, const char *name)
+static int32_t first_of(const TableSets *sets, const char *name)
 {
     size_t first;
 
-    return name_index_find(&families->firsts, name, &first) ? (int32_t)first : NO_TABLE;
+    return name_index_find(&sets->firsts, name, &first) ? (int32_t)first : NO_TABLE;
 }
 
 static void add(Linker *linker, size_t earlier)
@@ -91,9 +90,9 @@ static void add_group(Linker *linker, const DagTask *publish)
         member = linker->groups.next[member];
     }
     if (member != NO_TABLE && is_first)
-        builder_complain(linker->builder, (Complaint){.task = publish, .key = "publish.group"},
-                         "the group '%s' has more than %d tables, which is the limit",
-                         publish->table->group, DAG_MAX_GROUP_SIZE);
+        builder_report(linker->builder, (GraphError){.task = publish, .key = "publish.group"},
+                       "the group '%s' has more than %d tables, which is the limit",
+                       publish->table->group, DAG_MAX_GROUP_SIZE);
 }
 
 /* For "NAME" or "NAME.STEP", where NAME was a pattern. */
@@ -116,17 +115,17 @@ static void complain_of_unknown(Linker *linker, const char *name)
     const Dag *dag = linker->dag;
     Nearest nearest = {.word = name};
 
-    for (size_t i = 0; i < dag->task_count && linker->builder->complaints < MAX_SUGGESTIONS; i++) {
+    for (size_t i = 0; i < dag->task_count && linker->builder->error_count < MAX_SUGGESTIONS; i++) {
         nearest_offer(&nearest, dag->tasks[i].id);
         if (i < dag->table_count)
             nearest_offer(&nearest, dag->tables[i].name);
     }
-    builder_complain(linker->builder, (Complaint){&dag->tasks[linker->task], "after", name, NULL},
-                     "after: unknown task or table '%s'%s", name,
-                     strchr(name, ',') ? "; write a list as [a, b]" : suggest(&nearest).text);
+    builder_report(linker->builder, (GraphError){&dag->tasks[linker->task], "after", name, NULL},
+                   "after: unknown task or table '%s'%s", name,
+                   strchr(name, ',') ? "; write a list as [a, b]" : suggest(&nearest).text);
 }
 
-static void add_wish(Linker *linker, const char *name)
+static void add_dependency(Linker *linker, const char *name)
 {
     const Dag *dag = linker->dag;
 
@@ -168,7 +167,7 @@ static void fill_followers(Dag *dag)
 void build_edges(Builder *builder)
 {
     Dag *dag = builder->dag;
-    size_t wish = 0;
+    size_t dependency = 0;
     Linker linker = {
         .builder = builder,
         .dag = dag,
@@ -186,8 +185,10 @@ void build_edges(Builder *builder)
             add(&linker, linker.task - 1);
         if (task->table && task->step == STEP_PUBLISH && task->table->group)
             add_group(&linker, task);
-        for (; wish < builder->wish_count && builder->wishes[wish].task == linker.task; wish++)
-            add_wish(&linker, builder->wishes[wish].name);
+        for (; dependency < builder->dependency_count &&
+               builder->dependencies[dependency].task == linker.task;
+             dependency++)
+            add_dependency(&linker, builder->dependencies[dependency].name);
 
         uint32_t *items = arena_new(&dag->arena, linker.count, sizeof(uint32_t));
         for (size_t i = 0; i < linker.count; i++)

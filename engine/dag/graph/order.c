@@ -29,7 +29,7 @@ static void complain_of_cycle(Builder *builder, const uint32_t *unmet, uint32_t 
 {
     SCOPED(buffer_release) Buffer path = {0};
     const Dag *dag = builder->dag;
-    Complaint complaint = {.task = &dag->tasks[start], .key = "after"};
+    GraphError error = {.task = &dag->tasks[start], .key = "after"};
     uint32_t task = start;
     size_t length = 0;
 
@@ -38,16 +38,16 @@ static void complain_of_cycle(Builder *builder, const uint32_t *unmet, uint32_t 
 
         if (++length <= MAX_TASKS_SHOWN)
             buffer_printf(&path, "%s -> ", dag->tasks[task].id);
-        if (!complaint.item && !is_implied(&dag->tasks[task], &dag->tasks[earlier])) {
-            complaint.task = &dag->tasks[task];
-            complaint.item = dag->tasks[earlier].id;
+        if (!error.item && !is_implied(&dag->tasks[task], &dag->tasks[earlier])) {
+            error.task = &dag->tasks[task];
+            error.item = dag->tasks[earlier].id;
         }
         task = earlier;
     } while (task != start);
     if (length > MAX_TASKS_SHOWN)
         buffer_printf(&path, "(%zu more) -> ", length - MAX_TASKS_SHOWN);
-    builder_complain(builder, complaint, "a cycle, in which each waits for the next: %s%s",
-                     buffer_text(&path), dag->tasks[start].id);
+    builder_report(builder, error, "a cycle, in which each waits for the next: %s%s",
+                   buffer_text(&path), dag->tasks[start].id);
 }
 
 /* Walks back from each stuck task. Meeting its own trail, a walk has found a new cycle. */

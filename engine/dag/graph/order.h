@@ -3,5 +3,5 @@
 
 #include "engine/dag/graph/state.h"
 
-/* Fills dag->order, or complains of each cycle. */
+/* Fills dag->order, or reports each cycle. */
 void build_order(Builder *builder);

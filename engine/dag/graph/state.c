@@ -1,6 +1,6 @@
 #include "engine/dag/graph/state.h"
 
-void builder_complain(Builder *builder, Complaint complaint, const char *format, ...)
+void builder_report(Builder *builder, GraphError error, const char *format, ...)
 {
     SCOPED(buffer_release) Buffer message = {0};
     va_list arguments;
@@ -8,7 +8,7 @@ void builder_complain(Builder *builder, Complaint complaint, const char *format,
     va_start(arguments, format);
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    complaint.message = buffer_text(&message);
-    builder->complaints++;
-    builder->listener(builder->context, &complaint);
+    error.message = buffer_text(&message);
+    builder->error_count++;
+    builder->listener(builder->context, &error);
 }

@@ -10,29 +10,28 @@ typedef struct {
     const char *key;  /* Within its table or itself: "after", "publish.group". */
     const char *item; /* The entry of `after` that is at fault, or NULL. */
     const char *message;
-} Complaint;
+} GraphError;
 
-typedef void ComplaintListener(void *context, const Complaint *complaint);
+typedef void GraphErrorListener(void *context, const GraphError *error);
 
 /* That a task is to come after something that may not have been added yet. */
 typedef struct {
     uint32_t task;
     const char *name;
-} Wish;
+} Dependency;
 
 typedef struct {
-    ComplaintListener *listener;
+    GraphErrorListener *listener;
     void *context;
 
     Dag *dag;
     size_t table_capacity;
     size_t task_capacity;
-    Wish *wishes; /* In the order of their tasks. */
-    size_t wish_count;
-    size_t wish_capacity;
+    Dependency *dependencies; /* In the order of their tasks. */
+    size_t dependency_count;
+    size_t dependency_capacity;
     Arena scratch;
-    size_t complaints;
+    size_t error_count;
 } Builder;
 
-void builder_complain(Builder *builder, Complaint complaint, const char *format, ...)
-    PRINTF_LIKE(3, 4);
+void builder_report(Builder *builder, GraphError error, const char *format, ...) PRINTF_LIKE(3, 4);

@@ -227,6 +227,20 @@ TEST(a_thawed_dag_is_the_same_but_for_its_secrets)
     assert_contains(thawed->secrets[1], "=example.com/sesame");
 }
 
+TEST(a_stored_graph_opens_with_settings_that_a_file_may_no_longer_have)
+{
+    static const char frozen[] =
+        "{\"version\":1}\n"
+        "[0,\"/a\",{\"connections\":{\"w\":{\"url\":\"sqlite:w.db\"}}}]\n"
+        "[2,\"t\",{\"name\":\"t\",\"extract\":{\"file\":\"t.csv\",\"quote\":\"ab\"},"
+        "\"publish\":{\"to\":\"w\",\"table\":\"raw.t\"}}]\n";
+    SCOPED(dag_release) Dag *dag = NULL;
+    Error err;
+
+    assert_true(dag_thaw(frozen, &dag, &err));
+    assert_string_equal(dag->tables[0].parsed->extract.quote, "ab");
+}
+
 TEST(thawing_refuses_later_and_damaged_text)
 {
     static const char *const cases[][2] = {
@@ -323,6 +337,7 @@ int main(void)
         cmocka_unit_test(a_fingerprint_covers_only_what_shapes_the_work),
         cmocka_unit_test(written_secrets_move_to_the_environment),
         cmocka_unit_test(a_thawed_dag_is_the_same_but_for_its_secrets),
+        cmocka_unit_test(a_stored_graph_opens_with_settings_that_a_file_may_no_longer_have),
         cmocka_unit_test(thawing_refuses_later_and_damaged_text),
         cmocka_unit_test(a_pattern_becomes_its_tables),
         cmocka_unit_test(days_and_holidays_survive_freezing),
