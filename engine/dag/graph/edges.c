@@ -110,7 +110,7 @@ static bool add_expanded(Linker *linker, const char *name)
     return true;
 }
 
-static void complain_of_unknown(Linker *linker, const char *name)
+static void report_unknown(Linker *linker, const char *name)
 {
     const Dag *dag = linker->dag;
     Nearest nearest = {.word = name};
@@ -138,7 +138,7 @@ static void add_dependency(Linker *linker, const char *name)
     if (task)
         add(linker, task - dag->tasks);
     else
-        complain_of_unknown(linker, name);
+        report_unknown(linker, name);
 }
 
 static void fill_followers(Dag *dag)

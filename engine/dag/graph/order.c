@@ -25,7 +25,7 @@ static bool is_implied(const DagTask *task, const DagTask *earlier)
            earlier->step >= STEP_VALIDATE;
 }
 
-static void complain_of_cycle(Builder *builder, const uint32_t *unmet, uint32_t start)
+static void report_cycle(Builder *builder, const uint32_t *unmet, uint32_t start)
 {
     SCOPED(buffer_release) Buffer path = {0};
     const Dag *dag = builder->dag;
@@ -51,7 +51,7 @@ static void complain_of_cycle(Builder *builder, const uint32_t *unmet, uint32_t 
 }
 
 /* Walks back from each stuck task. Meeting its own trail, a walk has found a new cycle. */
-static void complain_of_cycles(Builder *builder, const uint32_t *unmet)
+static void report_cycles(Builder *builder, const uint32_t *unmet)
 {
     const Dag *dag = builder->dag;
     SCOPED(memory_release) uint32_t *trail = memory_new(dag->task_count, sizeof(uint32_t));
@@ -62,7 +62,7 @@ static void complain_of_cycles(Builder *builder, const uint32_t *unmet)
         for (; unmet[task] > 0 && trail[task] == 0; task = stuck_predecessor(dag, unmet, task))
             trail[task] = walk;
         if (trail[task] == walk)
-            complain_of_cycle(builder, unmet, task);
+            report_cycle(builder, unmet, task);
     }
 }
 
@@ -88,5 +88,5 @@ void build_order(Builder *builder)
     }
     dag->order = order;
     if (ordered < dag->task_count)
-        complain_of_cycles(builder, unmet);
+        report_cycles(builder, unmet);
 }

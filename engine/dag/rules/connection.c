@@ -3,7 +3,8 @@
 #include "base/document.h"
 #include "engine/dag/rules/rules.h"
 
-static void complain(const Rules *rules, const Member *connection, const Node *at, const Error *err)
+static void report_error(const Rules *rules, const Member *connection, const Node *at,
+                         const Error *err)
 {
     report(rules->findings, at->place, "connection '%s': %s", connection->key.text, err->message);
 }
@@ -18,10 +19,10 @@ static void check_address(const Rules *rules, const Member *connection, const js
 
     if (connector->check_url && rule_literal_text(url) &&
         !connector->check_url(url->text, settings, &err))
-        complain(rules, connection, url, &err);
+        report_error(rules, connection, url, &err);
     if (connector->has_endpoint && rule_literal_text(endpoint) &&
         !url_check_http(endpoint->text, &err))
-        complain(rules, connection, endpoint, &err);
+        report_error(rules, connection, endpoint, &err);
 }
 
 static void check_for_loads(const Rules *rules, const Member *connection,
@@ -35,7 +36,7 @@ static void check_for_loads(const Rules *rules, const Member *connection,
                "connection '%s' needs `%s`, since tables are published to it", connection->key.text,
                warehouse->key_for_loads);
     if (rule_literal_text(schema) && !connector_check_name_length(warehouse, schema->text, &err))
-        complain(rules, connection, schema, &err);
+        report_error(rules, connection, schema, &err);
 }
 
 static void check_connection(const Rules *rules, const Member *connection, bool takes_loads)
@@ -49,7 +50,7 @@ static void check_connection(const Rules *rules, const Member *connection, bool 
         return;
     check_address(rules, connection, settings, connector);
     if (connector->check_keys && !connector->check_keys(settings, &err))
-        complain(rules, connection, &connection->key, &err);
+        report_error(rules, connection, &connection->key, &err);
     if (takes_loads)
         check_for_loads(rules, connection, connector);
 }
