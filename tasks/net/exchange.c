@@ -13,7 +13,6 @@
 #include "tasks/throttle.h"
 
 enum {
-    DEFAULT_STALL_MS = MINUTE_MS,
     SOCKET_BLOCK = 256 * KIB,
     READ_AHEAD = MIB,
     REPLY_LIMIT = 256 * MIB,
@@ -108,15 +107,15 @@ static size_t receive_body(char *bytes, size_t item_size, size_t count, void *co
 static void set_connection(Exchange *exchange)
 {
     CURL *curl = exchange->curl;
-    const json_t *settings = exchange->transport->settings;
-    const char *ca_file = document_text(settings, "ca_file", NULL);
+    const ConnectionSettings *settings = &exchange->transport->settings;
+    const char *ca_file = settings->ca_file;
 
     curl_easy_setopt(curl, CURLOPT_URL, exchange->request->url);
     curl_easy_setopt(curl, CURLOPT_PATH_AS_IS, 1L);
     curl_easy_setopt(curl, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_TCP_KEEPALIVE, 1L);
-    curl_easy_setopt(curl, CURLOPT_PROXY, document_text(settings, "proxy", NULL));
+    curl_easy_setopt(curl, CURLOPT_PROXY, settings->proxy);
     curl_easy_setopt(curl, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     curl_easy_setopt(curl, CURLOPT_PRIVATE, exchange);
     curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, exchange->detail);
@@ -233,8 +232,7 @@ static bool report_failure(const Exchange *exchange, Error *err)
 static bool advance(Exchange *exchange, Error *err)
 {
     CURLM *multi = exchange->transport->multi;
-    int64_t stall_ms =
-        document_duration_ms(exchange->transport->settings, "stall_timeout", DEFAULT_STALL_MS);
+    int64_t stall_ms = exchange->transport->settings.stall_timeout_ms;
     int running;
 
     exchange->active_ms = clock_steady_ms();

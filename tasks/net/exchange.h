@@ -3,12 +3,13 @@
 
 #include <curl/curl.h>
 
+#include "base/settings/connection.h"
 #include "tasks/net/download.h"
 #include "tasks/net/message.h"
 
 typedef struct {
     CURLM *multi; /* Keeps the connections. */
-    const json_t *settings;
+    ConnectionSettings settings;
 } HttpTransport;
 
 /* Sends the request, and waits for the whole reply. With `download`, a successful reply's body is

@@ -24,7 +24,6 @@ struct GoogleTokens {
     HttpTokens tokens;
     bool (*fetch)(GoogleTokens *google, Arena *arena, HttpResponse *response, Error *err);
     HttpClient *client;
-    json_t *direct; /* Settings that bypass any proxy, for the metadata service. */
     json_t *credentials;
     EVP_PKEY *key;
     char *token;
@@ -128,7 +127,6 @@ static void close_tokens(HttpTokens *tokens)
 
     http_client_release(&google->client);
     jwt_key_release(&google->key);
-    json_decref(google->direct);
     json_decref(google->credentials);
     free(google->token);
     free(google);
@@ -184,15 +182,16 @@ static bool read_credentials(GoogleTokens *google, const char *path, Error *err)
     return adopt_credentials(google, err) || error_prefix(err, "%s", path);
 }
 
-static bool choose_credentials(GoogleTokens *google, const json_t *settings, Error *err)
+static bool choose_credentials(GoogleTokens *google, const ConnectionSettings *settings, Error *err)
 {
-    const char *path =
-        document_text(settings, "credentials_file", getenv("GOOGLE_APPLICATION_CREDENTIALS"));
+    const char *path = settings->credentials_file ? settings->credentials_file
+                                                  : getenv("GOOGLE_APPLICATION_CREDENTIALS");
 
-    if (document_flag(settings, "use_metadata_server", false)) {
+    if (settings->use_metadata_server) {
+        ConnectionSettings without_proxy = {.proxy = "", .stall_timeout_ms = MINUTE_MS};
+
         google->fetch = fetch_for_vm;
-        google->direct = json_pack("{ss}", "proxy", "");
-        google->client = http_client_new(google->direct, NULL);
+        google->client = http_client_new(&without_proxy, NULL);
         return true;
     }
     if (!path || !*path)
@@ -209,10 +208,10 @@ bool google_client_open(const Connection *connection, HttpClient **out, Error *e
     GoogleTokens *google = memory_new(1, sizeof *google);
 
     google->tokens = (HttpTokens){.get = get_token, .close = close_tokens};
-    if (!choose_credentials(google, connection->settings, err)) {
+    if (!choose_credentials(google, &connection->parsed, err)) {
         close_tokens(&google->tokens);
         return false;
     }
-    *out = http_client_new(connection->settings, &google->tokens);
+    *out = http_client_new(&connection->parsed, &google->tokens);
     return true;
 }

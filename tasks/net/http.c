@@ -29,22 +29,20 @@ static void start_libcurl(void)
 }
 
 /* libcurl quotes the address of a proxy that it cannot use. */
-static void hide_proxy_password(const json_t *settings)
+static void hide_proxy_password(const char *proxy)
 {
-    const char *proxy = document_text(settings, "proxy", "");
-
-    if (strchr(proxy, '@'))
+    if (proxy && strchr(proxy, '@'))
         secret_register(proxy);
 }
 
-HttpClient *http_client_new(const json_t *settings, HttpTokens *tokens)
+HttpClient *http_client_new(const ConnectionSettings *settings, HttpTokens *tokens)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     HttpClient *client = memory_new(1, sizeof *client);
 
     pthread_once(&once, start_libcurl);
-    hide_proxy_password(settings);
-    *client = (HttpClient){.transport = {curl_multi_init(), settings}, .tokens = tokens};
+    hide_proxy_password(settings->proxy);
+    *client = (HttpClient){.transport = {curl_multi_init(), *settings}, .tokens = tokens};
     return client;
 }
 

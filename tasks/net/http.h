@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/settings/connection.h"
 #include "tasks/net/download.h"
 #include "tasks/net/message.h"
 
@@ -20,9 +21,9 @@ struct HttpTokens {
     void (*close)(HttpTokens *tokens);
 };
 
-/* `settings`, which may be NULL, are a connection's: ca_file, proxy and stall_timeout are read, and
- * borrowed. The client takes over `tokens`, which may be NULL. */
-HttpClient *http_client_new(const json_t *settings, HttpTokens *tokens);
+/* Of `settings`, ca_file, proxy and stall_timeout are used, and their text is borrowed. The client
+ * takes over `tokens`, which may be NULL. */
+HttpClient *http_client_new(const ConnectionSettings *settings, HttpTokens *tokens);
 void http_client_release(HttpClient **client);
 
 /* True when the server's final reply arrived, whatever its status. `response` must be zeroed or

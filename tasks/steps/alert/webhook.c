@@ -52,11 +52,12 @@ static void hide_address(const char *url)
 
 bool alert_by_webhook(const json_t *destination, const char *url, const json_t *message, Error *err)
 {
-    SCOPED(document_release)
-    json_t *settings = json_pack("{sO* so}", "ca_file", document_get(destination, "ca_file"),
-                                 "stall_timeout", json_sprintf("%ds", ALERT_TIMEOUT_S));
+    ConnectionSettings settings = {
+        .ca_file = document_text(destination, "ca_file", NULL),
+        .stall_timeout_ms = (int64_t)ALERT_TIMEOUT_S * SECOND_MS,
+    };
     SCOPED(document_release) json_t *body = message ? body_of(message) : NULL;
-    SCOPED(http_client_release) HttpClient *client = http_client_new(settings, NULL);
+    SCOPED(http_client_release) HttpClient *client = http_client_new(&settings, NULL);
     SCOPED(http_response_release) HttpResponse response = {0};
     HttpRequest request = {.url = url, .json = body, .tries = message ? TRIES : 1};
 

@@ -10,8 +10,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-enum { DEFAULT_CHUNK_SIZE = 8 * MIB };
-
 typedef struct {
     StoreStream stream;
     HttpDownload *download;
@@ -29,6 +27,7 @@ static const char *without_final_slashes(Arena *arena, const char *text)
 bool bucket_open(Bucket *bucket, const Connection *connection, const char *endpoint, Error *err)
 {
     Arena *arena = &bucket->store.arena;
+    const ConnectionSettings *settings = &connection->parsed;
     BucketAddress address;
 
     if (!bucket_address_parse(connection->url, arena, &address, err))
@@ -38,8 +37,8 @@ bool bucket_open(Bucket *bucket, const Connection *connection, const char *endpo
     bucket->store.url = store_join(
         arena, arena_printf(arena, "%s://%s", connection->scheme, bucket->name), address.path);
     bucket->endpoint =
-        without_final_slashes(arena, document_text(connection->settings, "endpoint", endpoint));
-    bucket->chunk_size = document_size(connection->settings, "chunk_size", DEFAULT_CHUNK_SIZE);
+        without_final_slashes(arena, settings->endpoint ? settings->endpoint : endpoint);
+    bucket->chunk_size = settings->chunk_size;
     return true;
 }
 

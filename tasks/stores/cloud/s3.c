@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/document.h"
 #include "base/secret.h"
 #include "base/text.h"
 #include "tasks/net/base64.h"
@@ -22,13 +21,13 @@ static const char *variable(const char *name, const char *fallback)
 }
 
 /* The three belong together, so they all come from the connection or all from the environment. */
-static bool find_keys(S3 *s3, Error *err)
+static bool find_keys(S3 *s3, const ConnectionSettings *settings, Error *err)
 {
     HttpSigner *signer = &s3->signer;
 
-    signer->key_id = document_text(s3->settings, "access_key_id", NULL);
-    signer->secret = document_text(s3->settings, "secret_access_key", NULL);
-    s3->session_token = document_text(s3->settings, "session_token", NULL);
+    signer->key_id = settings->access_key_id;
+    signer->secret = settings->secret_access_key;
+    s3->session_token = settings->session_token;
     if (!signer->key_id && !signer->secret) {
         signer->key_id = variable("AWS_ACCESS_KEY_ID", NULL);
         signer->secret = variable("AWS_SECRET_ACCESS_KEY", NULL);
@@ -58,24 +57,19 @@ static const char *bucket_url(const S3 *s3, Arena *arena)
 bool s3_open(Store *store, const Connection *connection, Error *err)
 {
     S3 *s3 = (S3 *)store;
+    ConnectionSettings settings = connection->parsed;
     const char *endpoint = variable("AWS_ENDPOINT_URL_S3", variable("AWS_ENDPOINT_URL", ""));
     const char *region = variable("AWS_REGION", variable("AWS_DEFAULT_REGION", "us-east-1"));
 
-    s3->settings = json_pack("{ss*}", "ca_file", variable("AWS_CA_BUNDLE", NULL));
-    json_object_update(s3->settings, connection->settings);
-    if (!bucket_open(&s3->bucket, connection, endpoint, err) || !find_keys(s3, err))
+    if (!settings.ca_file)
+        settings.ca_file = variable("AWS_CA_BUNDLE", NULL);
+    if (!bucket_open(&s3->bucket, connection, endpoint, err) || !find_keys(s3, &settings, err))
         return false;
-    s3->region = document_text(s3->settings, "region", region);
+    s3->region = settings.region ? settings.region : region;
     s3->signer.scope = arena_printf(&store->arena, "aws:amz:%s:s3", s3->region);
     s3->url = bucket_url(s3, &store->arena);
-    s3->bucket.client = http_client_new(s3->settings, NULL);
+    s3->bucket.client = http_client_new(&settings, NULL);
     return true;
-}
-
-void s3_close(Store *store)
-{
-    bucket_close(store);
-    json_decref(((S3 *)store)->settings);
 }
 
 static const char *request_url(const S3 *s3, Arena *arena, const S3Request *request)

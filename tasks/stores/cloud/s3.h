@@ -9,7 +9,6 @@ typedef struct {
     const char *region;
     const char *session_token; /* Or NULL. */
     HttpSigner signer;
-    json_t *settings;
 } S3;
 
 enum { S3_MAX_HEADERS = 2 };
@@ -28,7 +27,6 @@ typedef struct {
 } S3Request;
 
 bool s3_open(Store *store, const Connection *connection, Error *err);
-void s3_close(Store *store);
 
 /* The signature covers the body's SHA-256, so the service refuses a body that was damaged. */
 HttpRequest s3_sign(const S3 *s3, Arena *arena, const S3Request *request);

@@ -126,7 +126,7 @@ static bool s3_remove(Store *store, const char *name, Error *err)
 const StoreDriver s3_store_driver = {
     .store_size = sizeof(S3),
     .open = s3_open,
-    .close = s3_close,
+    .close = bucket_close,
     .list = s3_list,
     .stat = s3_stat,
     .read = s3_read,

@@ -9,8 +9,6 @@
 #include "base/document.h"
 #include "base/text.h"
 
-enum { DEFAULT_KEEP_ALIVE_MS = 30 * SECOND_MS, DEFAULT_STALL_MS = MINUTE_MS };
-
 static void url_release(CURLU **url)
 {
     curl_url_cleanup(*url);
@@ -81,16 +79,16 @@ static const char *expand_home(Arena *arena, const char *path)
 
 bool sftp_address_parse(Arena *arena, const Connection *connection, SftpAddress *out, Error *err)
 {
-    const json_t *settings = connection->settings;
+    const ConnectionSettings *settings = &connection->parsed;
 
     if (!parse_url(arena, connection->url, out, err))
         return false;
-    out->password = document_text(settings, "password", out->password);
-    out->key_file = expand_home(arena, document_text(settings, "key_file", NULL));
-    out->passphrase = document_text(settings, "passphrase", NULL);
-    out->known_hosts =
-        expand_home(arena, document_text(settings, "known_hosts", "~/.ssh/known_hosts"));
-    out->keep_alive_ms = document_duration_ms(settings, "keep_alive", DEFAULT_KEEP_ALIVE_MS);
-    out->stall_ms = document_duration_ms(settings, "stall_timeout", DEFAULT_STALL_MS);
+    if (settings->password)
+        out->password = settings->password;
+    out->key_file = expand_home(arena, settings->key_file);
+    out->passphrase = settings->passphrase;
+    out->known_hosts = expand_home(arena, settings->known_hosts);
+    out->keep_alive_ms = settings->keep_alive_ms;
+    out->stall_ms = settings->stall_timeout_ms;
     return true;
 }

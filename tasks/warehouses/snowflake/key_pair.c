@@ -83,12 +83,12 @@ static const char *fingerprint_of(Arena *arena, EVP_PKEY *key)
 bool snowflake_open_client(Snowflake *snowflake, const char *account, Error *err)
 {
     Arena *arena = snowflake->warehouse.arena;
-    const json_t *settings = snowflake->warehouse.connection.settings;
+    const ConnectionSettings *settings = &snowflake->warehouse.connection.parsed;
     KeyPair *pair = memory_new(1, sizeof *pair);
 
     *pair = (KeyPair){.tokens = {get_token, close_key_pair}};
     snowflake->http = http_client_new(settings, &pair->tokens);
-    if (!read_key(&snowflake->warehouse.connection.parsed, &pair->key, err))
+    if (!read_key(settings, &pair->key, err))
         return false;
     snowflake->fingerprint = fingerprint_of(arena, pair->key);
     pair->subject = arena_printf(arena, "%s.%s", account, snowflake->user);

@@ -174,9 +174,9 @@ TEST(errors_decide_between_restart_retry_and_a_person)
 
 TEST(a_url_becomes_a_connection_string)
 {
-    SCOPED(document_release) json_t *settings = json_pack("{s:s}", "password", "a;b}c");
     SCOPED(buffer_release) Buffer string = {0};
-    Connection connection = {.url = "oracle://etl@db.example.com:1521/ERP", .settings = settings};
+    Connection connection = {.url = "oracle://etl@db.example.com:1521/ERP",
+                             .parsed.password = "a;b}c"};
     Error err;
 
     assert_true(odbc_string_for_oracle(&string, &connection, "Oracle 21", &err));

@@ -34,7 +34,8 @@ static int open_store(void **state)
     (void)state;
     connection.name = "tested";
     connection.settings = given ? json_loads(given, 0, NULL) : json_pack("{ss}", "url", folder);
-    connection.url = document_text(connection.settings, "url", NULL);
+    assert_true(connection_settings_read(connection.settings, &arena, &connection.parsed, &err));
+    connection.url = connection.parsed.url;
     connection.scheme = arena_copy_bytes(&arena, connection.url, strcspn(connection.url, ":"));
     assert_done(store_open(&connection, &store, &err));
     return 0;

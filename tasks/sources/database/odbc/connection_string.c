@@ -5,7 +5,6 @@
 #include <strings.h>
 
 #include "base/addresses/servers.h"
-#include "base/document.h"
 #include "base/text.h"
 
 static void end_attribute(Buffer *string)
@@ -33,8 +32,8 @@ static void add_attribute(Buffer *string, const char *key, const char *value)
 void odbc_string_from_connection(Buffer *into, const Connection *connection)
 {
     buffer_add_text(into, strchr(connection->url, ':') + 1);
-    add_attribute(into, "UID", document_text(connection->settings, "user", NULL));
-    add_attribute(into, "PWD", document_text(connection->settings, "password", NULL));
+    add_attribute(into, "UID", connection->parsed.user);
+    add_attribute(into, "PWD", connection->parsed.password);
 }
 
 /* NULL if the URL has no such part. */
@@ -67,16 +66,17 @@ bool odbc_string_for_oracle(Buffer *into, const Connection *connection, const ch
     const char *host = url_part(url, CURLUPART_HOST, &arena);
     const char *port = url_part(url, CURLUPART_PORT, &arena);
     const char *service = url_part(url, CURLUPART_PATH, &arena);
-    const json_t *settings = connection->settings;
+    const ConnectionSettings *settings = &connection->parsed;
 
     add_attribute(into, "Driver", driver);
     add_attribute(into, "DBQ",
                   arena_printf(&arena, "%s%s%s%s", host, port ? ":" : "", port ? port : "",
                                service && !text_equal(service, "/") ? service : ""));
     add_attribute(into, "UID",
-                  document_text(settings, "user", url_part(url, CURLUPART_USER, &arena)));
+                  settings->user ? settings->user : url_part(url, CURLUPART_USER, &arena));
     add_attribute(into, "PWD",
-                  document_text(settings, "password", url_part(url, CURLUPART_PASSWORD, &arena)));
+                  settings->password ? settings->password
+                                     : url_part(url, CURLUPART_PASSWORD, &arena));
     return true;
 }
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/document.h"
 #include "base/memory.h"
 #include "tasks/sources/database/odbc/connection_string.h"
 #include "tasks/sources/database/odbc/products.h"
@@ -137,7 +136,7 @@ static bool find_oracle_driver(const Odbc *odbc, char name[static ODBC_NAME_BYTE
 
 static bool open_oracle(const Connection *connection, Session **out, Error *err)
 {
-    const char *driver = document_text(connection->settings, "driver", NULL);
+    const char *driver = connection->parsed.driver;
     SCOPED(buffer_release) Buffer string = {0};
     char registered[ODBC_NAME_BYTES];
 
