@@ -73,7 +73,7 @@ json_t *document_new_text(const char *text)
     if (!text)
         return json_null();
     buffer_add_text(&repaired, text);
-    text_mend_utf8(repaired.bytes, repaired.size);
+    text_repair_utf8(repaired.bytes, repaired.size);
     return json_stringn_nocheck(repaired.bytes, repaired.size);
 }
 

@@ -62,6 +62,6 @@ bool sql_table_name_check(const char *written, char quote, Error *err)
     return sql_name_parse(written, quote, &arena, &name) ||
            error_set(err, ERROR_CONFIG,
                      "extract.table: %s is not a table's name; put a part that has spaces or "
-                     "signs in double quotes, or use extract.query",
+                     "punctuation in double quotes, or use extract.query",
                      written);
 }

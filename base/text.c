@@ -153,7 +153,7 @@ size_t text_valid_utf8_length(const char *bytes, size_t size)
     return valid;
 }
 
-void text_mend_utf8(char *bytes, size_t size)
+void text_repair_utf8(char *bytes, size_t size)
 {
     size_t at = 0;
 

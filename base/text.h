@@ -34,7 +34,7 @@ void nearest_offer(Nearest *nearest, const char *candidate);
 size_t text_valid_utf8_length(const char *bytes, size_t size);
 
 /* Replaces each byte that is not part of valid UTF-8 with '?', so that the text can be shown. */
-void text_mend_utf8(char *bytes, size_t size);
+void text_repair_utf8(char *bytes, size_t size);
 
 /* Writes 2 * `size` lower-case digits and a NUL. */
 void text_hex(char *out, const void *bytes, size_t size);

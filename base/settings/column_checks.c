@@ -113,7 +113,7 @@ static bool check_not_reserved(const TableSettings *table, const char *name, Err
 
     if (mode_adds_column(table->mode, name) || (mode->deletes && strcasecmp(name, OP_COLUMN) == 0))
         return error_set(err, ERROR_CONFIG,
-                         "mode: %s keeps the column name %s for itself; rename the source's column",
+                         "mode: %s reserves the column name %s; rename the source's column",
                          mode->name, name);
     if (table->validate.dedupe.is_set && strcasecmp(name, SEQ_COLUMN) == 0)
         return error_set(err, ERROR_CONFIG,

@@ -118,7 +118,7 @@ static void on_delivery_done(void *context, const AttemptResult *result)
     } else {
         int64_t delay_ms = (int64_t)FIRST_DELAY_MS << MIN(entry->tries, MOST_DOUBLINGS);
 
-        log_warning("%s: an alert to destination %zu is kept for later: %s", entry->dag,
+        log_warning("%s: an alert to destination %zu will be retried: %s", entry->dag,
                     entry->position + 1, result->error.message);
         outbox_postpone(state, entry, &result->error, clock_now_ms() + delay_ms);
     }

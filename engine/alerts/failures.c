@@ -127,8 +127,8 @@ static void raise_alert(Run *run, const AlertNight *night, json_t *causes)
             message_add_retry(night, cause);
             continue;
         }
-        json_object_set_new(
-            cause, "note", json_sprintf("the last %zu of them will be tried again first", retried));
+        json_object_set_new(cause, "note",
+                            json_sprintf("the last %zu of them are still being retried", retried));
         message_add_command(night, cause, "retry");
     }
     marks_set(run->engine->state, alert_mark(night, MARK_UNRECOVERED, NULL, NULL));

@@ -14,7 +14,7 @@ static void on_beat_done(void *context, const AttemptResult *result)
     bool has_failed = result->outcome != OUTCOME_SUCCESS;
 
     if (has_failed && !timer->has_failed)
-        log_warning("%s: the heartbeat does not arrive: %s", timer->dag, result->error.message);
+        log_warning("%s: the heartbeat failed: %s", timer->dag, result->error.message);
     timer->has_failed = has_failed;
     timer->is_busy = false;
 

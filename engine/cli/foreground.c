@@ -101,7 +101,7 @@ ExitStatus foreground_finish(Invocation *call, Foreground *foreground)
     Error err;
 
     if (!main_loop_run(foreground->engine, &err))
-        return command_fail(EXIT_FAILED, "%s\nNothing is lost: mend that, and run again to go on.",
+        return command_fail(EXIT_FAILED, "%s\nNothing is lost: fix that, and run again to resume.",
                             err.message);
 
     ExitStatus status = status_of(run);
@@ -146,7 +146,7 @@ ExitStatus foreground_run(Invocation *call, SharedDag *dag, const RunStart *star
 
     if (opening == RUN_OWNED_ELSEWHERE)
         return command_fail(EXIT_UNFINISHED,
-                            "%s; `nightjar status %s --date %s` shows how far it is", err.message,
+                            "%s; `nightjar status %s --date %s` shows its progress", err.message,
                             dag->dag->name, start->id);
     if (opening == RUN_NOT_OPENED)
         return command_fail(EXIT_FAILED, "%s", err.message);
@@ -155,7 +155,7 @@ ExitStatus foreground_run(Invocation *call, SharedDag *dag, const RunStart *star
     run->scope = *scope;
     json_incref(scope->only);
     if (run_state_is_final(run->record.state)) {
-        printf("%s %s has already finished, and is left alone.\n", run->dag->name, start->id);
+        printf("%s %s has already finished, so it is not run again.\n", run->dag->name, start->id);
     } else {
         if (run->graph != dag && !expansion_has_happened(run))
             puts(

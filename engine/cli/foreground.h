@@ -8,7 +8,7 @@
 // clang-format off
 #define JOBS_OPTION {"jobs", "N", "run at most N tasks at once"}
 #define ACCEPT_OPTION {"accept", "CHECK", "waive a check for the night; needs --reason; repeatable"}
-#define REASON_OPTION {"reason", "TEXT", "why, for the record"}
+#define REASON_OPTION {"reason", "TEXT", "the reason, which is recorded"}
 // clang-format on
 
 /* Declare it zeroed and SCOPED(foreground_release). */

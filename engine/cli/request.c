@@ -244,7 +244,7 @@ static bool answer_here(Submission *submission, ExitStatus *status)
     print_answer(submission, foreground.engine->state, status);
     if (*status == EXIT_DONE && !foreground.run->is_active && !foreground.run->record.is_partial &&
         night_count(foreground.run->night, TASK_PENDING) > 0)
-        printf("No engine has this run; `nightjar retry %s --date %s` goes on with it.\n",
+        printf("No engine is running this night; `nightjar retry %s --date %s` resumes it.\n",
                submission->request.dag, submission->start.id);
     fflush(stdout);
 
@@ -265,12 +265,13 @@ static ExitStatus await_answer(Submission *submission)
             return status;
         if (clock_steady_ms() >= give_up_ms)
             return command_fail(EXIT_UNFINISHED,
-                                "the engine does not answer; the request stands, and will be "
-                                "carried out when it or its successor does");
+                                "the engine does not answer; the request is queued, and this "
+                                "engine or the next will carry it out");
         clock_sleep_ms(POLL_EVERY_MS);
     }
     if (status == EXIT_DONE && is_verb(submission, "retry"))
-        printf("The running engine has it; `nightjar status %s --date %s` shows how it goes.\n",
+        printf("The running engine has accepted the request; `nightjar status %s --date %s` "
+               "shows its progress.\n",
                submission->request.dag, submission->start.id);
     return status;
 }

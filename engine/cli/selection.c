@@ -66,7 +66,7 @@ bool selection_open(Invocation *call, const char *operand, Selection *out, Error
         return false;
     out->dag = dag_load_or_complain(file);
     if (!out->dag)
-        return error_set(err, ERROR_CONFIG, "%s does not load", file);
+        return error_set(err, ERROR_CONFIG, "%s has errors", file);
     return choose_run(call, state, out->dag, &out->run, err);
 }
 
@@ -103,8 +103,7 @@ bool selection_names(Invocation *call, const char *operand, const char **dag, co
     }
     *dag = file == operand ? name_of_broken(call, state, &load) : operand;
     *run = state ? lookup_run_name(state, &call->arena, *dag, date) : NULL;
-    return *run ||
-           error_set(err, ERROR_CONFIG, "%s does not load, and no such run is recorded", file);
+    return *run || error_set(err, ERROR_CONFIG, "%s has errors, and no such run is recorded", file);
 }
 
 const char *selection_load_id(Invocation *call, const Selection *selection, const char *table)

@@ -28,7 +28,7 @@ bool findings_has_any(const Findings *findings, const char *file, int first_line
 /* Messages quote the file, which may hold anything, and each must stay one line of text. */
 static void make_printable(char *message)
 {
-    text_mend_utf8(message, strlen(message));
+    text_repair_utf8(message, strlen(message));
     for (char *c = message; *c; c++) {
         if ((unsigned char)*c < ' ')
             *c = ' ';

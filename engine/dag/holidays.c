@@ -75,7 +75,7 @@ static void read_line(Findings *findings, Place place, char *line, json_t *holid
     if (dates == 1)
         json_object_set_new(holidays, date_label(date).text, json_true());
     else if (dates > 1)
-        report(findings, place, "more than one date; a calendar has one holiday a line");
+        report(findings, place, "more than one date; a calendar has one holiday per line");
     else if (json_object_size(holidays) > 0 || !looks_like_title(line))
         report(findings, place,
                "expected a real date as YYYY-MM-DD (the order of day and month is never guessed), "

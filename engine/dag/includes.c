@@ -36,7 +36,7 @@ static bool read_file(Reader *reader, const char *path, Place wanted_at, Node *o
         return false;
     reader->bytes_read += source.size;
     if (reader->bytes_read > DAG_MAX_FILE_SIZE)
-        return report(findings, wanted_at, "together the files pass %d MiB, which is the limit",
+        return report(findings, wanted_at, "together the files exceed %d MiB, which is the limit",
                       DAG_MAX_FILE_SIZE / MIB);
     if (!parse_yaml(reader->arena, findings, path, &source, out))
         return false;

@@ -26,8 +26,8 @@ static const Node *resolve(Inheritance *inheritance, const Node *name, int depth
     Resolved *resolved = &inheritance->resolved[at];
     if (resolved->progress == UNDER_WAY || depth > DAG_MAX_NESTING) {
         report(inheritance->findings, name->place,
-               "the template '%s' uses itself, or lies more than %d templates deep", name->text,
-               DAG_MAX_NESTING);
+               "the template '%s' uses itself, or is nested more than %d templates deep",
+               name->text, DAG_MAX_NESTING);
         return NULL;
     }
     if (resolved->progress == NOT_BEGUN) {

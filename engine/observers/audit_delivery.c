@@ -83,7 +83,7 @@ static void on_delivery_done(void *context, const AttemptResult *result)
         audits_delivered(self->engine->state, self->run_id, self->last_row_id);
         return;
     }
-    log_warning("load_audit lacks a skip or a failure, which is kept for later: %s",
+    log_warning("a skip or a failure could not be written to load_audit, and will be retried: %s",
                 result->error.message);
     if (self->again_ms == NEVER_MS) {
         self->again_ms = clock_now_ms() + self->delay_ms;

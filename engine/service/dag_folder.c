@@ -55,7 +55,8 @@ static void record_error(DagFolder *self, Entry *entry, const char *error)
     dags_set_broken(self->engine->state, entry->file.path, name_of(entry->served), error);
     if (error)
         log_error("%s %s:\n%s", entry->file.path,
-                  entry->served ? "is broken; its last good version goes on" : "is broken", error);
+                  entry->served ? "is broken; its last good version stays in use" : "is broken",
+                  error);
 }
 
 static void withdraw(DagFolder *self, Entry *entry)
@@ -124,8 +125,9 @@ static void update_entry(DagFolder *self, Entry *entry)
     SCOPED(memory_release) char *error = NULL;
 
     if (other_file)
-        error = memory_printf("%s:1:1: the name '%s' is also that of %s; give one another `name`",
-                              entry->file.path, name_of(loaded), other_file->file.path);
+        error = memory_printf(
+            "%s:1:1: the name '%s' is also used by %s; change the `name` of one of them",
+            entry->file.path, name_of(loaded), other_file->file.path);
     else
         serve(self, entry, loaded);
     record_error(self, entry, error);
@@ -269,7 +271,7 @@ static void act(void *context, int64_t now_ms)
     Error problem;
 
     if (now_ms >= self->scan_ms && !scan(self, &problem))
-        log_error("%s; its DAGs go on as they were", problem.message);
+        log_error("%s; its DAGs stay in use, unchanged", problem.message);
 }
 
 static int64_t wake_ms(void *context)

@@ -156,7 +156,7 @@ static bool has_feeds(const Dag *dag)
 
 static void keep_only_feeds(Run *run)
 {
-    const char *reason = "the night was missed, and a later one takes its place (catchup: latest)";
+    const char *reason = "the night was missed, and a later one replaces it (catchup: latest)";
 
     for (size_t task = 0; task < run->dag->task_count; task++) {
         const DagTable *table = run->dag->tasks[task].table;
@@ -191,7 +191,7 @@ static void handle_due_start(ScheduledRuns *self, Entry *entry, SharedDag *curre
         entry->next.scheduled_ms < open.scheduled_ms && dag->parsed.catchup != CATCHUP_ALL;
 
     if (is_superseded && !(dag->parsed.catchup == CATCHUP_LATEST && has_feeds(dag))) {
-        log_warning("%s: the starts from %s until %s were missed, and are passed over", dag->name,
+        log_warning("%s: the starts from %s until %s were missed, and are skipped", dag->name,
                     entry->next.id, open.id);
         advance(self, entry, dag, open.scheduled_ms - 1);
     } else if (start_night(self->engine, current, &entry->next, is_superseded)) {

@@ -27,13 +27,12 @@ void remarks_warn(const FileRemarks *remarks, Job *job, const char *file)
     if (remarks->lacks_final_newline)
         job_warn(
             job,
-            "%s has no final line break, so it may be cut short; extract.final_newline: required "
+            "%s has no final line break, so it may be truncated; extract.final_newline: required "
             "refuses such a file",
             file);
     if (remarks->warning)
         job_warn(job, "%s: %s", file, remarks->warning);
     if (remarks->empty_rows > 0)
-        job_warn(job,
-                 "%s: %s empty row%s passed over; extract.empty_rows: keep loads them as NULLs",
+        job_warn(job, "%s: %s empty row%s skipped; extract.empty_rows: keep loads them as NULLs",
                  file, units_count(remarks->empty_rows).text, text_plural(remarks->empty_rows));
 }

@@ -66,7 +66,7 @@ bool text_reader_finish(RecordReader *reader, Error *err)
     if (reader->remarks.lacks_final_newline &&
         text->input->table->extract.final_newline == FINAL_NEWLINE_REQUIRED)
         return error_set(err, ERROR_DATA,
-                         "the last line has no line break, so the file may be cut short; "
+                         "the last line has no line break, so the file may be truncated; "
                          "extract.final_newline is `required`");
     return true;
 }

@@ -67,8 +67,8 @@ static bool find_operation(Value word, const Operation **out, Error *err)
             strncasecmp(word.bytes, (*out)->word, word.size) != 0)
             continue;
         return (*out)->op || error_set(err, ERROR_DATA,
-                                       "the source table was truncated, which a feed of changes "
-                                       "cannot follow; load the table once with mode: replace");
+                                       "the source table was truncated, which mode: changes cannot "
+                                       "apply; load the table once with mode: replace");
     }
     return error_set(err, ERROR_DATA, "changes.op: %s is not an operation such as I, U or D",
                      word.bytes ? value_excerpt(word).text : "NULL");
@@ -205,9 +205,9 @@ static bool finish(Reducer *reducer, Manifest *manifest, Error *err)
     manifest->base_load_id = arena_copy(&manifest->arena, changes->context->base_load_id);
     watermark_save(&changes->watermark, manifest->sync_state);
     if (changes->replayed > 0) {
-        const char *sentence = arena_printf(
-            &changes->arena, "passed over %s change%s from before the last one applied",
-            units_count(changes->replayed).text, text_plural(changes->replayed));
+        const char *sentence =
+            arena_printf(&changes->arena, "skipped %s change%s from before the last one applied",
+                         units_count(changes->replayed).text, text_plural(changes->replayed));
 
         job_warn(changes->context->job, "%s", sentence);
         manifest_add_note(manifest, sentence);
@@ -307,7 +307,7 @@ static bool check_old_rows_exist(const Upsert *upsert, Error *err)
     return orphans.count == 0 ||
            error_set(err, ERROR_DATA,
                      "the change to %s = %s leaves some columns as they were, but %s has no such "
-                     "row to take them from; load the row whole first",
+                     "row to take them from; load the complete row first",
                      key->column.name, value_excerpt(value_of(rows_text(&orphans, 0, 0))).text,
                      load->log.label);
 }

@@ -213,9 +213,8 @@ static bool report_failure(const Exchange *exchange, Error *err)
 
     switch (exchange->result) {
     case CURLE_PEER_FAILED_VERIFICATION:
-        return error_set(
-            err, ERROR_CONFIG,
-            "%s; if a private authority signed the certificate, name its own in ca_file", cause);
+        return error_set(err, ERROR_CONFIG,
+                         "%s; if the certificate is from a private authority, set ca_file", cause);
     case CURLE_SSL_CACERT_BADFILE:
         return error_set(err, ERROR_CONFIG, "%s; ca_file must hold PEM certificates", cause);
     case CURLE_URL_MALFORMAT:

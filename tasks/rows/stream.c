@@ -74,7 +74,7 @@ static bool gunzip_read(Stream *stream, char *into, size_t capacity, size_t *siz
             return error_set(err, ERROR_DATA, "it is not gzip data, or it is damaged");
         *size = (size_t)((char *)state->next_out - into);
         if (*size == 0 && was_starved && state->block_state != ISAL_BLOCK_FINISH)
-            return error_set(err, ERROR_DATA, "its gzip data is cut short");
+            return error_set(err, ERROR_DATA, "its gzip data is truncated");
     }
     return true;
 }

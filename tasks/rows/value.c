@@ -187,7 +187,7 @@ Excerpt value_excerpt(Value value)
         char c = shown.bytes[i];
         *out++ = isspace((unsigned char)c) ? ' ' : iscntrl((unsigned char)c) ? '?' : c;
     }
-    text_mend_utf8(excerpt.text + 1, shown.size);
+    text_repair_utf8(excerpt.text + 1, shown.size);
     stpcpy(out, shown.size < value.size ? "...\"" : "\"");
     return excerpt;
 }

@@ -291,7 +291,7 @@ static void report(Job *job, const Manifest *manifest)
     job_count(job, "part_bytes", part_bytes);
     json_object_set_new(job->result.output, "load_id", json_string(manifest->load_id));
     if (manifest->rejected_rows > 0)
-        job_warn(job, "%s bad row%s set aside; see: nightjar rejects %s %s --date %s",
+        job_warn(job, "%s bad row%s rejected; see: nightjar rejects %s %s --date %s",
                  units_count(manifest->rejected_rows).text, text_plural(manifest->rejected_rows),
                  job->spec.dag, manifest->table, job->spec.date);
     log_info("read %s row%s (%s) into %zu part%s (%s) as load %s",

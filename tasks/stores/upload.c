@@ -25,7 +25,8 @@ bool upload_read(const Upload *upload, int fd, int64_t offset, void *into, size_
     if (got < 0)
         return error_from_errno(err, "reading %s", upload->path);
     if ((size_t)got != size)
-        return error_set(err, ERROR_MISSING, "%s was cut short while it was read", upload->path);
+        return error_set(err, ERROR_MISSING, "%s was truncated while it was being read",
+                         upload->path);
     return true;
 }
 

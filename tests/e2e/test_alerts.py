@@ -81,7 +81,7 @@ def test_one_outage_is_one_alert_while_the_night_goes_on(project, webhook):
     assert "60 tables failed" in alert["title"]
 
 
-def test_a_failure_that_a_retry_mends_is_no_news(project, webhook):
+def test_a_failure_that_a_retry_fixes_is_no_news(project, webhook):
     task = {"run": "test $NIGHTJAR_ATTEMPT = 2", "retry_delay": "1ms"}
     project.write_dag({"tasks": {"a": task}, "alerts": to(webhook)})
 
@@ -98,7 +98,7 @@ def test_an_undelivered_alert_outlives_its_engine_and_keeps_its_secret(project, 
 
     said = project.run(expect=1).output
 
-    assert "kept for later" in said and "hunter2" not in said
+    assert "will be retried" in said and "hunter2" not in said
     assert project.status()["undelivered_alerts"] == 1
     for file in project.home.rglob("*"):
         assert not file.is_file() or b"hunter2" not in file.read_bytes()
@@ -119,7 +119,7 @@ def test_a_dead_destination_does_not_hold_up_the_others(project, webhook):
     assert webhook.events() == ["failed"]
 
 
-@pytest.mark.parametrize("edit, events", [("removed", ["failed"]), ("mended", ["failed"] * 2)])
+@pytest.mark.parametrize("edit, events", [("removed", ["failed"]), ("fixed", ["failed"] * 2)])
 def test_a_backlog_follows_its_destination_through_an_edit(project, webhook, edit, events):
     def run_with(*destinations):
         alerts = [{"to": destination} for destination in destinations]
@@ -129,7 +129,7 @@ def test_a_backlog_follows_its_destination_through_an_edit(project, webhook, edi
     good = webhook.url + "/good"
     run_with("http://127.0.0.1:0/dead", good)
 
-    run_with(*([webhook.url + "/mended"] if edit == "mended" else []), good)
+    run_with(*([webhook.url + "/fixed"] if edit == "fixed" else []), good)
 
     assert webhook.events() == events
     assert project.status()["undelivered_alerts"] == 0
@@ -225,7 +225,7 @@ def test_one_refused_recipient_does_not_silence_the_others(project, mail_server,
     said = project.run(expect=1).output
 
     assert mail_server.mails[0].recipients == ["a@example.com"]
-    assert reply in said and ("kept for later" in said) == is_kept
+    assert reply in said and ("will be retried" in said) == is_kept
     assert reply in project.nightjar("alerts", "test", "night.yaml", expect=1).stdout
 
 

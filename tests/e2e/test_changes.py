@@ -49,7 +49,7 @@ def test_goldengate_delimited_text(project):
         (3, "t", "body 3", "1994-09-30 15:33:00"),
         (9, "moved", "body 2", "1994-09-30 15:33:00"),
     ]
-    assert "passed over 4 changes" in audit(project, "docs", "note")[0]
+    assert "skipped 4 changes" in audit(project, "docs", "note")[0]
 
 
 @pytest.mark.slow

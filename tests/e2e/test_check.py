@@ -60,7 +60,7 @@ MISTAKES = [
     ("^", "no tables, tasks or connections"),
     ("tasks: {t: {run: x, timeout: ^soon}}", "timeout"),
     ("tasks: {^../t: {run: x}}", "cannot begin with"),
-    ("tasks: {^a.b: {run: x}}", "cannot hold a dot"),
+    ("tasks: {^a.b: {run: x}}", "cannot contain a dot"),
     ("tasks: {t: {run: ^'echo {{ ds }}'}}", "unknown template {{ ds }}"),
     ("timezone: ^London\ntasks: {t: {run: x}}", "Europe/London"),
     ("schedule: ^0 25 * * *\ntasks: {t: {run: x}}", "0 to 23"),

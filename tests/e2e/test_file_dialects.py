@@ -62,7 +62,7 @@ def test_ordinary_files_need_no_setting(drops):
         drops.table(name, content, TYPED)
     assert_all_load_alike(drops)
     assert "shuffled.csv has no final line break" in drops.output
-    assert "1 empty row passed over" in drops.output
+    assert "1 empty row skipped" in drops.output
 
 
 def test_declared_dialects(drops):
@@ -146,9 +146,9 @@ def test_damaged_and_ambiguous_files_say_where_and_what_to_do(drops):
     case("unnamed", "a,,c\n1,2,3\n", "unnamed.csv:2", "no name", settings={})
     case("end", CLEAN[:-3], "end.csv:3", "final_newline", settings={}, final_newline="required")
     case("huge", CLEAN + "x" * 2000 + "\n", "huge.csv:4", "max_row_size", max_row_size="1kB")
-    case("gz", gzip.compress(CLEAN.encode())[:-4], "a.gz", "cut short", file="a.gz")
+    case("gz", gzip.compress(CLEAN.encode())[:-4], "a.gz", "truncated", file="a.gz")
     case("crc", gzip.compress(CLEAN.encode())[:-8] + bytes(8), "b.gz", "damaged", file="b.gz")
-    case("zst", zstd(CLEAN)[:-6], "a.zst", "cut short", file="a.zst")
+    case("zst", zstd(CLEAN)[:-6], "a.zst", "truncated", file="a.zst")
     case("zip", zipped(a=CLEAN, b=CLEAN), "a.zip", "more than one file", file="a.zip")
     case("filter", CLEAN, "filter.csv", "exit status 2", filter="cat; exit 2")
     assert_refused(drops, expected)

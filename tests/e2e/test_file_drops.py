@@ -144,9 +144,9 @@ def test_only_other_contents_count_as_resent(drops, project):
     attempt = project.home / "runs/night/2026-03-02/touched.extract.1"
     spec = json.loads((attempt / "spec.json").read_text())
     spec.update(action="resent", arguments={"tables": loads})
-    errand = project.write("errand/spec.json", json.dumps(spec)).parent
-    subprocess.run([NIGHTJAR_TASK, errand], env=project.env, check=True)
-    result = json.loads((errand / "result.json").read_text())
+    action = project.write("action/spec.json", json.dumps(spec)).parent
+    subprocess.run([NIGHTJAR_TASK, action], env=project.env, check=True)
+    result = json.loads((action / "result.json").read_text())
     assert result["output"]["resent"] == [{"name": "corrected", "file": "corrected.csv"}]
 
 

@@ -47,7 +47,7 @@ def test_a_group_waits_for_a_failed_member_but_not_for_a_skipped_one(project):
     project.run(expect=1)
     assert project.status()["task"]["a.publish"]["state"] == "blocked"
 
-    assert "No engine has this run" in on_call(project, "skip", "b", "--reason", "absent").stdout
+    assert "No engine is running" in on_call(project, "skip", "b", "--reason", "absent").stdout
     on_call(project, "retry")
     drop(project, "c", "4,x")
     on_call(project, "retry", "c")
@@ -109,7 +109,7 @@ def test_an_audit_row_waits_for_its_warehouse(project):
     dag["connections"]["house"]["url"] = "sqlite:${HOUSE}"
     project.write_dag(dag)
 
-    assert "kept for later" in project.run().stderr
+    assert "will be retried" in project.run().stderr
     project.run(env={"HOUSE": "warehouse.db"})
 
     assert audit(project, "a") == [("skipped", "not due on Mondays")]
@@ -132,7 +132,7 @@ def test_cancel_and_retry_reach_a_running_engine_even_past_a_broken_file(project
     on_call(project, "retry", expect=2)
 
     project.write_dag({"tasks": {"new": {"run": "true"}, **dag["tasks"], "a": {"run": "true"}}})
-    assert "running engine has it" in on_call(project, "retry").stdout
+    assert "running engine has accepted" in on_call(project, "retry").stdout
     await_task(project, "c", "success")
     on_call(project, "retry", "b")
     began(project, "b", 2)

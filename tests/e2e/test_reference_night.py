@@ -27,7 +27,7 @@ def attempts(project):
     return {task["id"]: task["attempts"] for task in project.status()["tasks"]}
 
 
-def test_one_bad_value_stops_one_table_and_one_retry_mends_it(project, sshd, postgres):
+def test_one_bad_value_stops_one_table_and_one_retry_fixes_it(project, sshd, postgres):
     project.write_dag(
         {
             "connections": {

@@ -27,7 +27,7 @@ def test_commands_run_in_order_with_their_variables_and_only_once(project):
     assert (project.folder / "dags/seen").read_text().splitlines() == [
         f"night {DATE} {task} 1 2026-03-03" for task in ("urgent", "plain", "last")]
     assert (project.home / f"runs/night/{DATE}/urgent.1.log").read_text() == "out\nerr\n"
-    assert "left alone" in again.stdout
+    assert "not run again" in again.stdout
 
 
 def test_jobs_and_pools_bound_what_runs_at_once(project):
@@ -49,7 +49,7 @@ def test_jobs_and_pools_bound_what_runs_at_once(project):
 def test_failures_are_retried_then_block_and_name_the_way_out(project):
     project.write_dag({"defaults": {"retries": 1, "retry_delay": "10ms"}, "tasks": {
         "flaky": {"run": "test $NIGHTJAR_ATTEMPT = 2"},
-        "broken": {"run": "test -e mended || { printf 'no \\033[2Jtape\\n' >&2; exit 7; }"},
+        "broken": {"run": "test -e fixed || { printf 'no \\033[2Jtape\\n' >&2; exit 7; }"},
         "follower": {"run": "true", "after": ["broken"]},
     }})
 
@@ -60,7 +60,7 @@ def test_failures_are_retried_then_block_and_name_the_way_out(project):
     assert "exited with status 7: no " in failed.stdout and "\033" not in failed.stdout
     assert f"nightjar retry night broken --date {DATE}" in failed.stdout
 
-    project.write("mended", "")
+    project.write("fixed", "")
     project.run(expect=1)
     project.nightjar("retry", "night", "broken", "--date", DATE)
 

@@ -107,12 +107,12 @@ def test_edits_are_followed_and_broken_ones_change_nothing(project):
     await_broken(project, "copy.yaml", "night.yaml")
     await_served(project, "night")
     overview = project.nightjar("status").stdout
-    assert "retrys" in overview and "is also that of" in overview
+    assert "retrys" in overview and "is also used by" in overview
 
     service.terminate()
     assert service.wait() == 0
     restarted = serve(project)
-    wait_until(lambda: "its last good version goes on" in restarted.output.read_text())
+    wait_until(lambda: "its last good version stays in use" in restarted.output.read_text())
     assert recorded(project, "SELECT file FROM dag WHERE served") == [
         (str(project.folder / "night.yaml"),)]
 
@@ -145,7 +145,7 @@ def test_dags_share_pools_and_a_restart_goes_on(project):
 
 
 def test_on_call_commands_go_to_the_service(project):
-    project.write_dag(scheduled({"a": {"run": "test -e mended"}, "b": {"run": "false"},
+    project.write_dag(scheduled({"a": {"run": "test -e fixed"}, "b": {"run": "false"},
                                  "c": {"run": "echo $WHERE > where", "after": ["a", "b"]}}))
     project.nightjar("pause", "night.yaml")
     project.start("serve", ".", "--listen", "127.0.0.1:0", env={"WHERE": "service"})
@@ -154,7 +154,7 @@ def test_on_call_commands_go_to_the_service(project):
 
     project.nightjar("resume", "night")
     await_run(project, "failed", night())
-    project.write("mended", "")
+    project.write("fixed", "")
     project.nightjar("retry", "night", "a")
     project.nightjar("skip", "night", "b", "--reason", "not tonight")
 

@@ -183,7 +183,7 @@ def test_values_keep_every_digit_or_fail_by_name(snow):
     )
 
     assert "no type that holds every decimal(39,0)" in errors.pop("too_wide")
-    assert "column id did not arrive as it left" in errors.pop("too_fine")
+    assert "column id changed in transit" in errors.pop("too_fine")
     assert re.search('out of range.*Row 1.*"ID"', errors.pop("too_large"))
     assert re.search(r"NUMBER\(6,2\).*1.005", errors.pop("rounding"))
     assert re.search(r"NUMBER\(2,0\).*-100", errors.pop("narrow"))
@@ -219,7 +219,7 @@ def test_a_null_in_a_table_of_one_column_is_a_row(snow):
 def test_an_empty_string_that_became_null_would_not_be_published(snow):
     snow.warehouse.account.quoted_empty_is_null = True
     errors = snow.load(expect=1, claims=(ID, 'id,v\n1,""\n'))
-    assert "column v did not arrive as it left" in errors["claims"]
+    assert "column v changed in transit" in errors["claims"]
     assert not snow.tables_like("claims")
 
 
@@ -359,7 +359,7 @@ def test_check_connect_names_what_is_wrong(snow, rsa_key_file):
 
     snow.drop(1, claims=TWO_ROWS)
     snow.warehouse.account.may_create_schemas = False
-    assert "NIGHTJAR (which may also be made beforehand)" in checked()
+    assert "NIGHTJAR (you can also create it yourself)" in checked()
     snow.warehouse.account.may_create_schemas = True
 
     locked = snow.project.folder / "locked.p8"

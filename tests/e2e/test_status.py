@@ -54,15 +54,15 @@ def test_a_night_that_has_not_started_names_the_latest(failed_night):
     assert f"its latest is {DATE}" in done.stderr
 
 
-def test_the_printed_retry_command_mends_the_night(project):
+def test_the_printed_retry_command_fixes_the_night(project):
     tomorrow = str(date.today() + timedelta(2))
-    tasks = {"check": {"run": "test -e mended", "retries": 0}}
+    tasks = {"check": {"run": "test -e fixed", "retries": 0}}
     project.write_dag({"deadline": "07:00", "tasks": tasks})
     project.run(tomorrow, expect=1)
     status = project.status(tomorrow)
     assert status["verdict"] == "at_risk"
 
-    project.write("mended", "")
+    project.write("fixed", "")
     project.nightjar(*shlex.split(status["failures"][0]["retry"])[1:])
     status = project.status(tomorrow)
     assert (status["verdict"], status["late"], status["failures"]) == ("complete", False, [])

@@ -369,7 +369,7 @@ def test_drift_and_size_are_held_against_the_last_night(nights):
     assert "extra" in errors["refused"] and "new_columns" in errors["refused"]
     assert "missing from this load: v" in errors["lacking"]
     assert "column v has been retyped" in errors["retyped"]
-    assert "after 3 on 2026-03-01" in errors["shrunk"]
+    assert "compared with 3 on 2026-03-01" in errors["shrunk"]
     assert all(nights.rows(table) == OLD for table in errors)
     assert nights.rows("added", "id, v, extra") == [(5, "z", "e")]
     assert nights.rows("ignored", "*") == [(5, "z")]

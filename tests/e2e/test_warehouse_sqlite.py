@@ -94,7 +94,7 @@ def test_staging_that_differs_from_the_manifest_is_refused(nights, project):
     project.query(f"UPDATE {staging.parent.name} SET id = 2", staging)
 
     nights.run(1, expect=1)
-    cause = "column id did not arrive as it left: its total is 2 in staging and 1 in the manifest"
+    cause = "column id changed in transit: its total is 2 in staging and 1 in the manifest"
     assert cause in nights.errors(1)["claims.validate-counts"]
 
 
@@ -162,7 +162,7 @@ def test_gate_and_rollback_reach_the_tables_of_a_pattern(nights, project):
     assert "no earlier version of found" in refusal.stderr
 
 
-def test_a_failure_is_audited_once_even_if_the_errand_is_repeated(nights):
+def test_a_failure_is_audited_once_even_if_the_action_is_repeated(nights):
     nights.define(claims=ID)
     nights.run(1, "--until", "stage", expect=None, claims=ONE_ROW)
     table = {"name": "claims", "publish": {"to": "warehouse"}}

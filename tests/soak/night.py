@@ -86,13 +86,13 @@ class Night:
         """Every fault passes, so only the limit on going back may make a task give up."""
         failures = self.recorded("name, error", "task", "state = 'failed'")
         for task, error in failures:
-            assert "does not help" in error, f"{task} gave up on {self.date}: {error}"
+            assert "did not help" in error, f"{task} gave up on {self.date}: {error}"
         return failures
 
     def judge_exit(self, engine):
         output = engine.output.read_text()
         story = f"exit status {engine.returncode} on {self.date}:\n{output}"
         if engine.returncode == FAILED:
-            assert self.failures() or "does not help" in output or "disk" in output, story
+            assert self.failures() or "did not help" in output or "disk" in output, story
         else:
             assert engine.returncode in (DONE, UNFINISHED, *SIGNALLED), story

@@ -51,9 +51,9 @@ def is_needed(path, date):
 
 
 def give_retention_a_turn(project, date):
-    """The folder of an errand whose engine died is only removed hours later, so it is aged."""
-    for errand in project.home.glob("errands/*"):
-        os.utime(errand, (0, 0))
+    """The folder of an action whose engine died is only removed hours later, so it is aged."""
+    for action in project.home.glob("errands/*"):
+        os.utime(action, (0, 0))
     project.run(date)
 
 

@@ -71,7 +71,7 @@ bool log_window_read(const char *path, LogWindow wanted, json_t **out, Error *er
 
     size_t end = whole_characters(bytes, (size_t)size);
     size_t start = wanted.from == LOG_UNSET && window.from > 0 ? partial_start_size(bytes, end) : 0;
-    text_mend_utf8(bytes + start, end - start);
+    text_repair_utf8(bytes + start, end - start);
     *out = json_pack("{sI sI sI ss%}", "size", (json_int_t)file.st_size, "from",
                      window.from + (json_int_t)start, "to", window.from + (json_int_t)end, "text",
                      bytes + start, end - start);

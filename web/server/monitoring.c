@@ -19,7 +19,7 @@ static const Gauge gauges[] = {
      "When its newest successful run finished."},
     {"run_running", "latest.state", "running", "Whether the latest run is under way."},
     {"run_failed", "latest.state", "failed", "Whether the latest run ended with a failure."},
-    {"run_at_risk", "latest.at_risk", NULL, "Whether its forecast passes its deadline."},
+    {"run_at_risk", "latest.at_risk", NULL, "Whether its forecast finish is after its deadline."},
     {"run_late", "latest.late", NULL, "Whether it was not complete at its deadline."},
     {"run_engine_dead", "latest.engine", "dead", "Whether its engine died before it ended."},
     {"run_scheduled_timestamp_seconds", "latest.scheduled_ms", NULL, "Its scheduled start."},
@@ -29,7 +29,7 @@ static const Gauge gauges[] = {
     {"run_tasks", "latest.task_counts", NULL, "Its tasks, by state."},
     {"run_tables", "latest.table_counts", NULL, "Its tables, by state."},
     {"run_source_rows", "latest.source_rows", NULL, "The rows that it has read."},
-    {"run_rejected_rows", "latest.rejected_rows", NULL, "The rows that it has set aside."},
+    {"run_rejected_rows", "latest.rejected_rows", NULL, "The rows that it has rejected."},
     {"run_transferred_bytes", "latest.transferred_bytes", NULL, "The bytes that it has landed."},
 };
 

@@ -42,7 +42,7 @@ static ExitStatus try_all(const Invocation *call, const Selection *selection)
     json_t *destination;
 
     if (json_array_size(destinations) == 0 && !monitor)
-        return command_fail(EXIT_FAILED, "%s has no `alerts`, so nobody would hear of a failure",
+        return command_fail(EXIT_FAILED, "%s has no `alerts`, so nobody would be told of a failure",
                             dag->name);
     json_array_foreach (destinations, position, destination) {
         Label name = label_printf("destination %zu", position + 1);

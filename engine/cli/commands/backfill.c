@@ -90,7 +90,7 @@ const Command command_backfill = {
     .max_operands = 1,
     .summary = "run a range of nights, oldest first",
     .details = "Each scheduled start within the dates is run as `run` would, so nights that\n"
-               "have finished are left alone. A night that fails does not stop the next.",
+               "have finished are not repeated. A night that fails does not stop the next.",
     .options =
         (const Option[]){
             {"from", "DATE", "the first night"},

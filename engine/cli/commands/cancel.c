@@ -11,9 +11,9 @@ const Command command_cancel = {
     .operands = "DAG [TABLE or TASK]...",
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
-    .summary = "stop a night, or what is named",
-    .details = "What is running is stopped, and what follows from it is blocked. Whatever is\n"
-               "published stays so. `retry` takes the work up again.",
+    .summary = "stop a night, or the named tables and tasks",
+    .details = "Running tasks are stopped, and their downstream tasks are blocked. Published\n"
+               "tables stay published. `retry` resumes the work.",
     .options = (const Option[]){DATE_OPTION, REASON_OPTION, {0}},
     .run = cancel,
 };

@@ -83,7 +83,7 @@ static bool claim_name(Invocation *call, NameIndex *names, const Dag *dag, size_
         !name_index_find(names, dag->name, &first) ||
         text_equal(absolute_path(&call->arena, call->operands[first]), dag->file))
         return true;
-    fprintf(stderr, "%s:1:1: the DAG in %s is also called '%s'; give one another name\n", file,
+    fprintf(stderr, "%s:1:1: the DAG in %s is also called '%s'; rename one of them\n", file,
             call->operands[first], dag->name);
     return false;
 }
@@ -126,7 +126,7 @@ const Command command_check = {
                "--connect it reads no variable and reaches no server.",
     .options =
         (const Option[]){
-            {"connect", NULL, "also try each connection, and exit 1 if one fails"},
+            {"connect", NULL, "also test each connection, and exit 1 if one fails"},
             {0},
         },
     .run = run_check,

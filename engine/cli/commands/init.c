@@ -22,7 +22,7 @@ static const char starter_dag[] =
     "  drops: { url: \"file:drops\" }              # or sftp://etl@files.example.com/outbound\n"
     "  warehouse: { url: \"sqlite:warehouse.db\" } # or postgresql://etl@db.example.com/warehouse\n"
     "\n"
-    "defaults: # Lies under every table.\n"
+    "defaults: # Every table inherits these.\n"
     "  extract: { from: drops }\n"
     "  publish: { to: warehouse }\n"
     "\n"
@@ -89,7 +89,7 @@ static ExitStatus run_init(Invocation *call)
     Error err;
 
     if (!*folder)
-        return command_fail(EXIT_USAGE, "name a folder; . is this one");
+        return command_fail(EXIT_USAGE, "name a folder; use . for the current one");
     for (size_t i = 0; i < COUNT_OF(starter_files); i++) {
         const char *path = path_resolve(&call->arena, folder, starter_files[i].name);
 

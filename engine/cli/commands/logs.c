@@ -107,7 +107,7 @@ const Command command_logs = {
     .min_operands = 2,
     .max_operands = 2,
     .summary = "print the log of a task's latest attempt",
-    .details = "A table's name stands for the step that the table has reached.",
+    .details = "A table's name means the step that the table has reached.",
     .options =
         (const Option[]){DATE_OPTION,
                          {"attempt", "N", "an earlier attempt, counting from 1"},

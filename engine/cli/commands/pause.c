@@ -76,7 +76,7 @@ const Command command_resume = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "end a pause",
-    .details = "Open runs go on, and nights that were missed are handled as `catchup` says.",
+    .details = "Open runs continue, and nights that were missed are handled as `catchup` says.",
     .options = (const Option[]){REASON_OPTION, {0}},
     .run = resume_dag,
 };

@@ -37,9 +37,9 @@ const Command command_rejects = {
     .operands = "DAG TABLE",
     .min_operands = 2,
     .max_operands = 2,
-    .summary = "show the rows that a load set aside",
-    .details = "Prints the place, the reason and the text of each row that the night's latest\n"
-               "extract set aside under max_rejected, and nothing if there were none.",
-    .options = (const Option[]){DATE_OPTION, {"json", NULL, "one JSON object a line"}, {0}},
+    .summary = "show the rows that a load rejected",
+    .details = "Prints the location, the reason and the text of each row that the night's latest\n"
+               "extract rejected under max_rejected, and nothing if there were none.",
+    .options = (const Option[]){DATE_OPTION, {"json", NULL, "one JSON object per line"}, {0}},
     .run = run_rejects,
 };

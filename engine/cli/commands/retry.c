@@ -58,10 +58,10 @@ const Command command_retry = {
     .operands = "DAG [TABLE or TASK]...",
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
-    .summary = "repeat what failed, or what is named, and all that follows from it",
+    .summary = "repeat what failed, or what is named, and everything downstream",
     .details = "It reads the file as it is now. A table starts again from the step that failed,\n"
                "or from an earlier one whose settings have changed, or from extract if its data\n"
-               "was at fault. A running engine takes the work; otherwise it is done here.",
+               "was at fault. A running engine does the work; otherwise this command does.",
     .options =
         (const Option[]){
             DATE_OPTION,

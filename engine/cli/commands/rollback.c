@@ -29,7 +29,7 @@ static void print_report(const json_t *tables)
         const json_t *table = json_array_get(tables, i);
         int64_t rows = document_integer(table, "rows", 0);
 
-        printf("%s: rolled back the load of %s; it holds the %s row%s of %s again\n",
+        printf("%s: rolled back the load of %s; it has the %s row%s of %s again\n",
                document_text(table, "name", ""), document_text(table, "undone", ""),
                units_count(rows).text, text_plural(rows),
                document_text(table, "restored", "before the first load"));
@@ -90,7 +90,8 @@ static ExitStatus run_rollback(Invocation *call)
     print_report(document_get(result.output, "tables"));
     request.dag = selection.dag->name;
     if (!record_request(call, &request, document_get(result.output, "tables"), &err))
-        return command_fail(EXIT_DONE, "it is done, but the status page will not show it: %s",
+        return command_fail(EXIT_DONE,
+                            "the rollback succeeded, but the status page will not show it: %s",
                             err.message);
     return EXIT_DONE;
 }
@@ -102,7 +103,7 @@ const Command command_rollback = {
     .max_operands = 2,
     .summary = "restore the version of a table before its last load",
     .details = "Needs publish.keep_versions. Each use goes back one more load. A table in a\n"
-               "publish.group takes the whole group with it, in one transaction.",
-    .options = (const Option[]){{"reason", "TEXT", "why, for load_audit"}, {0}},
+               "publish.group is rolled back with its whole group, in one transaction.",
+    .options = (const Option[]){{"reason", "TEXT", "the reason, for load_audit"}, {0}},
     .run = run_rollback,
 };

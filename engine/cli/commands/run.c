@@ -43,9 +43,9 @@ const Command command_run = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "run or resume one night in the foreground",
-    .details = "A night that has finished is left alone, even if it failed: `retry` repeats\n"
-               "work. Ctrl-C stops the running tasks, SIGTERM lets them finish, and running\n"
-               "again goes on from there.",
+    .details = "A night that has finished is not run again, even if it failed: use `retry` for\n"
+               "that. Ctrl-C stops the running tasks, SIGTERM lets them finish, and running\n"
+               "again resumes from there.",
     .options =
         (const Option[]){
             DATE_OPTION,

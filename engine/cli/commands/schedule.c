@@ -41,7 +41,7 @@ const Command command_schedule = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "print a DAG's next start times",
-    .details = "One a line, in RFC 3339 and the DAG's time zone.",
+    .details = "One per line, in RFC 3339 and the DAG's time zone.",
     .options =
         (const Option[]){
             {"from", "TIME", "list the starts after this RFC 3339 time (default: now)"},

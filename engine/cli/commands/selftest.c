@@ -48,10 +48,10 @@ const Command command_selftest = {
     .operands = "FILE CONNECTION",
     .min_operands = 2,
     .max_operands = 2,
-    .summary = "prove a warehouse connection in scratch tables",
-    .details = "Loads awkward values, tries every mode, a repeated publish, an older night and\n"
-               "a rollback, prints what held, and drops all that it made. It touches none of\n"
-               "the DAG's tables, and not load_audit.",
+    .summary = "test a warehouse connection with scratch tables",
+    .details = "Loads edge-case values, tries every mode, a repeated publish, an older night and\n"
+               "a rollback, prints the results, and drops everything that it created. It touches\n"
+               "neither the DAG's tables nor load_audit.",
     .options =
         (const Option[]){{"landing", "CONNECTION", "the landing store (default: the tables')"},
                          {"verbose", NULL, "show the steps' log"},

@@ -71,7 +71,7 @@ const Command command_serve = {
     .summary = "schedule a folder of DAGs and serve the status page",
     .details = "Every *.yaml and *.yml file is a DAG, unless its name begins with _ or another\n"
                "includes it. Files are read again when they are saved. SIGTERM lets the running\n"
-               "tasks finish; a second signal stops them. A restart goes on where it left off.",
+               "tasks finish; a second signal stops them. A restart resumes where it left off.",
     .options = (const Option[]){JOBS_OPTION, STATUS_PAGE_OPTIONS, {0}},
     .run = serve,
 };

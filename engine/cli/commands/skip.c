@@ -15,8 +15,8 @@ const Command command_skip = {
     .operands = "DAG TABLE...",
     .min_operands = 2,
     .max_operands = ANY_NUMBER,
-    .summary = "do without a table or a task for one night",
-    .details = "The target stays as it is, what comes after the table goes on, and `gate`\n"
+    .summary = "skip a table or a task for one night",
+    .details = "The target stays as it is, its downstream tasks still run, and `gate`\n"
                "passes. The night need not have started. `retry DAG TABLE` undoes it.",
     .options = (const Option[]){DATE_OPTION, REASON_OPTION, {0}},
     .run = skip,

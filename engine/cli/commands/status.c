@@ -37,7 +37,7 @@ const Command command_status = {
     .operands = "[DAG]",
     .max_operands = 1,
     .summary = "show how a night is going, or every DAG in brief",
-    .details = "Exits 0 whenever it can report, also on a night that failed, and 3 if the night\n"
+    .details = "Exits 0 whenever it can report, even on a night that failed, and 3 if the night\n"
                "has not started. To wait for tables in a script, use `nightjar gate`.",
     .options = (const Option[]){DATE_OPTION, {"json", NULL, "print the API's JSON instead"}, {0}},
     .run = run_status,

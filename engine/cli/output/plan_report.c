@@ -162,7 +162,7 @@ static void print_assumptions(const PlanSetup *setup, const Plan *plan)
     for (size_t i = 0; i < line_count(setup->dag); i++)
         counts[line_at(setup, plan, i).basis]++;
     if (counts[BASIS_MEASURED])
-        printf("Measured:   %zu, from the median of the last nights.\n", counts[BASIS_MEASURED]);
+        printf("Measured:   %zu, from the median of recent nights.\n", counts[BASIS_MEASURED]);
     if (counts[BASIS_ESTIMATED]) {
         printf("Assumed:    %zu, from `estimate`, at these speeds, which suit a cloud warehouse:\n"
                "           ",
@@ -172,7 +172,8 @@ static void print_assumptions(const PlanSetup *setup, const Plan *plan)
                    step == STEP_PUBLISH ? ".\n" : ",");
     }
     if (counts[BASIS_GUESSED])
-        printf("Unknown:    %zu, with no history and no `estimate`, counted at a second a task.\n",
+        printf("Unknown:    %zu, with no history and no `estimate`, counted as one second per "
+               "task.\n",
                counts[BASIS_GUESSED]);
 }
 
@@ -187,7 +188,7 @@ static void print_bottleneck(const PlanSetup *setup, Bottleneck bottleneck)
         printf("Bottleneck: %s %s; without its limit the night would end at %s.\n",
                bottleneck_names[bottleneck.kind], bottleneck.name, finish.text);
     else if (bottleneck.name)
-        printf("Bottleneck: the path to %s; more jobs, pool places or bandwidth would not help.\n",
+        printf("Bottleneck: the path to %s; more jobs, pool slots or bandwidth would not help.\n",
                bottleneck.name);
 }
 
@@ -202,7 +203,7 @@ static void print_verdict(const PlanSetup *setup, const Plan *plan)
         printf("Verdict:    MISSES %s by %s, ending at %s.\n", deadline.text,
                units_duration(plan->finish_ms - plan->deadline_ms).text, finish.text);
     else if (!plan->meets_deadline)
-        printf("Verdict:    MISSES the own deadline of each table marked late, ending at %s.\n",
+        printf("Verdict:    MISSES the deadline of each table marked late, ending at %s.\n",
                finish.text);
     else if (plan->finish_ms <= plan->deadline_ms && plan->deadline_ms != NEVER_MS)
         printf("Verdict:    meets %s with %s to spare, ending at %s.\n", deadline.text,

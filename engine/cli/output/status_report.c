@@ -131,7 +131,7 @@ static void print_heading(const json_t *run)
     print_time(run, ", deadline ", "deadline_ms");
     printf(" (%s)\n", document_text(run, "timezone", ""));
     if (member_is(run, "engine", "dead"))
-        print_styled(STYLE_RED, "  The engine is dead: this run is not going on.\n");
+        print_styled(STYLE_RED, "  The engine is dead: this run has stopped.\n");
 }
 
 static void print_service(const json_t *document)
@@ -163,7 +163,7 @@ static void print_notices(const Invocation *call, const json_t *run)
     if (alerts > 0)
         printf("%" PRId64 " alert%s could not be delivered yet.\n", alerts, text_plural(alerts));
     if (document_text(run, "resume", NULL)) {
-        print_section(STYLE_BOLD, "To go on:\n");
+        print_section(STYLE_BOLD, "To resume:\n");
         print_command(call, document_text(run, "resume", ""));
     }
     if (document_text(run, "file_error", NULL)) {

@@ -150,8 +150,8 @@ static bool check_limits(const Dag *dag, Error *err)
                          units_count(DAG_MAX_TASKS).text, STEP_COUNT);
     if (dag->storage->frozen.size > DAG_MAX_FROZEN_SIZE)
         return error_set(err, ERROR_CONFIG,
-                         "with defaults and templates written out, the settings pass %d MiB, which "
-                         "is the limit",
+                         "with defaults and templates written out, the settings exceed %d MiB, "
+                         "which is the limit",
                          DAG_MAX_FROZEN_SIZE / MIB);
     return true;
 }

@@ -19,7 +19,7 @@ bool check_dag_name(const char *text, Error *err)
     for (const char *c = text; *c; c++) {
         if (*c == '/' || *c == '\\' || iscntrl((unsigned char)*c))
             return error_set(err, ERROR_CONFIG,
-                             "the name '%s' cannot hold a slash or a control character", text);
+                             "the name '%s' cannot contain a slash or a control character", text);
     }
     return true;
 }
@@ -30,8 +30,8 @@ bool check_task_name(const char *text, Error *err)
         return false;
     if (strchr(text, '.'))
         return error_set(err, ERROR_CONFIG,
-                         "the name '%s' cannot hold a dot, which sets off a step; a schema goes "
-                         "in extract.table or publish.table",
+                         "the name '%s' cannot contain a dot, which separates a table from its "
+                         "step; a schema goes in extract.table or publish.table",
                          text);
     return true;
 }

@@ -91,7 +91,7 @@ static void check_control_totals(const Subject *table, const char *path)
     if (pattern && !strstr(pattern, "<rows>") && !strstr(pattern, "?'rows'") &&
         !strstr(pattern, "<sum>") && !strstr(pattern, "<sha256>") && !strstr(pattern, "<date>"))
         report(table->rules->findings, match->place,
-               "%s.match captures nothing to hold the load to; add (?<rows>\\d+)", path);
+               "%s.match captures nothing to check the load against; add (?<rows>\\d+)", path);
 }
 
 static void check_files(const Subject *table)

@@ -86,7 +86,7 @@ static void parse_scalar(Parser *parser, Node *out)
     out->kind = is_plain && text_index(text, nulls, COUNT_OF(nulls)) >= 0 ? NODE_NULL : NODE_SCALAR;
     parser->weight += length / BYTES_PER_VALUE;
     if (strlen(text) != length) {
-        report(parser->findings, out->place, "a value cannot hold a NUL character");
+        report(parser->findings, out->place, "a value cannot contain a NUL character");
         out->kind = NODE_BROKEN;
     } else if (is_plain && !traps_check_plain(parser->findings, out)) {
         out->kind = NODE_BROKEN;
@@ -100,8 +100,8 @@ static bool parse_alias(Parser *parser, Node *out)
 
     if (!name_index_find(&parser->anchor_names, name, &at))
         return report(parser->findings, out->place,
-                      "no anchor of this name ends above this alias; if it is text that begins "
-                      "with *, put it in quotes, as in \"*.csv\"");
+                      "no anchor with this name is defined before this alias; if it is text that "
+                      "begins with *, put it in quotes, as in \"*.csv\"");
     parser->weight += parser->anchors[at].weight;
     parser->aliased_weight += parser->anchors[at].weight;
     if (parser->aliased_weight > DAG_MAX_ALIASED_VALUES)
@@ -175,8 +175,8 @@ static bool parse_node(Parser *parser, int depth, Node *out)
 
     if (tag && !text_starts_with(tag, "tag:yaml.org,"))
         return report(parser->findings, out->place,
-                      "YAML takes what begins with ! for a tag, and tags have no meaning here; "
-                      "put the value in quotes");
+                      "YAML reads a value that begins with ! as a tag, and tags have no meaning "
+                      "here; put the value in quotes");
     if (parser->event.type == YAML_SCALAR_EVENT)
         parse_scalar(parser, out);
     else if (!parse_collection(parser, depth, out))

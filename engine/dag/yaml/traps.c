@@ -24,11 +24,11 @@ static const struct {
     {"cannot start any token", "", "put a value that begins with @, % or ` in quotes"},
     {"end of stream", "", "a quote is not closed"},
     {"mapping values", "",
-     "check this line's indentation and the colon on the line above, and put a value that holds "
-     "\": \" in quotes"},
+     "check this line's indentation and the colon on the line above, and put a value that "
+     "contains \": \" in quotes"},
     {"expected ','", "${", "inside braces or brackets, put a variable in quotes, as in \"${PW}\""},
     {"did not find expected", "{{", QUOTE_TEMPLATE},
-    {"expected ','", "", "close the bracket, or put a value that holds any of ,[]{} in quotes"},
+    {"expected ','", "", "close the bracket, or put a value that contains any of ,[]{} in quotes"},
     {"expected ':'", "", "a key needs a colon and a space after it"},
     {"did not find expected", "",
      "check this line's indentation, and that quotes enclose the whole value"},
@@ -101,21 +101,21 @@ bool traps_check_plain(Findings *findings, const Node *scalar)
 
     for (size_t i = 0; i < COUNT_OF(curly_quotes); i++) {
         if (text_starts_with(scalar->text, curly_quotes[i]))
-            return report(
-                findings, scalar->place,
-                "this is a typographic quote, which YAML takes for a letter; type \" or '");
+            return report(findings, scalar->place,
+                          "this is a typographic quote, which YAML reads as an ordinary character; "
+                          "type \" or '");
     }
     if (strstr(scalar->text, NO_BREAK_SPACE))
         return report(findings, scalar->place,
-                      "this has a no-break space, which YAML takes for a letter; retype the "
-                      "spaces, or put the value in quotes if it is meant");
+                      "this has a no-break space, which YAML reads as an ordinary character; "
+                      "retype the spaces, or put the value in quotes if it is meant");
     return true;
 }
 
 bool traps_check_key(Findings *findings, Place map_place, const Node *key)
 {
     if (key->kind == NODE_MAP)
-        return report(findings, map_place, "YAML takes a bare {{ for a map; " QUOTE_TEMPLATE);
+        return report(findings, map_place, "YAML reads an unquoted {{ as a map; " QUOTE_TEMPLATE);
     if (key->kind == NODE_LIST)
         return report(findings, key->place, "a key cannot be a list; put it in quotes");
     return true;

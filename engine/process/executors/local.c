@@ -143,7 +143,7 @@ static bool watch_orphan(Child *child)
 static void look_for_orphan(Child *child)
 {
     if (!watch_orphan(child))
-        announce_end(child, ENDED_UNSEEN, "ended while it had no engine");
+        announce_end(child, ENDED_UNSEEN, "ended while no engine was running");
 }
 
 static void orphan_exited(void *context)

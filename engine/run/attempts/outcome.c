@@ -139,7 +139,7 @@ static void redo(Attempt *attempt, const AttemptResult *result)
 
     if (!table || run_table(run, table)->redos >= MOST_REDOS) {
         problem.kind = ERROR_CONFIG;
-        error_prefix(&problem, "going back to %s does not help", step_name(result->redo_from));
+        error_prefix(&problem, "repeating %s did not help", step_name(result->redo_from));
         outcome_fail(attempt, &problem);
         return;
     }
@@ -227,7 +227,7 @@ static const char *last_line_of(Arena *arena, const char *log)
 
     while (size > 0 && strchr(" \t\r\n", tail[size - 1]))
         tail[--size] = '\0';
-    text_mend_utf8(tail, (size_t)MAX(size, 0));
+    text_repair_utf8(tail, (size_t)MAX(size, 0));
 
     const char *line_break = strrchr(tail, '\n');
 

@@ -186,7 +186,7 @@ static void adopt(Run *run, size_t task)
     process->executor = executors_get(&engine->executors, executor);
     if (!process->executor->driver->adopt(process->executor, process)) {
         attempt->stop_cause = stop_cause_named(cause);
-        on_process_end(attempt, ENDED_UNSEEN, "ended while it had no engine");
+        on_process_end(attempt, ENDED_UNSEEN, "ended while no engine was running");
     } else if (cause) {
         attempt_stop(attempt, stop_cause_named(cause), NULL);
     } else if (process->is_queued) {

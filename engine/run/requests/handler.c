@@ -118,7 +118,7 @@ static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
     else if (night_is_over(run->night))
         buffer_add_text(answer, "Nothing has failed, so there is nothing to retry.\n");
     else
-        buffer_add_text(answer, "Nothing has failed; the run goes on.\n");
+        buffer_add_text(answer, "Nothing has failed; the run continues.\n");
     if (run->is_paused)
         buffer_add_text(answer, "The DAG is paused, so nothing starts until `nightjar resume`.\n");
     return true;
@@ -161,7 +161,7 @@ static bool check_skip(const Run *run, Target target, Error *err)
         return true;
     if (target.table && may_be_published(run, target.table))
         return error_set(err, ERROR_CONFIG,
-                         "%s is published, or being published: `rollback` is the way back",
+                         "%s is published, or being published: use `rollback` to undo it",
                          target.table->name);
     if (!target.table && run->tasks[target.first].state == TASK_SUCCESS)
         return error_set(err, ERROR_CONFIG, "%s has already succeeded", id);

@@ -6,7 +6,7 @@
 
 enum { MOST_LINES_DESCRIBED = 200 };
 
-static const char follows[] = "it follows from another";
+static const char follows[] = "an upstream task is repeated";
 static const char asked_for[] = "it was asked for";
 
 typedef struct {

@@ -189,7 +189,7 @@ static bool refuse_field_count(const CsvReader *csv, Error *err)
     if (count > wanted)
         return error_set(
             err, ERROR_DATA,
-            "the row has %zu fields, not %zu: a value that holds the delimiter must be "
+            "the row has %zu fields, not %zu: a value that contains the delimiter must be "
             "quoted; see extract.delimiter, quote, escape, trim and skip_lines",
             count, wanted);
     return error_set(err, ERROR_DATA,
@@ -215,13 +215,13 @@ static bool make_row(CsvReader *csv, Error *err)
     if (record->misquoted)
         return error_set(
             err, ERROR_DATA,
-            "column %s: the value goes on after its closing quote; a quote within quotes "
-            "must be doubled, unless extract.escape or extract.quote says otherwise",
+            "column %s: the value continues after its closing quote; a quote within quotes must "
+            "be doubled, unless extract.escape or extract.quote says otherwise",
             field_label(csv, record->misquoted - 1));
     if (record->count != header->field_count)
         return refuse_field_count(csv, err);
     if (repeats_header(header, record->text))
-        return error_set(err, ERROR_DATA, "the header is repeated, as when files are joined");
+        return error_set(err, ERROR_DATA, "the header is repeated, as when files are concatenated");
 
     for (size_t i = 0; i < record->count; i++) {
         if (header->field_names[i])

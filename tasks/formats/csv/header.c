@@ -323,7 +323,7 @@ static bool read_header(HeaderSearch *search, CsvHeader *out, int64_t *line, Err
                          record->count, CSV_MAX_FIELDS);
     if (record->misquoted)
         return error_set(err, ERROR_DATA,
-                         "field %zu of the header goes on after its closing quote; see "
+                         "field %zu of the header continues after its closing quote; see "
                          "extract.delimiter and extract.quote",
                          record->misquoted);
 

@@ -71,9 +71,10 @@ static bool decode_time(const EventField *field, const TimeUnit *unit, Buffer *r
     int64_t us;
 
     if (!unit->name)
-        return error_set(err, ERROR_DATA,
-                         "%s is a time in no stated unit; set changes.time_unit to ms, us or ns",
-                         digits.text);
+        return error_set(
+            err, ERROR_DATA,
+            "%s is a time whose unit is unknown; set changes.time_unit to ms, us or ns",
+            digits.text);
     if (!text_to_integer(digits.text, &count) || count % unit->count != 0 ||
         __builtin_mul_overflow(count / unit->count, unit->microseconds, &us) || us < EARLIEST_US ||
         us > LATEST_US)

@@ -88,8 +88,8 @@ static bool lay_out_change(ChangeLayout *layout, Schema feed, const TableSetting
     for (size_t i = layout->data_count; i < staged->count; i++) {
         if (schema_find(*staged, staged->columns[i].name) != (int)i)
             return error_set(err, ERROR_CONFIG,
-                             "mode: %s keeps the column name %s for itself; list the feed's "
-                             "column in changes.metadata",
+                             "mode: %s reserves the column name %s; list the feed's column in "
+                             "changes.metadata",
                              mode_name(table->mode), staged->columns[i].name);
     }
     return true;

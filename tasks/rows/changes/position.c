@@ -67,9 +67,9 @@ static bool add_array(Buffer *position, Value value)
 bool position_add(Buffer *position, Value value, Error *err)
 {
     if (!value.bytes || value.size == 0)
-        return error_set(err, ERROR_DATA, "it is empty, so the change has no place in the log");
+        return error_set(err, ERROR_DATA, "it is empty, so the change has no position in the log");
     if (value.bytes[0] == '-' || value.size > LONGEST_VALUE)
-        return error_set(err, ERROR_DATA, "%s is not a place in a log", value_excerpt(value).text);
+        return error_set(err, ERROR_DATA, "%s is not a log position", value_excerpt(value).text);
     if (!add_time(position, value) && !add_array(position, value))
         add_pieces(position, value);
     return true;

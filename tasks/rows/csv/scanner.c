@@ -166,8 +166,8 @@ static bool refuse_open_quote(const CsvScanner *scanner, const Window *window, i
     *line += scanner->record.line_breaks_before_quote;
     if (window->ended)
         return error_set(err, ERROR_DATA,
-                         "the quote that opens here is never closed: the file is cut short, or it "
-                         "needs another extract.quote or extract.escape");
+                         "the quote that opens here is never closed: the file is truncated, or "
+                         "it needs another extract.quote or extract.escape");
     return error_set(
         err, ERROR_DATA,
         "the quote that opens here is not closed within %s, which extract.max_row_size "

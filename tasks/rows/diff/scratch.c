@@ -35,7 +35,7 @@ bool scratch_read(const Scratch *scratch, uint64_t offset, void *bytes, size_t s
         if (got < 0)
             return error_from_errno(err, "reading a working file in %s", scratch->folder);
         if (got == 0)
-            return error_set(err, ERROR_TRANSIENT, "a working file in %s is cut short",
+            return error_set(err, ERROR_TRANSIENT, "a working file in %s is truncated",
                              scratch->folder);
         done += (size_t)got;
     }

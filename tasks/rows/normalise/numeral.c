@@ -64,7 +64,7 @@ static bool find_decimal_mark(Value value, Rest rest, ColumnType type, const Spe
         return true;
     if (is_ambiguous(rest, ',') || (type.kind == TYPE_INTEGER && is_ambiguous(rest, '.')))
         return value_refuse(err, value,
-                            "has two readings; set extract.decimal_mark or extract.thousands_mark");
+                            "is ambiguous; set extract.decimal_mark or extract.thousands_mark");
     *mark = inferred_decimal_mark(rest);
     return true;
 }
@@ -152,7 +152,7 @@ static bool refuse_as_no_number(Value value, ColumnType type, const Spelling *sp
         for (size_t i = 0; i < value.size; i++)
             has_digit |= is_digit(value.bytes[i]);
         if (!has_digit)
-            remedy = "; if it stands for NULL, list it in extract.null_values";
+            remedy = "; if it means NULL, list it in extract.null_values";
         else if (memchr(value.bytes, ',', value.size) || spelling->decimal_mark)
             remedy = "; see extract.decimal_mark and extract.thousands_mark";
     }

@@ -102,7 +102,8 @@ bool catalogue_discover(Job *job, const Connection *connection, Error *err)
         !catalogue_read(session, &job->arena, &catalogue, err))
         return false;
     if (catalogue.count == 0)
-        return error_set(err, ERROR_CONFIG, "connection %s shows no table", connection->name);
+        return error_set(err, ERROR_CONFIG, "connection %s has no visible tables",
+                         connection->name);
     puts("tables:");
     for (size_t i = 0; i < catalogue.count; i++) {
         const CatalogueTable *table = &catalogue.tables[i];

@@ -163,7 +163,7 @@ static size_t threads_wanted(Database *database)
     int64_t parallel = database->extract->parallel;
 
     if (parallel > 1 && !snapshot_can_be_shared(dialect)) {
-        log_info("%s cannot show two sessions the same moment, so one session reads the table",
+        log_info("%s cannot share a snapshot between sessions, so one session reads the table",
                  dialect->name);
         return 1;
     }
@@ -185,7 +185,7 @@ static bool plan_chunks(Database *database, Error *err)
     if (!split_table(database->sessions[0], query, request, &chunks, err))
         return false;
     if (chunks.count == 1 && request.wanted > 1 && !request.split_by)
-        job_warn(database->job, "read in one piece%s, for want of extract.split_by",
+        job_warn(database->job, "read in one piece%s, because extract.split_by is not set",
                  query->dialect->buffers_results ? " that the driver holds in memory" : "");
     database->statements = arena_new(query->arena, chunks.count, sizeof *database->statements);
     database->statement_count = chunks.count;

@@ -71,8 +71,8 @@ static bool join_or_renew(SharedSnapshot *snapshot, const Connection *connection
 static void warn_of_other_snapshot(SharedSnapshot *snapshot)
 {
     snapshot->note = arena_printf(&snapshot->job->arena,
-                                  "snapshot %s was taken again, so its other tables may have been "
-                                  "read at an earlier moment",
+                                  "snapshot %s was taken again, so its other tables may have "
+                                  "been read from an earlier snapshot",
                                   snapshot->name);
     job_warn(snapshot->job, "%s", snapshot->note);
 }
@@ -117,8 +117,8 @@ bool shared_snapshot_join(SharedSnapshot *snapshot, Job *job, const Connection *
     if (!snapshot_can_be_shared(dialect))
         return error_set(
             err, ERROR_CONFIG,
-            "extract.snapshot: %s cannot show two sessions the same moment; remove the "
-            "setting, or read from a copy that does not change",
+            "extract.snapshot: %s cannot share a snapshot between sessions; remove the setting, "
+            "or read from a copy that does not change",
             dialect->name);
     *snapshot = (SharedSnapshot){.job = job, .name = name, .reading_fd = -1};
     snapshot->folder =

@@ -132,7 +132,7 @@ static const char *hold(Job *job, Session *session, const char *snapshot_id, Err
         if (snapshot_is_being_read(folder))
             used_ms = now_ms;
         else if (getpgid(engine) < 0)
-            return "the engine has gone";
+            return "the engine has exited";
         else if (now_ms - used_ms > idle_ms)
             return "no table has been reading for extract.snapshot_idle";
 

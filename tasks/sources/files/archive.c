@@ -41,7 +41,7 @@ static bool refuse(const Unpacker *unpacker, Error *err)
         *err = unpacker->input_error;
         return false;
     }
-    return error_set(err, ERROR_DATA, "it is not %s data, or it is damaged or cut short%s%s",
+    return error_set(err, ERROR_DATA, "it is not %s data, or it is damaged or truncated%s%s",
                      unpacker->is_zip ? "zip" : "zstd", cause ? ": " : "", cause ? cause : "");
 }
 

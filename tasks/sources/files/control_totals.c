@@ -131,8 +131,8 @@ bool control_totals_read_trailer(ControlTotals *totals, const FileReader *reader
     if (!matches_from_start(pattern, line))
         return error_set(err, ERROR_DATA,
                          "%s:%" PRId64
-                         ": the trailer is missing, so the file may be cut short: its "
-                         "last line is %s, and extract.trailer.match is %s",
+                         ": the trailer is missing, so the file may be truncated: its last line "
+                         "is %s, and extract.trailer.match is %s",
                          reader->name, number, value_excerpt(line).text, pattern->text);
     json_object_set_new(summary, "trailer", captures_new(pattern, reader->name, number));
     return true;

@@ -69,7 +69,8 @@ static bool leave_out_merged(FileSource *files, const SourceContext *context, Er
         return true;
     error_set(err, ERROR_DATA, "%s was already merged on %s%s", document_text(latest, "name", ""),
               document_text(latest, "night", ""),
-              others ? arena_printf(&files->arena, ", and %zu more before tonight", others) : "");
+              others ? arena_printf(&files->arena, ", and %zu more on earlier nights", others)
+                     : "");
     if (others + 1 == set->count)
         return job_skip(job);
     job_warn(job, "%s; only the other files are loaded", err->message);
@@ -129,7 +130,7 @@ static bool find_places(FileSource *files, Error *err)
 
     for (size_t i = 0; i < given.count; i++)
         if (!schema_column(wanted, given.columns[i].name))
-            return error_set(err, ERROR_DATA, "it has a column %s, which %s has not",
+            return error_set(err, ERROR_DATA, "it has a column %s, which %s lacks",
                              given.columns[i].name, first);
     for (size_t i = 0; i < wanted.count; i++) {
         int place = schema_find(given, wanted.columns[i].name);

@@ -93,7 +93,7 @@ static bool compare_digest(const Comparison *comparison, Error *err)
         return true;
     if (!comparison->sha256)
         return error_set(err, ERROR_CONFIG,
-                         "one sha256 cannot speak for several files; make extract.control.file a "
+                         "one sha256 cannot verify several files; make extract.control.file a "
                          "suffix, such as .sha256");
     for (char *c = stated; *c; c++)
         *c = (char)tolower((unsigned char)*c);

@@ -47,9 +47,10 @@ void stored_file_seek(StoredFile *file, int64_t offset, int64_t checked, uint64_
 
 static bool refuse_as_changed(const StoredFile *file, Error *err)
 {
-    return error_set(err, ERROR_TRANSIENT,
-                     "%s changed while it was being read; extract.ready can wait until it is whole",
-                     file->object->name);
+    return error_set(
+        err, ERROR_TRANSIENT,
+        "%s changed while it was being read; extract.ready can wait until it is complete",
+        file->object->name);
 }
 
 bool stored_file_is_unchanged(StoredFile *file, Error *err)

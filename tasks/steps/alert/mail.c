@@ -91,8 +91,8 @@ static bool report_failure(CURL *curl, CURLcode code, const char *detail, Error 
             "the mail server offers no STARTTLS, so nothing was sent; use smtps://, or "
             "a relay that needs no password");
     if (code == CURLE_PEER_FAILED_VERIFICATION)
-        return error_set(err, ERROR_CONFIG, "mail: %s; a private authority is named in ca_file",
-                         cause);
+        return error_set(err, ERROR_CONFIG,
+                         "mail: %s; for a private certificate authority, set ca_file", cause);
     return error_set(err, reply >= SMTP_FIRST_REFUSAL ? ERROR_CONFIG : ERROR_TRANSIENT, "mail: %s",
                      cause);
 }
@@ -114,7 +114,7 @@ static size_t read_reply(char *line, size_t item_size, size_t count, void *conte
 static bool report_refusal(Job *job, const Error *refusal, Error *err)
 {
     if (refusal->message[0] == '4')
-        return error_set(err, ERROR_TRANSIENT, "mail: a recipient was put off: %s",
+        return error_set(err, ERROR_TRANSIENT, "mail: a recipient was deferred: %s",
                          refusal->message);
     if (refusal->message[0])
         job_warn(job, "a recipient was refused, and the others have the mail: %s",

@@ -78,7 +78,7 @@ static bool check_size_change(Load *load, const char *name, RowLimit limit, int 
                                last.accepted_rows))
         return true;
     return error_set(err, ERROR_DATA,
-                     "the extract has %s rows, after %s on %s, which is past %s: %s",
+                     "the extract has %s rows, compared with %s on %s, which exceeds %s: %s",
                      units_count(accepted_rows(load)).text, units_count(last.accepted_rows).text,
                      last.run, name, limit.text);
 }
@@ -290,7 +290,7 @@ static bool check_assertion(Load *load, const char *assertion, Error *err)
         warehouse, "WITH staging AS (%s) SELECT CASE WHEN (%.*s\n) = TRUE THEN 1 ELSE 0 END",
         whole_extract(load), length, assertion);
     if (!warehouse->driver->query(warehouse, sql, &rows, err))
-        return error_prefix(err, "validate-counts.sql, which must yield true: %.*s", length,
+        return error_prefix(err, "validate-counts.sql, which must return true: %.*s", length,
                             assertion);
     return rows_integer(&rows, 0, 0) == 1 ||
            error_set(err, ERROR_DATA, "this sql assertion is not true: %.*s", length, assertion);
@@ -329,7 +329,7 @@ static bool check_key(Load *load, Error *err)
         return false;
     return examples.size == 0 ||
            error_set(err, ERROR_DATA,
-                     "the key has duplicates, such as: %s; mend the source, or keep the last of "
+                     "the key has duplicates, such as: %s; fix the source, or keep the last of "
                      "each with `validate-counts.dedupe`",
                      buffer_text(&examples));
 }

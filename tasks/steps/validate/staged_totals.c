@@ -98,7 +98,7 @@ static bool differs(const Load *load, const Column *column, const char *what, co
                     const char *extracted, Error *err)
 {
     return error_set(err, ERROR_DATA,
-                     "column %s did not arrive as it left: its %s is %s in staging and %s in the "
+                     "column %s changed in transit: its %s is %s in staging and %s in the "
                      "manifest of load %s",
                      column->name, what, staged, extracted, load->id);
 }

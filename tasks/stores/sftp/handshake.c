@@ -83,7 +83,7 @@ static bool explain_failure(SftpSession *session, Arena *arena, Error *err)
                              libssh2_version(0), lists[i].name, offered,
                              *remark ? remark : "; upgrade it, or have the server allow another");
     }
-    return sftp_session_fail(session, "greeting the server", err);
+    return sftp_session_fail(session, "SSH handshake", err);
 }
 
 /* A server has several keys, and shows only the first kind that it is asked for. The list holds

@@ -106,7 +106,7 @@ static bool sftp_store_stat(Store *store, Arena *arena, const char *name, StoreO
         return false;
     if (!(attributes.flags & LIBSSH2_SFTP_ATTR_SIZE) &&
         !LIBSSH2_SFTP_S_ISDIR(attributes.permissions))
-        return error_set(err, ERROR_CONFIG, "the server does not tell the file's size");
+        return error_set(err, ERROR_CONFIG, "the server does not report the file's size");
     *out = describe(arena, name, &attributes);
     return true;
 }

@@ -65,7 +65,7 @@ bool bigquery_prepare_area(BigQuery *bigquery, Area area, Error *err)
     if (dataset && !check_dataset(bigquery, area, dataset, err))
         return false;
     if (!dataset && !create_dataset(bigquery, area, err))
-        return error_prefix(err, "creating dataset %s (which may also be made beforehand)", name);
+        return error_prefix(err, "creating dataset %s (you can also create it yourself)", name);
     bigquery->dataset_ready[area] = true;
     return true;
 }

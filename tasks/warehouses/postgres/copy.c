@@ -89,7 +89,7 @@ static bool run_stream(void *context, size_t index, Error *err)
         return copy_over(copy->first_session, copy, err);
     if (postgres_connect(copy->connection, &session, &refusal))
         return copy_over(session, copy, err);
-    log_info("copying over one connection fewer: %s", refusal.message);
+    log_info("continuing with one COPY connection fewer: %s", refusal.message);
     return true;
 }
 

@@ -11,8 +11,9 @@ bool base_check_head(Load *load, Remedy remedy, Error *err)
     if (!load->target.exists)
         return load_refuse(load, remedy, err, "the target %s has been dropped", load->log.label);
     return text_equal(load->log.head.load_id, base) ||
-           load_refuse(load, remedy, err, "%s no longer holds load %s, which was the base",
-                       load->log.label, base);
+           load_refuse(load, remedy, err,
+                       "%s no longer holds load %s, on which this delta is based", load->log.label,
+                       base);
 }
 
 bool base_check_row_count(Load *load, Remedy remedy, Error *err)

@@ -76,8 +76,8 @@ static bool check_none_missing(const Load *load, const ColumnMapping *mapping, E
     }
     return missing.size == 0 ||
            error_set(err, ERROR_DATA,
-                     "columns of the target %s are missing from this load: %s; mend the source, or "
-                     "drop them from the target or give them a default",
+                     "columns of the target %s are missing from this load: %s; fix the source, "
+                     "or drop them from the target or give them a default",
                      load->log.label, buffer_text(&missing));
 }
 
@@ -97,7 +97,7 @@ static bool check_values(const Load *load, const MappedColumn *mapped, Error *er
         return true;
     if (rows.count > 0)
         error_set(err, ERROR_DATA,
-                  "%s would not be stored exactly; widen the column, or mend the value",
+                  "%s would not be stored exactly; widen the column, or fix the value",
                   value_excerpt(value_of(rows_text(&rows, 0, 0))).text);
     return error_prefix(err, "column %s is %s in the target %s", mapped->column.name,
                         mapped->column.declared, load->log.label);

@@ -71,8 +71,8 @@ bool load_check_position(Load *load, Scope scope, Error *err)
         return true;
     if (published.scheduled_ms > manifest->scheduled_ms)
         return error_set(err, ERROR_CONFIG,
-                         "%s already holds the newer night %s, which %s may not overwrite; only "
-                         "`nightjar rollback` goes back",
+                         "%s already holds the newer night %s, which %s may not overwrite; use "
+                         "`nightjar rollback` to go back",
                          load->log.label, published.run, load->warehouse->job->spec.run);
     if (published.extracted_ms > manifest->extracted_ms)
         return error_set(err, ERROR_CONFIG,

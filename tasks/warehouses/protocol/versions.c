@@ -128,8 +128,8 @@ static bool find_backup(Rollback *rollback, TableName *backup, TableInfo *info, 
     return info->exists ||
            error_set(
                err, ERROR_CONFIG,
-               "no earlier version of %s is kept; `publish.keep_versions: N` keeps the last N "
-               "from the next publish on",
+               "no earlier version of %s is kept; `publish.keep_versions: N` keeps the last N, "
+               "starting with the next publish",
                rollback->log.label);
 }
 

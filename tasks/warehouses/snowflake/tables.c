@@ -104,7 +104,7 @@ static bool create_private_schema(Snowflake *snowflake, Error *err)
     };
 
     return run_creation(snowflake, &statement, err) ||
-           error_prefix(err, "creating schema %s (which may also be made beforehand)",
+           error_prefix(err, "creating schema %s (you can also create it yourself)",
                         snowflake->private_schema);
 }
 

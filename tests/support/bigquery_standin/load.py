@@ -15,7 +15,7 @@ MOST_URIS = 10_000
 
 
 def records(text, settings):
-    """Lists of fields. An empty field is None unless it is quoted; a blank line is passed over."""
+    """Lists of fields. An empty field is None unless it is quoted; a blank line is skipped."""
     at, record = 0, []
     while at < len(text) or record:
         match = FIELD.match(text, at)

@@ -106,7 +106,7 @@ def fetch(stage, path):
 
 
 def copy_into(account, table, stage, node):
-    """The table with the files' rows. One that it has loaded before is passed over silently."""
+    """The table with the files' rows. One that it has loaded before is skipped silently."""
     options = completed(node.options, COPY_DEFAULTS, FIXED_COPY)
     form = completed(options["FILE_FORMAT"], FORMAT_DEFAULTS, FIXED_FORMAT)
     form["NULL_IF"] = form["NULL_IF"] + [""] * account.quoted_empty_is_null

@@ -69,7 +69,7 @@ static void assert_plan(const char *targets, const char *options, const char *ex
     assert_string_equal(buffer_text(&lines), expected);
 }
 
-#define THEN_REPORT "  report: it follows from another\n"
+#define THEN_REPORT "  report: an upstream task is repeated\n"
 
 TEST(a_finished_night_needs_nothing_even_if_settings_changed)
 {
@@ -111,7 +111,7 @@ TEST(a_published_table_is_repeated_whole_with_what_follows)
 {
     assert_plan("[\"a\"]", "{}",
                 "  a.extract onwards: it was asked for\n"
-                "  b.extract onwards: it follows from another\n" THEN_REPORT);
+                "  b.extract onwards: an upstream task is repeated\n" THEN_REPORT);
 }
 
 TEST(a_skipped_table_stays_so_unless_it_is_named)

@@ -52,7 +52,7 @@ TEST(published_changes_are_not_applied_again)
     rig_load(rig, MODE_CHANGES, LIST("I,1,1,~,a", "U,2,2,1,?"));
     rig_publish(rig);
     assert_collapses("3,c,U,~,~\n", "I,1,1,~,a", "U,2,2,1,?", "I,2,3,~,c");
-    assert_contains(rig->manifest.note, "passed over 2 changes");
+    assert_contains(rig->manifest.note, "skipped 2 changes");
     rig_publish(rig);
     assert_collapses("", "U,2,2,1,?", "I,2,3,~,c");
 }

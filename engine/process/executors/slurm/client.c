@@ -18,7 +18,7 @@ static void read_output(int fd, Buffer *into)
     while (into->size > 0 && into->bytes[into->size - 1] == '\n')
         into->size--;
     into->bytes[into->size] = '\0';
-    text_mend_utf8(into->bytes, into->size);
+    text_repair_utf8(into->bytes, into->size);
 }
 
 static void exited(void *context)

@@ -183,7 +183,7 @@ static bool slurm_adopt(Executor *executor, Process *process)
     job->is_adopted = true;
     process->is_queued = !log_lock_is_held(process->log);
     if (!ticket_find(job->ticket.log, &job->ticket))
-        mark_ended(job, ENDED_UNSEEN, "ended while it had no engine");
+        mark_ended(job, ENDED_UNSEEN, "ended while no engine was running");
     return true;
 }
 
@@ -226,7 +226,7 @@ static void update_unlisted(Job *job)
 {
     look_for_exit(job);
     if (job->is_adopted)
-        mark_ended(job, ENDED_UNSEEN, "ended while it had no engine");
+        mark_ended(job, ENDED_UNSEEN, "ended while no engine was running");
     else
         mark_ended(job, ENDED_FAILED, "is no longer listed by squeue");
 }

@@ -59,8 +59,8 @@ function notices(run) {
     run.resume &&
       notice(
         "interrupted",
-        "This night is not going on",
-        h("p", {}, "Finished work is kept. This takes it up from where it stopped:"),
+        "This night has stopped",
+        h("p", {}, "Finished work is kept. This resumes it from where it stopped:"),
         command(run, run.resume),
       ),
     run.paused &&
@@ -140,7 +140,7 @@ export function attention(run) {
   return [
     cards.length > 0 &&
       section(
-        "Needs a person",
+        "Needs attention",
         h("div.cards", {}, cards.slice(0, MOST_CARDS)),
         rest.length > 0 && more(countOf(rest.length, "more cause"), h("div.cards", {}, rest)),
       ),

@@ -25,13 +25,13 @@ function alarmOf({ route, overview, run }, disconnection) {
   if (disconnection) {
     const age = duration(Date.now() - disconnection.lastReplyMs);
     const cause = disconnection.cause || "The server is slow to answer";
-    return { title: "No contact", text: overview ? `${cause}. All below is ${age} old.` : cause };
+    return { title: "No contact", text: overview ? `${cause}. This data is ${age} old.` : cause };
   }
   if (run?.engine === "dead") {
-    return { title: "The engine is dead", text: "This night stopped where you see it." };
+    return { title: "The engine is dead", text: "This night stopped in the state shown below." };
   }
   const orphan = !route.dag && overview?.dags.find((dag) => dag.latest?.engine === "dead");
-  if (orphan) return { title: "An engine is dead", text: `${orphan.name} is not going on.` };
+  if (orphan) return { title: "An engine is dead", text: `${orphan.name} has stopped.` };
   if (overview?.service === "dead") {
     return {
       title: "The service is dead",
