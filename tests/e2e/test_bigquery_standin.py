@@ -13,6 +13,7 @@ from support.bigquery_standin.judges import Discovery, google_clients
 from support.bigquery_standin.script import Script, ScriptParser
 from support.project import PATIENCE
 from support.sql_engine.values import SqlError
+from support.warehouse_bigquery import LOCATION
 
 pytestmark = pytest.mark.slow
 
@@ -93,6 +94,30 @@ def test_zetasql_refuses_bad_statements(zetasql_if_installed):
     assert "signature" in complaint(sql="DELETE FROM p.d.t WHERE id = '1'", tables=tables)
     assert complaint(script="IF TRUE THEN SELECT 1; END IF;") is None
     assert "Syntax error" in complaint(script="IF TRUE THEN SELECT 1; END;")
+
+
+def test_zetasql_judges_a_statement_whose_table_was_just_dropped(
+    bigquery_warehouse, zetasql_if_installed
+):
+    if not zetasql_if_installed:
+        pytest.skip("ZetaSQL could not be installed")
+    server, table = bigquery_warehouse.server, "`acme-data`.`claims`.`raced`"
+
+    def run_and_judge(job_id, sql):
+        query = {"query": sql, "useLegacySql": False}
+        configuration = {"query": query, "labels": {"nightjar_step": "publish"}}
+        reference = {"jobId": job_id, "location": LOCATION}
+        server.jobs.insert({"jobReference": reference, "configuration": configuration})
+        server.jobs.by_id[job_id].done.wait(PATIENCE)
+        zetasql_if_installed[0].judge(server)
+
+    bigquery_warehouse.query(f"CREATE TABLE {table} (a INT64)")
+    run_and_judge("early", f"SELECT COUNT(*) FROM {table}")
+    bigquery_warehouse.query(f"DROP TABLE {table}")
+    run_and_judge("late", f"SELECT a FROM {table}")
+    with pytest.raises(AssertionError, match="Unrecognized name: b"):
+        run_and_judge("wrong", f"SELECT b FROM {table}")
+    server.jobs.executed.clear()
 
 
 def test_the_discovery_document_refuses_bad_requests():

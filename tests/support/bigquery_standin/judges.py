@@ -51,11 +51,16 @@ class ZetaSql:
             self.seen.add(outline)
 
     def judge(self, bigquery):
-        """Parses each script whole, and analyses each statement among the tables that it met."""
+        """Parses each script whole, and analyses each statement among the tables that it met.
+
+        A statement may lose a race with a DROP, so a table that has gone keeps its last columns.
+        """
         for job in bigquery.jobs.by_id.values():
             if is_generated_sql(job):
                 self.require(script=job.configuration["query"]["query"])
-        for job, statement, tables in bigquery.jobs.executed:
+        tables = {}
+        for job, statement, met in bigquery.jobs.executed:
+            tables |= met
             if not is_generated_sql(job) or statement.kind in ("begin", "commit"):
                 continue
             sql = f"SELECT {statement.condition_text}" if statement.kind == "if" else statement.text
