@@ -8,7 +8,7 @@ from support.scenes import DATE, MARKUP, UNTIL_GO, start_night, table_dag
 from support.page import Page, behind_proxy
 from support.project import wait_until
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
 
 RUN = f"#/dags/night/runs/{DATE}"
 VIEWS = {

@@ -22,7 +22,8 @@ from support.probes import (
 )
 from support.project import PATIENCE, wait_until
 
-pytestmark = pytest.mark.slow
+# One worker runs them all, so that they can share a cluster.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("slurm")]
 
 SLURM = {"slurm": {}}
 

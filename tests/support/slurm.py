@@ -56,6 +56,8 @@ class Cluster:
         self.folder = Path(tempfile.mkdtemp(prefix="nightjar-slurm-"))
         self.env = {"SLURM_CONF": str(self.folder / "slurm.conf")}
         self.daemons = {}
+        self.is_intact = False
+        self.earlier_jobs = set()
         (self.folder / "cgroup.conf").write_text("CgroupPlugin=cgroup/v1\n")
         (self.folder / "slurm.conf").write_text(
             CONFIGURATION.format(
@@ -73,6 +75,14 @@ class Cluster:
         for node in NODES:
             self.launch(node, "slurmd", "-D", "-N", node)
         wait_until(lambda: self.node_states() == ["idle"] * len(NODES), "the nodes to register")
+        self.is_intact = True
+
+    def reset(self):
+        """Leaves it idle, with its settings as they were and its jobs so far hidden from jobs()."""
+        self.ask("scancel", "--me", "--state=pending")
+        wait_until(lambda: not self.ask("squeue", "-h", "--all"), "the jobs to end")
+        self.ask("scontrol", "update", "partitionname=closed", "state=down")
+        self.earlier_jobs = set(self.ask("squeue", "-h", "--all", "-t", "all", "-o", "%i").split())
 
     def start_munge(self):
         key = self.folder / "munge.key"
@@ -94,6 +104,7 @@ class Cluster:
             )
 
     def kill(self, name):
+        self.is_intact = False
         daemon = self.daemons.pop(name)
         daemon.kill()
         daemon.wait(PATIENCE)
@@ -116,9 +127,12 @@ class Cluster:
 
     def jobs(self, field, task, states="all"):
         """A field, in squeue's notation, of each job whose name ends in `task`, such as "a.1"."""
-        lines = self.ask("squeue", "-h", "--all", f"--states={states}", f"--format=%j|{field}")
-        pairs = (line.split("|") for line in lines.splitlines())
-        return [value for name, value in pairs if name.endswith(f"/{task}")]
+        lines = self.ask("squeue", "-h", "--all", f"--states={states}", f"--format=%i|%j|{field}")
+        return [
+            value
+            for job, name, value in (line.split("|") for line in lines.splitlines())
+            if job not in self.earlier_jobs and name.endswith(f"/{task}")
+        ]
 
     def kill_step_daemons(self):
         """They detach themselves, and one that has missed its controller waits for it for long."""
@@ -136,15 +150,29 @@ class Cluster:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
+@pytest.fixture(scope="session")
+def spare_clusters():
+    """Holds the cluster that the last test left fit for the next, if it did."""
+    spares = []
+    yield spares
+    for cluster in spares:
+        cluster.close()
+
+
 @pytest.fixture
-def slurm(project):
+def slurm(project, spare_clusters):
     """The project's commands submit to it."""
-    cluster = Cluster()
+    cluster = spare_clusters.pop() if spare_clusters else Cluster()
     try:
-        cluster.start()
+        if not cluster.is_intact:
+            cluster.start()
         project.env.update(cluster.env)
         yield cluster
         project.close()
         wait_until(lambda: not cluster.ask("squeue", "-h", "-t", "running"), "the jobs to end")
+        if cluster.is_intact:
+            cluster.reset()
+            spare_clusters.append(cluster)
     finally:
-        cluster.close()
+        if cluster not in spare_clusters:
+            cluster.close()
