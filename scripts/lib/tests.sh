@@ -1,27 +1,47 @@
 # shellcheck shell=bash
-# Builds and runs that scripts/test and scripts/soak share.
+# Builds and runs that the scripts which test have in common.
+
+checked=(-DNIGHTJAR_TESTS=ON -DNIGHTJAR_WERROR=ON)
+
+# Compiling is what these builds cost: their tests have few rows.
+unoptimised=("${checked[@]}" -DCMAKE_BUILD_TYPE=Unoptimised -DCMAKE_C_FLAGS="-O0 -g1")
 
 # What the tests are started through, if anything.
 launcher=()
 
+# Tests often wait for a process or a server, so more workers than cores keep the cores busy.
+workers=$(($(nproc) + 2))
+
+# run_pytest FOLDER MARKERS [PYTEST ARGUMENT]...
+# With Debian's own python3, which another on the PATH may hide.
+run_pytest() (
+    cd tests || exit
+    NIGHTJAR_BUILD="../$1" "${launcher[@]}" /usr/bin/python3 -m pytest -q \
+        --numprocesses "$workers" --dist loadgroup -m "$2" "${@:3}"
+)
+
 # end_to_end_tests FOLDER MARKERS [PYTEST ARGUMENT]...
 end_to_end_tests() {
-    heading "End-to-end tests in $1"
-    # Debian's own python3, which another on the PATH may hide. Tests often wait for a process or a
-    # server, so one more worker than cores keeps them busy.
-    (cd tests && NIGHTJAR_BUILD="../$1" "${launcher[@]}" /usr/bin/python3 -m pytest -q \
-        --numprocesses "$(($(nproc) + 1))" -m "$2" "${@:3}")
+    phase "End-to-end tests in $1" run_pytest "$@"
 }
 
-# build_unoptimised FOLDER SANITIZERS TARGET...
-# With crash points. Compiling is what these builds cost: their tests have few rows.
-build_unoptimised() {
-    heading "Building in $1"
-    configure "$1" -DNIGHTJAR_TESTS=ON -DNIGHTJAR_SANITIZE="$2" -DCMAKE_BUILD_TYPE=Unoptimised \
-        -DCMAKE_C_FLAGS="-O0 -g1"
-    cmake --build "$1" --parallel "$(nproc)" --target "${@:3}"
+# The tests and the fuzzers share one build, which is clang's because libFuzzer is. The last of
+# its flags lets `array + count` be NULL + 0 for an empty array, as gcc's UBSan does.
+build_sanitized() {
+    local flags="-O1 -gline-tables-only -fno-delete-null-pointer-checks"
+    build build/asan -DNIGHTJAR_TESTS=ON -DNIGHTJAR_FUZZ=ON -DCMAKE_C_COMPILER=clang \
+        -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_C_FLAGS="$flags" \
+        -DNIGHTJAR_SANITIZE=address,undefined,fuzzer-no-link
 }
 
+# With the unit tests too, so that gcc's warnings cover them.
 build_for_faults() {
-    build_unoptimised build/faults "" nightjar nightjar-task full_disk
+    build build/faults "${unoptimised[@]}"
+}
+
+# Only tasks have threads of their own, so the engine is that of the build for faults.
+build_for_threads() {
+    phase "Building in build/threads" \
+        compile build/threads nightjar-task "${unoptimised[@]}" -DNIGHTJAR_SANITIZE=thread
+    install -D build/faults/bin/nightjar build/threads/bin/nightjar
 }

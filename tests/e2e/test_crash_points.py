@@ -1,6 +1,6 @@
 """A kill at any crash point, in any mode and warehouse, ends like an undisturbed night."""
 
-import re
+import os
 from contextlib import closing
 
 import pytest
@@ -8,7 +8,7 @@ import pytest
 from support.crash_nights import CrashNights
 from support.crash_points import MATRIX, NIGHTS, SOURCE_POINTS, TABLES
 from support.nights import WAREHOUSES, date_of
-from support.project import NIGHTJAR, NIGHTJAR_TASK, ROOT
+from support.project import NIGHTJAR, NIGHTJAR_TASK
 
 # By warehouse, what each night and then a rollback leave when nothing dies.
 undisturbed_outcomes = {}
@@ -102,12 +102,18 @@ def test_every_task_dies_at_one_point_alone(crash_nights, warehouse_name, point)
     assert_as_undisturbed(crash_nights, warehouse_name, outcomes)
 
 
-def test_every_crash_point_has_a_test():
-    """One that a night of tables does not reach must be named by another test."""
-    tests = "".join(test.read_text() for test in (ROOT / "tests" / "e2e").glob("test_*.py"))
-
-    assert SOURCE_POINTS - set(MATRIX) - set(re.findall(r'"(\w+\.\w+)"', tests)) == set()
+def test_the_matrix_names_only_points_that_exist():
     assert set(MATRIX) - SOURCE_POINTS == set()
+
+
+@pytest.mark.last
+def test_every_crash_point_has_a_test():
+    """Each process that dies at a point leaves a file of that name in the record."""
+    record = os.environ.get("NIGHTJAR_CRASH_RECORD")
+    if not record:
+        pytest.skip("only a whole run of scripts/test records the crash points that are hit")
+
+    assert SOURCE_POINTS - set(os.listdir(record)) == set()
 
 
 def points_compiled_in():

@@ -54,6 +54,7 @@ def assert_deltas_were_loaded(nights):
     assert tables["gathered"]["source_rows"] == 2  # Only the file that is new.
 
 
+@pytest.mark.unsanitized
 def test_a_stopped_night_is_finished_then_built_on_then_rolled_back(stored, release):
     expected = read_json(release / f"{stored.name}.json")
 
@@ -83,6 +84,7 @@ def test_an_interrupted_extract_goes_on_from_its_last_part(stored):
     assert stored.query(audit) == [(5001, 1)]
 
 
+@pytest.mark.unsanitized
 def test_the_same_settings_have_the_same_hashes(project, release):
     unpack(release / "settings.tar.xz", project)
 
