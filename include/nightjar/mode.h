@@ -8,6 +8,7 @@ enum { MODE_MAX_ADDED_COLUMNS = 4 };
 
 #define HASH_COLUMN "_row_hash"
 #define SLICE_COLUMN "load_date"
+#define RUN_COLUMN "_load_run" /* Only with `publish.slice: run`. */
 
 typedef struct {
     const char *name;
@@ -34,7 +35,7 @@ typedef struct {
       .takes_cursor = true)                                                                        \
     X(MODE_DIFF, diff, .uses_key = true, .has_baseline = true, .deletes = true,                    \
       .added_columns = {HASH_COLUMN})                                                              \
-    X(MODE_NIGHTLY, nightly, .added_columns = {SLICE_COLUMN})                                      \
+    X(MODE_NIGHTLY, nightly, .added_columns = {SLICE_COLUMN, RUN_COLUMN})                          \
     X(MODE_CHANGES, changes, .uses_key = true, .needs_key = true, .is_feed = true,                 \
       .reads_changes = true, .deletes = true, .may_be_empty = true)
 

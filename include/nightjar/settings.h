@@ -98,6 +98,7 @@ typedef struct {
 #define GLOB_WILDCARDS "*?["
 
 typedef enum { RESENT_ALERT, RESENT_RELOAD } ResentRule;
+typedef enum { REPEATED_SKIP, REPEATED_LOAD, REPEATED_FAIL } RepeatedRule;
 typedef enum { FINAL_NEWLINE_OPTIONAL, FINAL_NEWLINE_REQUIRED } FinalNewlineRule;
 typedef enum { FILE_FORMAT_BY_NAME, FILE_FORMAT_CSV, FILE_FORMAT_JSONL } FileFormatChoice;
 typedef enum { EMPTY_ROW_UNSET, EMPTY_ROW_SKIP, EMPTY_ROW_KEEP } EmptyRowRule;
@@ -117,6 +118,7 @@ typedef struct {
     ControlSettings trailer;
     ControlSettings control;
     ResentRule resent;
+    RepeatedRule repeated;
     FinalNewlineRule final_newline;
     const char *filter;
     const char *encoding;
@@ -202,12 +204,15 @@ typedef struct {
     const char *name;
 } TargetName;
 
+typedef enum { SLICE_UNSET, SLICE_DATE, SLICE_RUN } SliceRule;
+
 typedef struct {
     const char *to;
     TargetName table;
     const char *group;
     bool has_keep_versions;
     int64_t keep_versions;
+    SliceRule slice;
     const char *partition_by;
     TextList cluster_by;
 } PublishSettings;

@@ -4,23 +4,36 @@
 #include "tasks/actions/table_items.h"
 #include "tasks/sources/sources.h"
 
+/* {name, file}, and "is_new" or "removed" unless the files are the same ones as were loaded. */
+static json_t *describe(const TableSettings *table, const Resent *found)
+{
+    json_t *item = json_pack("{ss so}", "name", table->name, "file",
+                             document_new_text(found->added ? found->added : found->changed));
+
+    if (found->added)
+        json_object_set_new(item, "is_new", json_true());
+    else if (found->removed)
+        json_object_set_new(item, "removed", json_string(found->removed));
+    return item;
+}
+
 static bool check_table(Job *job, const TableSettings *table, const char *load_id, json_t *resent,
                         Error *err)
 {
     SCOPED(manifest_release) Manifest manifest = {0};
     Connection connection;
-    const char *file = NULL;
+    Resent found = {0};
 
     if (!manifest_read(job_load_folder(job, table->name, load_id), &manifest, err) ||
         !connection_resolve(job, table->extract.from, &connection, err))
         return false;
 
     const SourceDriver *driver = source_driver_for(&connection, table);
-    if (driver->find_resent && !driver->find_resent(job, &connection, table, &manifest, &file, err))
+    if (driver->find_resent &&
+        !driver->find_resent(job, &connection, table, &manifest, &found, err))
         return false;
-    if (file)
-        json_array_append_new(
-            resent, json_pack("{ss so}", "name", table->name, "file", document_new_text(file)));
+    if (found.changed || found.added)
+        json_array_append_new(resent, describe(table, &found));
     return true;
 }
 

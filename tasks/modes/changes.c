@@ -372,5 +372,4 @@ const ModeDriver changes_mode = {
     .open_reducer = open_reducer,
     .check_base = check_base,
     .plan = plan,
-    .rollback_scope = SCOPE_TABLE,
 };

@@ -356,5 +356,4 @@ const ModeDriver diff_mode = {
     .unstaged_rows = unchanged_rows,
     .plan = plan,
     .check_after_failure = check_deleted_rows_exist,
-    .rollback_scope = SCOPE_TABLE,
 };

@@ -20,7 +20,7 @@ typedef struct {
     const char *(*unstaged_rows)(const Load *load);
 
     /* Those of its added columns that its reducer does not make. */
-    ConstantColumns constants;
+    ConstantColumns (*constants)(const TableSettings *table);
 
     PublishPlanner *plan;
 
@@ -28,6 +28,8 @@ typedef struct {
      * the cause. For checks that cost too much to make every night. */
     bool (*check_after_failure)(Load *load, Error *err);
 
-    Scope rollback_scope;
+    /* Without one, SCOPE_TABLE. */
+    Scope (*scope)(const TableSettings *table);
+
     bool never_deletes; /* Its target may have foreign keys that cascade. */
 } ModeDriver;

@@ -25,6 +25,5 @@ static bool plan(PublishPlan *publish, Error *err)
 const ModeDriver merge_mode = {
     .check_base = check_base,
     .plan = plan,
-    .rollback_scope = SCOPE_TABLE,
     .never_deletes = true,
 };

@@ -14,6 +14,13 @@ const ModeDriver *mode_driver(Mode mode)
     return drivers[mode];
 }
 
+Scope mode_scope(const Load *load)
+{
+    const ModeDriver *mode = mode_driver(load->manifest.mode);
+
+    return mode->scope ? mode->scope(load->settings) : SCOPE_TABLE;
+}
+
 bool mode_check_base(Load *load, Error *err)
 {
     const ModeDriver *mode = mode_driver(load->manifest.mode);
@@ -30,5 +37,6 @@ bool mode_check_target(Load *load, Error *err)
                          "deleting rows from %s would cascade to %s; drop the ON DELETE action of "
                          "that foreign key, or use `mode: merge`",
                          load->log.label, load->target.cascades_to);
-    return column_mapping_check(load, mode->constants, err);
+    return column_mapping_check(
+        load, mode->constants ? mode->constants(load->settings) : (ConstantColumns){0}, err);
 }

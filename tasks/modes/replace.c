@@ -11,5 +11,4 @@ static bool plan(PublishPlan *publish, Error *err)
 
 const ModeDriver replace_mode = {
     .plan = plan,
-    .rollback_scope = SCOPE_TABLE,
 };

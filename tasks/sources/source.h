@@ -21,10 +21,10 @@ typedef struct {
     Schema listed;   /* The table's `columns`; a type may be TYPE_UNKNOWN. */
     Schema existing; /* The target's data columns; none if it does not exist yet. */
 
-    /* Until `describe` returns: the files of these sizes, a list of integers, that have been
-     * published to the target, earliest first, as a new [{name, bytes, fingerprint, night}]. NULL
-     * if the target has no head. */
-    bool (*published_files)(void *target, const json_t *sizes, json_t **out, Error *err);
+    /* Until `describe` returns: the files that earlier runs have published to the target, as in
+     * protocol/file_log.h. `target` is NULL if there can be none. */
+    bool (*find_sizes)(void *target, json_t *sizes, json_t *into, Error *err);
+    bool (*find_fingerprints)(void *target, json_t *fingerprints, json_t *into, Error *err);
     void *target;
 
     /* The head that a delta may build on, and what its load left for this one. Both are NULL when
@@ -67,6 +67,13 @@ struct SourceSink {
     bool (*reject)(SourceSink *into, Error *err);
 };
 
+/* How a source differs from what a load was made of: the first file of each kind, or NULL. */
+typedef struct {
+    const char *changed;
+    const char *added;
+    const char *removed;
+} Resent;
+
 /* Steps and actions know a source only by what its driver offers here. */
 struct SourceDriver {
     /* Whether this is the driver for a table on this connection. One connection may have several,
@@ -101,10 +108,9 @@ struct SourceDriver {
     /* NULL unless it has tables for `extract.tables` to match. Adds each as {name, table, key}. */
     bool (*list_tables)(Job *job, const Connection *connection, json_t *into, Error *err);
 
-    /* NULL unless what it gave can be sent again. Names the first thing that now differs from what
-     * `manifest` was made of, or else gives NULL. */
+    /* NULL unless what it gave can be sent again. `*out` may borrow from `manifest`. */
     bool (*find_resent)(Job *job, const Connection *connection, const TableSettings *table,
-                        const Manifest *manifest, const char **name, Error *err);
+                        const Manifest *manifest, Resent *out, Error *err);
 
     /* Both NULL, or the means to go on after an interrupted attempt; only for a single thread.
      * `bookmark` is called from within the sink's put or reject, and returns a new document that

@@ -78,11 +78,6 @@ static const char *reason_for_full_load(const Job *job, const Source *source, co
     return NULL;
 }
 
-static bool list_published_files(void *target, const json_t *sizes, json_t **out, Error *err)
-{
-    return target_merged_files(target, sizes, out, err);
-}
-
 static bool describe_source(Extract *extract, Error *err)
 {
     Job *job = extract->job;
@@ -94,8 +89,9 @@ static bool describe_source(Extract *extract, Error *err)
     context->load_id = extract->load.load_id;
     context->listed = columns_listed(job->table, &job->arena);
     context->existing = target->schema;
-    context->published_files = target->load_id ? list_published_files : NULL;
-    context->target = target;
+    context->find_sizes = target_find_sizes;
+    context->find_fingerprints = target_find_fingerprints;
+    context->target = target->load_id ? target : NULL;
     extract->why_full = reason_for_full_load(job, extract->source, target);
     if (target->load_id && !extract->why_full) {
         context->base_load_id = target->load_id;

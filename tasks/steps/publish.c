@@ -10,6 +10,7 @@
 #include "tasks/modes/modes.h"
 #include "tasks/warehouses/open.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
+#include "tasks/warehouses/protocol/indexes.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/protocol/versions.h"
 #include "tasks/warehouses/sql.h"
@@ -89,8 +90,7 @@ static bool check_member(Member *member, Error *err)
     Load *load = &member->load;
     int64_t staged_rows;
 
-    return load_read_manifest(load, err) &&
-           load_check_position(load, mode_of(load)->rollback_scope, err) &&
+    return load_read_manifest(load, err) && load_check_position(load, mode_scope(load), err) &&
            load_find_target(load, err) && mode_check_base(load, err) &&
            load_find_staging(load, err) &&
            sql_count(load->warehouse, load->staging.sql, &staged_rows, err) &&
@@ -134,7 +134,7 @@ static LogEntry entry_of(const Member *member, const char *backup)
         .load_id = load->id,
         .run = spec->run,
         .night = spec->date,
-        .is_slice = mode_of(load)->rollback_scope == SCOPE_NIGHT,
+        .scope = load->slice.scope,
         .scheduled_ms = manifest->scheduled_ms,
         .extracted_ms = manifest->extracted_ms,
         .accepted_rows = manifest->source_rows - manifest->rejected_rows,
@@ -157,8 +157,8 @@ static bool plan_member(Member *member, Plan *plan, NewLogEntry *added, AuditRow
         return false;
     sql_assert_count(plan, load->staging.sql, load->manifest.rows,
                      sql_format(load->warehouse, "the staging table of %s changed", load->table));
-    if (!column_mapping_prepare_target(load, mode->rollback_scope, plan, err) ||
-        !versions_plan_backup(load, mode->rollback_scope, plan, &backup, err) ||
+    if (!column_mapping_prepare_target(load, plan, err) ||
+        !versions_plan_backup(load, plan, &backup, err) ||
         !publish_plan_make(load, mode->plan, plan, &member->effect, err))
         return false;
 
@@ -306,6 +306,8 @@ bool step_publish(Job *job, Error *err)
     if (!clean_up(group.own, &cleanup_error))
         job_warn(job, "published, but left a staging table or an old version: %s",
                  cleanup_error.message);
+    if (!indexes_create(&group.own->load.log, &cleanup_error))
+        log_info("left for a later publish: %s", cleanup_error.message);
     crash_point("publish.after_tidy");
     return report(job, group.own, err);
 }

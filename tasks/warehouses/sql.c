@@ -64,15 +64,6 @@ const char *sql_date(Warehouse *warehouse, const char *date)
                       sql_text(warehouse, date));
 }
 
-const char *sql_in_slice(Warehouse *warehouse, const TableInfo *target, const char *night)
-{
-    const TableColumn *column = table_find_column(target, SLICE_COLUMN);
-
-    return sql_format(warehouse, "%s = %s",
-                      sql_name(warehouse, column ? column->name : SLICE_COLUMN),
-                      sql_date(warehouse, night));
-}
-
 const char *sql_delete_all(Warehouse *warehouse, const TableName *table)
 {
     return sql_format(warehouse, "DELETE FROM %s%s", table->sql,

@@ -26,8 +26,6 @@ const char *sql_list_keep(Warehouse *warehouse, Buffer *list);
 /* The quoted names of a schema's columns, with commas between. */
 const char *sql_columns(Warehouse *warehouse, const Schema *schema);
 
-/* A condition on a row of a target with SLICE_COLUMN: it belongs to this night. */
-const char *sql_in_slice(Warehouse *warehouse, const TableInfo *target, const char *night);
 const char *sql_date(Warehouse *warehouse, const char *date);
 
 const char *sql_delete_all(Warehouse *warehouse, const TableName *table);

@@ -164,6 +164,11 @@ struct WarehouseDriver {
      * that not even a new table is ever seen empty. */
     const char *(*create_statement)(Warehouse *warehouse, const TableDefinition *definition);
 
+    /* Optional, where tables have indexes: creates one unless it exists, or the table is somebody
+     * else's. It may fail rather than hold other writers up. */
+    bool (*create_index)(Warehouse *warehouse, const TableName *table, const char *name,
+                         const char *columns, Error *err);
+
     /* Absence is success. */
     bool (*drop)(Warehouse *warehouse, const TableName *table, Error *err);
 

@@ -1,6 +1,7 @@
 /* Files in any store as a source: one thread, which reads them in the order of their names. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/document.h"
 #include "base/log.h"
@@ -18,7 +19,8 @@ typedef struct {
     Job *job;
     Store *store;
     FileSet set;
-    json_t *merged_before;
+    bool *is_skipped; /* For each file of the set. */
+    json_t *skipped;  /* The records of those that earlier runs have merged. */
     ControlTotals totals;
     FileReaderOptions options;
 
@@ -44,15 +46,11 @@ static bool files_open(Job *job, const Connection *connection, Source **out, Err
 
     *out = &files->source;
     files->job = job;
+    files->skipped = json_array();
     files->finished = json_array();
     return control_totals_open(&files->totals, &job->table->extract, err) &&
            store_open(connection, &files->store, err) &&
            file_set_await(job, files->store, &files->set, err);
-}
-
-static bool is_skipped(const FileSource *files, const StoreObject *file)
-{
-    return file_record_named(files->merged_before, file->name) != NULL;
 }
 
 static bool leave_out_merged(FileSource *files, const SourceContext *context, Error *err)
@@ -60,29 +58,19 @@ static bool leave_out_merged(FileSource *files, const SourceContext *context, Er
     Job *job = files->job;
     FileSet *set = &files->set;
 
-    if (!files_merged_before(job, context, files->store, set, &files->merged_before, err))
+    files->is_skipped = arena_new(&files->arena, set->count, sizeof(bool));
+    if (!files_skip_merged(job, context, files->store, set, files->is_skipped, files->skipped, err))
         return false;
-
-    size_t others = json_array_size(files->merged_before);
-    const json_t *latest = json_array_get(files->merged_before, others - 1);
-    if (others-- == 0)
-        return true;
-    error_set(err, ERROR_DATA, "%s was already merged on %s%s", document_text(latest, "name", ""),
-              document_text(latest, "night", ""),
-              others ? arena_printf(&files->arena, ", and %zu more on earlier nights", others)
-                     : "");
-    if (others + 1 == set->count)
-        return job_skip(job);
-    job_warn(job, "%s; only the other files are loaded", err->message);
 
     /* A control file that covers them all can only be checked by reading them all. */
     if (files->totals.control.pattern.code && !has_control_per_file(&job->table->extract))
         return true;
     size_t kept = 0;
     for (size_t i = 0; i < set->count; i++)
-        if (!is_skipped(files, &set->files[i]))
+        if (!files->is_skipped[i])
             set->files[kept++] = set->files[i];
     set->count = kept;
+    memset(files->is_skipped, 0, kept * sizeof(bool));
     return true;
 }
 
@@ -99,7 +87,10 @@ static bool files_describe(Source *source, const SourceContext *context, Error *
 
     files->options = (FileReaderOptions){
         .store = files->store,
-        .input = {files->job->table, context->listed, context->existing, &files->arena},
+        .input = {.table = files->job->table,
+                  .listed = context->listed,
+                  .existing = context->existing,
+                  .arena = &files->arena},
         .wants_file_digest = pattern_has_group(&files->totals.control.pattern, "sha256"),
         .wants_content_digest = pattern_has_group(&files->totals.trailer.pattern, "sha256"),
     };
@@ -211,7 +202,7 @@ static bool files_read(Source *source, size_t index, SourceSink *into, Error *er
         return false;
     for (size_t i = json_array_size(files->finished); i < files->set.count; i++) {
         const StoreObject *file = &files->set.files[i];
-        bool skipped = is_skipped(files, file);
+        bool skipped = files->is_skipped[i];
 
         if (!begin_file(files, file, err) || !read_records(files, skipped ? NULL : into, err) ||
             !finish_file(files, skipped, err))
@@ -240,7 +231,7 @@ static bool files_conclude(Source *source, Manifest *manifest, Error *err)
             manifest->files,
             file_record_new(&files->set.files[i], document_text(summary, "fingerprint", "")));
     }
-    manifest->skipped_files = json_incref(files->merged_before);
+    manifest->skipped_files = json_incref(files->skipped);
     if (trimmed > 0) {
         job_count(job, "trimmed_values", trimmed);
         manifest_add_note(manifest, arena_printf(&files->arena, "%s value%s trimmed",
@@ -286,7 +277,7 @@ static void files_close(Source *source)
     control_totals_release(&files->totals);
     store_release(&files->store);
     json_decref(files->finished);
-    json_decref(files->merged_before);
+    json_decref(files->skipped);
     json_decref(files->bookmark);
     arena_release(&files->arena);
     free(files);

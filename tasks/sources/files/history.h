@@ -7,15 +7,14 @@
 /* A file's entry in the manifest. */
 json_t *file_record_new(const StoreObject *file, const char *fingerprint);
 
-/* The one of that name in a list of them, or NULL. */
-const json_t *file_record_named(const json_t *records, const char *name);
+/* Finds the files whose very bytes an earlier run merged into the job's table, and does with them
+ * what `extract.repeated` says. For each that is to be left out, sets its flag in `is_skipped` and
+ * appends its record to `skipped`. May end with job_skip. Does nothing in the modes where loading a
+ * file again does no harm. */
+bool files_skip_merged(Job *job, const SourceContext *context, Store *store, const FileSet *set,
+                       bool *is_skipped, json_t *skipped, Error *err);
 
-/* A new list of the records of the files whose very bytes the job's table merged
- * on an earlier `night`. Always empty in the modes where loading a file again does no harm. */
-bool files_merged_before(Job *job, const SourceContext *context, Store *store, const FileSet *set,
-                         json_t **out, Error *err);
-
-/* The first of the table's files that differs from what `manifest` was made of, or NULL. A set of
- * files that is incomplete, as when the sender has cleared it away, has none. */
+/* How the table's files differ from what `manifest` was made of. A set of files that is incomplete,
+ * as when the sender has cleared it away, does not. */
 bool files_find_resent(Job *job, const Connection *connection, const TableSettings *table,
-                       const Manifest *manifest, const char **name, Error *err);
+                       const Manifest *manifest, Resent *out, Error *err);

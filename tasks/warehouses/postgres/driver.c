@@ -8,6 +8,7 @@
 #include "tasks/postgres/types.h"
 #include "tasks/warehouses/postgres/copy.h"
 #include "tasks/warehouses/postgres/dialect.h"
+#include "tasks/warehouses/postgres/index.h"
 #include "tasks/warehouses/sql.h"
 #include "tasks/warehouses/standard.h"
 
@@ -359,6 +360,7 @@ const WarehouseDriver postgres_warehouse = {
     .list = list,
     .create = create,
     .create_statement = create_statement,
+    .create_index = postgres_create_index,
     .drop = drop,
     .load = load,
     .query = query,

@@ -25,7 +25,7 @@ static Column audit_columns[] = {
 
 static const Schema audit_schema = {audit_columns, COUNT_OF(audit_columns)};
 
-static bool locate(const PublishLog *log, TableName *out, Error *err)
+bool audit_locate(const PublishLog *log, TableName *out, Error *err)
 {
     *out = (TableName){.schema = log->target.schema, .name = log->audit};
     return sql_locate_table(log->warehouse, out, err);
@@ -35,7 +35,7 @@ bool audit_prepare(const PublishLog *log, Error *err)
 {
     TableDefinition definition = {.schema = audit_schema};
 
-    return locate(log, &definition.name, err) &&
+    return audit_locate(log, &definition.name, err) &&
            log->warehouse->driver->create(log->warehouse, &definition, err);
 }
 
@@ -87,7 +87,7 @@ bool audit_plan_rows(Plan *plan, const AuditRow *rows, size_t count, Error *err)
                 added[i] = true;
             }
         }
-        if (!locate(rows[first].log, &table, err))
+        if (!audit_locate(rows[first].log, &table, err))
             return false;
         plan_execute(plan, sql_format(warehouse, "INSERT INTO %s (%s) VALUES %s", table.sql,
                                       sql_columns(warehouse, &audit_schema), buffer_text(&values)));
@@ -104,7 +104,7 @@ static bool select_records(const PublishLog *log, const char *condition, Rows *o
     TableName table;
     TableInfo info;
 
-    if (!locate(log, &table, err) || !sql_describe(warehouse, &table, &info, err))
+    if (!audit_locate(log, &table, err) || !sql_describe(warehouse, &table, &info, err))
         return false;
 
     const char *sql = sql_format(

@@ -29,6 +29,8 @@ typedef struct {
     const Manifest *manifest; /* May be NULL. */
 } AuditRow;
 
+bool audit_locate(const PublishLog *log, TableName *out, Error *err);
+
 bool audit_prepare(const PublishLog *log, Error *err);
 
 /* One INSERT for each load_audit. */

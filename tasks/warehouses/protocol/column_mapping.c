@@ -175,7 +175,7 @@ static TextList target_key(const Load *load)
     return (TextList){names, key.count};
 }
 
-static bool create_target(Load *load, Scope scope, Plan *plan, Error *err)
+static bool create_target(Load *load, Plan *plan, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
     TableDefinition definition = {
@@ -184,7 +184,7 @@ static bool create_target(Load *load, Scope scope, Plan *plan, Error *err)
         .key = target_key(load),
         .partition_by = load->settings->publish.partition_by,
         .cluster_by = load->settings->publish.cluster_by,
-        .slice_column = scope == SCOPE_NIGHT ? SLICE_COLUMN : NULL,
+        .slice_column = load->slice.scope == SCOPE_TABLE ? NULL : SLICE_COLUMN,
     };
 
     if (!warehouse->driver->create_statement)
@@ -208,12 +208,12 @@ static bool add_column(Load *load, const Column *column, Error *err)
     return true;
 }
 
-bool column_mapping_prepare_target(Load *load, Scope scope, Plan *plan, Error *err)
+bool column_mapping_prepare_target(Load *load, Plan *plan, Error *err)
 {
     const ColumnMapping *mapping = &load->mapping;
 
     if (!load->target.exists)
-        return create_target(load, scope, plan, err);
+        return create_target(load, plan, err);
     for (size_t i = 0; i < mapping->count; i++) {
         if (mapping->columns[i].is_new && !add_column(load, mapping->columns[i].staged, err))
             return false;

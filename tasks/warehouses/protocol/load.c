@@ -62,11 +62,11 @@ bool load_find_target(Load *load, Error *err)
 bool load_check_position(Load *load, Scope scope, Error *err)
 {
     const Manifest *manifest = &load->manifest;
-    const char *night = load->warehouse->job->spec.date;
-    LogEntry published = load->log.head;
 
-    if (scope == SCOPE_NIGHT && !publish_log_find_night(&load->log, night, &published, err))
+    if (!slice_find(&load->log, scope, &load->slice, err))
         return false;
+
+    LogEntry published = load->slice.replaced;
     if (!published.night || published.scheduled_ms < manifest->scheduled_ms)
         return true;
     if (published.scheduled_ms > manifest->scheduled_ms)

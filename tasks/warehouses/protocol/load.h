@@ -1,7 +1,7 @@
 /* One load on its way into a warehouse: what stage, validate-counts and publish all need of it. */
 #pragma once
 
-#include "tasks/warehouses/protocol/publish_log.h"
+#include "tasks/warehouses/protocol/slice.h"
 
 /* A staged column that reaches the target. */
 typedef struct {
@@ -29,12 +29,6 @@ typedef struct {
     ConstantColumns constants;
 } ColumnMapping;
 
-/* The rows that a publish may change, and so those that are kept for a rollback. */
-typedef enum {
-    SCOPE_TABLE,
-    SCOPE_NIGHT, /* Those with the run's date in SLICE_COLUMN. Nights may come in any order. */
-} Scope;
-
 /* The step to repeat for a load that cannot go on. */
 typedef enum { REMEDY_NONE, REMEDY_STAGE, REMEDY_EXTRACT, REMEDY_EXTRACT_IN_FULL } Remedy;
 
@@ -50,6 +44,7 @@ typedef struct {
     Manifest manifest;     /* After load_read_manifest. */
     TableInfo target;      /* After load_find_target. */
     int64_t target_rows;   /* For load_count_target. */
+    Slice slice;           /* After load_check_position. */
     ColumnMapping mapping; /* After column_mapping_check. */
     Remedy remedy;
 } Load;

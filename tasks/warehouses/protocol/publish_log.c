@@ -134,7 +134,7 @@ static bool find_entry(PublishLog *log, const char *rest, LogEntry *out, Error *
         .load_id = rows_text(&rows, 0, LOAD_ID),
         .run = rows_text(&rows, 0, LOAD_RUN),
         .night = rows_text(&rows, 0, LOAD_NIGHT),
-        .is_slice = rows_integer(&rows, 0, LOAD_IS_SLICE),
+        .scope = (Scope)rows_integer(&rows, 0, LOAD_IS_SLICE),
         .scheduled_ms = rows_integer(&rows, 0, LOAD_SCHEDULED),
         .extracted_ms = rows_integer(&rows, 0, LOAD_EXTRACTED),
         .accepted_rows = rows_integer(&rows, 0, LOAD_ACCEPTED_ROWS),
@@ -146,14 +146,22 @@ static bool find_entry(PublishLog *log, const char *rest, LogEntry *out, Error *
     return true;
 }
 
-/* Puts before `rest` the condition that `l` is a load which no rollback has undone. */
-static const char *not_rolled_back(PublishLog *log, const char *rest)
+/* The subquery does not depend on `l`, so it runs once. CROSS JOIN makes SQLite start from the
+ * rollbacks, which are few. */
+const char *publish_log_not_rolled_back(PublishLog *log)
 {
     return sql_format(log->warehouse,
-                      "l.restored_seq IS NULL AND NOT EXISTS ("
-                      "SELECT 1 FROM %s AS r"
-                      " WHERE r.target = l.target AND r.seq > l.seq AND r.restored_seq < l.seq) %s",
-                      log->loads.sql, rest);
+                      "l.restored_seq IS NULL AND l.seq NOT IN ("
+                      "SELECT undone.seq FROM %s AS r CROSS JOIN %s AS undone"
+                      " WHERE r.target = %s AND r.restored_seq >= 0 AND undone.target = r.target"
+                      "   AND undone.seq > r.restored_seq AND undone.seq < r.seq)",
+                      log->loads.sql, log->loads.sql, log->identity);
+}
+
+/* Puts that condition before `rest`. */
+static const char *not_rolled_back(PublishLog *log, const char *rest)
+{
+    return sql_format(log->warehouse, "%s %s", publish_log_not_rolled_back(log), rest);
 }
 
 static bool read_head(PublishLog *log, Rows *out, Error *err)
@@ -260,11 +268,9 @@ bool publish_log_find_last(PublishLog *log, LogEntry *out, Error *err)
     return find_entry(log, not_rolled_back(log, "ORDER BY l.seq DESC"), out, err);
 }
 
-bool publish_log_find_night(PublishLog *log, const char *night, LogEntry *out, Error *err)
+bool publish_log_find_where(PublishLog *log, const char *condition, LogEntry *out, Error *err)
 {
-    Warehouse *warehouse = log->warehouse;
-    const char *rest =
-        sql_format(warehouse, "AND l.night = %s ORDER BY l.seq DESC", sql_text(warehouse, night));
+    const char *rest = sql_format(log->warehouse, "AND %s", condition);
 
     return find_entry(log, not_rolled_back(log, rest), out, err);
 }
@@ -276,34 +282,6 @@ bool publish_log_find_until(PublishLog *log, int64_t scheduled_ms, LogEntry *out
         "AND l.scheduled_ms <= %" PRId64 " ORDER BY l.scheduled_ms DESC, l.seq DESC", scheduled_ms);
 
     return find_entry(log, not_rolled_back(log, rest), out, err);
-}
-
-bool publish_log_list_files(PublishLog *log, const json_t *sizes, json_t *into, Error *err)
-{
-    Warehouse *warehouse = log->warehouse;
-    SCOPED(buffer_release) Buffer list = {0};
-    Rows rows = {0};
-
-    if (log->head.seq == 0 || json_array_size(sizes) == 0)
-        return true;
-    for (size_t i = 0; i < json_array_size(sizes); i++)
-        sql_list_add(&list, ", ", "%lld", json_integer_value(json_array_get(sizes, i)));
-
-    const char *sql = sql_format(warehouse,
-                                 "SELECT f.name, f.bytes, f.fingerprint, l.night"
-                                 " FROM %s AS f"
-                                 " JOIN %s AS l ON l.target = f.target AND l.seq = f.seq"
-                                 " WHERE f.target = %s AND f.bytes IN (%s) AND %s",
-                                 log->files.sql, log->loads.sql, log->identity, buffer_text(&list),
-                                 not_rolled_back(log, "ORDER BY l.seq"));
-    if (!warehouse->driver->query(warehouse, sql, &rows, err))
-        return false;
-    for (size_t i = 0; i < rows.count; i++)
-        json_array_append_new(into,
-                              json_pack("{ss sI ss ss}", "name", rows_text(&rows, i, 0), "bytes",
-                                        (json_int_t)rows_integer(&rows, i, 1), "fingerprint",
-                                        rows_text(&rows, i, 2), "night", rows_text(&rows, i, 3)));
-    return true;
 }
 
 bool publish_log_list_backups(PublishLog *log, int64_t count, Rows *out, Error *err)
@@ -336,7 +314,7 @@ static void add_entry(Buffer *values, const PublishLog *log, const LogEntry *ent
 
     sql_list_add(values, ", ", "(%s, %" PRId64 ", %s, %s, %s, %d", log->identity, entry->seq,
                  sql_text(warehouse, entry->load_id), sql_text(warehouse, entry->run),
-                 sql_text(warehouse, entry->night), entry->is_slice);
+                 sql_text(warehouse, entry->night), entry->scope);
     buffer_printf(values, ", %" PRId64 ", %" PRId64 ", %" PRId64 ", %" PRId64, entry->scheduled_ms,
                   entry->extracted_ms, entry->accepted_rows, entry->target_rows);
     buffer_printf(values, ", %s, %s, %s)", sql_text(warehouse, entry->sync_state),

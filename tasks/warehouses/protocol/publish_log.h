@@ -12,12 +12,20 @@
 
 enum { HEAD_FORMAT = 1 };
 
+/* The rows that a publish may change, and so those that are kept for a rollback. The numbers are
+ * stored, as is_slice. Slices may be published in any order. */
+typedef enum {
+    SCOPE_TABLE = 0,
+    SCOPE_NIGHT = 1, /* Those with the run's date in SLICE_COLUMN. */
+    SCOPE_RUN = 2,   /* Of those, the ones with its id in RUN_COLUMN. */
+} Scope;
+
 typedef struct {
     int64_t seq;
     const char *load_id; /* NULL if there is no such entry. */
     const char *run;
     const char *night;
-    bool is_slice;        /* It replaced that night's rows only, and its backup holds no others. */
+    Scope scope;
     int64_t scheduled_ms; /* These two are its position. */
     int64_t extracted_ms;
     int64_t accepted_rows; /* The source's, less those rejected. */
@@ -55,15 +63,16 @@ bool publish_log_prepare(PublishLog *log, Error *err);
 bool publish_log_find_seq(PublishLog *log, int64_t seq, LogEntry *out, Error *err);
 bool publish_log_find_load(PublishLog *log, const char *load_id, LogEntry *out, Error *err);
 
-/* Each of these finds the latest load that is not rolled back: of all, of a night, and of the
- * latest night that is not after a time. */
+/* Each of these finds the latest load that is not rolled back: of all, and of the latest
+ * night that is not after a time. */
 bool publish_log_find_last(PublishLog *log, LogEntry *out, Error *err);
-bool publish_log_find_night(PublishLog *log, const char *night, LogEntry *out, Error *err);
 bool publish_log_find_until(PublishLog *log, int64_t scheduled_ms, LogEntry *out, Error *err);
 
-/* Appends {name, bytes, fingerprint, night} for each file of one of these sizes whose load is not
- * rolled back. */
-bool publish_log_list_files(PublishLog *log, const json_t *sizes, json_t *into, Error *err);
+/* The first load `l` that is not rolled back and meets `condition`, which ends with ORDER BY. */
+bool publish_log_find_where(PublishLog *log, const char *condition, LogEntry *out, Error *err);
+
+/* The condition that the entry `l` is a load which no rollback has undone. */
+const char *publish_log_not_rolled_back(PublishLog *log);
 
 /* The backups of the latest `count` loads that are not rolled back, one to a row. */
 bool publish_log_list_backups(PublishLog *log, int64_t count, Rows *out, Error *err);

@@ -3,6 +3,7 @@
 #include "base/document.h"
 #include "tasks/warehouses/open.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
+#include "tasks/warehouses/protocol/file_log.h"
 #include "tasks/warehouses/sql.h"
 
 struct TargetSession {
@@ -51,10 +52,14 @@ bool target_open(Job *job, Target *out, Error *err)
     return true;
 }
 
-bool target_merged_files(Target *target, const json_t *sizes, json_t **out, Error *err)
+bool target_find_sizes(void *target, json_t *sizes, json_t *into, Error *err)
 {
-    *out = json_array();
-    return !target->exists || publish_log_list_files(&target->session->log, sizes, *out, err);
+    return file_log_find_sizes(&((Target *)target)->session->log, sizes, into, err);
+}
+
+bool target_find_fingerprints(void *target, json_t *fingerprints, json_t *into, Error *err)
+{
+    return file_log_find_fingerprints(&((Target *)target)->session->log, fingerprints, into, err);
 }
 
 void target_release(Target *target)

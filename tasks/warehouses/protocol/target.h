@@ -24,8 +24,8 @@ typedef struct {
  * the job, so release early: it holds a connection. */
 bool target_open(Job *job, Target *out, Error *err);
 
-/* The files of these sizes, a list of integers, that have been published to the target, earliest
- * first: a new [{name, bytes, fingerprint, night}]. Loads that were rolled back do not count. */
-bool target_merged_files(Target *target, const json_t *sizes, json_t **out, Error *err);
+/* Of a target with a head, as in file_log.h. They take a Target, and serve as callbacks. */
+bool target_find_sizes(void *target, json_t *sizes, json_t *into, Error *err);
+bool target_find_fingerprints(void *target, json_t *fingerprints, json_t *into, Error *err);
 
 void target_release(Target *target);

@@ -48,7 +48,7 @@ static const char *backup_name(const PublishLog *log, const TableInfo *target)
                       sql_tag(log->warehouse, buffer_text(&columns)));
 }
 
-bool versions_plan_backup(Load *load, Scope scope, Plan *plan, const char **backup, Error *err)
+bool versions_plan_backup(Load *load, Plan *plan, const char **backup, Error *err)
 {
     Warehouse *warehouse = load->warehouse;
     const TableName *target = &load->log.target;
@@ -64,9 +64,9 @@ bool versions_plan_backup(Load *load, Scope scope, Plan *plan, const char **back
         return false;
 
     const char *copy = copy_rows(warehouse, target, &info, &definition.name, &info);
-    if (scope == SCOPE_NIGHT)
+    if (load->slice.scope != SCOPE_TABLE)
         copy = sql_format(warehouse, "%s WHERE %s", copy,
-                          sql_in_slice(warehouse, &info, warehouse->job->spec.date));
+                          slice_condition(warehouse, &info, &load->slice));
     plan_execute(plan, copy);
     *backup = definition.name.name;
     return true;
@@ -140,17 +140,22 @@ static bool plan_delete(Rollback *rollback, const TableInfo *info, const char *f
     Warehouse *warehouse = rollback->log.warehouse;
     const TableName *target = &rollback->log.target;
     const char *statement = sql_delete_all(warehouse, target);
+    Slice undone = slice_of_entry(&rollback->undone);
     int64_t rows;
 
     if (info->cascades_to)
         return error_set(err, ERROR_CONFIG, "deleting rows from %s would cascade to %s",
                          rollback->log.label, info->cascades_to);
+    if (undone.scope == SCOPE_RUN && !table_find_column(info, RUN_COLUMN))
+        return error_set(err, ERROR_CONFIG,
+                         "%s has lost its column " RUN_COLUMN ", by which the rows of %s are found",
+                         rollback->log.label, undone.run);
     if (!sql_count(warehouse, target->sql, &rows, err))
         return false;
     rollback->effect.deleted = rows;
-    if (rollback->undone.is_slice) {
+    if (undone.scope != SCOPE_TABLE) {
         const char *slice = sql_format(warehouse, "%s WHERE %s", target->sql,
-                                       sql_in_slice(warehouse, info, rollback->undone.night));
+                                       slice_condition(warehouse, info, &undone));
 
         statement = sql_format(warehouse, "DELETE FROM %s", slice);
         if (!sql_count(warehouse, slice, &rollback->effect.deleted, err))

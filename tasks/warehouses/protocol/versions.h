@@ -5,8 +5,8 @@
 #include "tasks/warehouses/protocol/load.h"
 
 /* If the table keeps versions and its target exists: creates an empty backup, adds the step that
- * fills it with the rows in `scope`, and names it in `*backup`. */
-bool versions_plan_backup(Load *load, Scope scope, Plan *plan, const char **backup, Error *err);
+ * fills it with the rows of the load's slice, and names it in `*backup`. */
+bool versions_plan_backup(Load *load, Plan *plan, const char **backup, Error *err);
 
 /* Drops the backups beyond `publish.keep_versions`, and those of loads that were rolled back. */
 bool versions_prune(PublishLog *log, const TableSettings *settings, Error *err);

@@ -184,6 +184,15 @@ static bool create(Warehouse *warehouse, const TableDefinition *definition, Erro
     return execute(warehouse, create_statement(warehouse, definition), err);
 }
 
+static bool create_index(Warehouse *warehouse, const TableName *table, const char *name,
+                         const char *columns, Error *err)
+{
+    return execute(warehouse,
+                   sql_format(warehouse, "CREATE INDEX IF NOT EXISTS main.%s ON %s (%s)",
+                              sql_name(warehouse, name), table->sql, columns),
+                   err);
+}
+
 static bool drop(Warehouse *warehouse, const TableName *table, Error *err)
 {
     if (table->area != AREA_STAGING)
@@ -238,6 +247,7 @@ const WarehouseDriver sqlite_warehouse = {
     .list = list,
     .create = create,
     .create_statement = create_statement,
+    .create_index = create_index,
     .drop = drop,
     .load = load,
     .measure = measure,
