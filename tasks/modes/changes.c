@@ -82,10 +82,11 @@ static bool find_position(Changes *changes, const Value *row, Error *err)
     for (size_t i = 0; i < layout->order_count; i++) {
         size_t from = layout->order_from[i];
 
-        if (!position_add(&changes->position, row[from], err))
+        if (!position_add(&changes->position, row[from], &changes->watermark.forms[i], err))
             return error_prefix(err, "column %s", changes->context->input.columns[from].name);
     }
-    return true;
+    return watermark_check(&changes->watermark,
+                           (Value){changes->position.bytes, changes->position.size}, err);
 }
 
 static bool is_given(Value value)

@@ -1,13 +1,45 @@
 #include "tasks/rows/changes/watermark.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <xxhash.h>
 
 #include "base/document.h"
+#include "base/memory.h"
 #include "tasks/rows/value.h"
 
 /* Past this many changes at one position, the rest would be applied again if they were resent. */
 enum { MAX_HASHES = 200 };
+
+enum { WATERMARK_VERSION = 2 };
+
+static void read_forms(Watermark *watermark, const json_t *saved)
+{
+    size_t count = json_array_size(watermark->order_by);
+
+    watermark->forms = memory_new(count, sizeof *watermark->forms);
+    for (size_t i = 0; i < count; i++) {
+        const char *form = json_string_value(json_array_get(document_get(saved, "forms"), i));
+
+        snprintf(watermark->forms[i].text, sizeof watermark->forms[i].text, "%s", form ? form : "");
+    }
+    if (document_integer(saved, "version", 1) == 1) {
+        position_upgrade(&watermark->upgraded, document_text(saved, "position", ""));
+        watermark->last_position = value_of(buffer_text(&watermark->upgraded));
+    }
+    watermark->has_unknown_forms =
+        count > 0 && watermark->last_position.size > 0 && !watermark->forms[0].text[0];
+}
+
+static json_t *forms_to_json(const Watermark *watermark)
+{
+    json_t *forms = json_array();
+
+    for (size_t i = 0; i < json_array_size(watermark->order_by); i++)
+        json_array_append_new(forms, json_string(watermark->forms[i].text));
+    return forms;
+}
 
 void watermark_open(Watermark *watermark, const json_t *sync_state, TextList order_by)
 {
@@ -23,9 +55,20 @@ void watermark_open(Watermark *watermark, const json_t *sync_state, TextList ord
         .last_position = value_of(document_text(saved, "position", "")),
         .last_hashes = document_get(saved, "hashes"),
     };
+    read_forms(watermark, saved);
     watermark->hashes =
         watermark->last_hashes ? json_deep_copy(watermark->last_hashes) : json_object();
     buffer_add(&watermark->position, watermark->last_position.bytes, watermark->last_position.size);
+}
+
+bool watermark_check(const Watermark *watermark, Value position, Error *err)
+{
+    if (!watermark->has_unknown_forms ||
+        position_starts_with_time(position) == position_starts_with_time(watermark->last_position))
+        return true;
+    return error_set(
+        err, ERROR_DATA,
+        "changes.order_by: the position cannot be compared with the last one loaded, as only one of them is a time; fix the source, or name another column");
 }
 
 bool watermark_admit(Watermark *watermark, Value position, Value change)
@@ -48,12 +91,16 @@ bool watermark_admit(Watermark *watermark, Value position, Value change)
 void watermark_save(Watermark *watermark, json_t *sync_state)
 {
     json_object_set_new(sync_state, "changes",
-                        json_pack("{s:O, s:s, s:O}", "order_by", watermark->order_by, "position",
+                        json_pack("{s:i, s:O, s:o, s:s, s:O}", "version", WATERMARK_VERSION,
+                                  "order_by", watermark->order_by, "forms",
+                                  forms_to_json(watermark), "position",
                                   buffer_text(&watermark->position), "hashes", watermark->hashes));
 }
 
 void watermark_release(Watermark *watermark)
 {
+    free(watermark->forms);
+    buffer_release(&watermark->upgraded);
     buffer_release(&watermark->position);
     document_release(&watermark->order_by);
     document_release(&watermark->hashes);

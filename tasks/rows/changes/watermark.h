@@ -7,10 +7,14 @@
 
 #include "base/buffer.h"
 #include "nightjar/settings.h"
+#include "tasks/rows/changes/position.h"
 #include "tasks/rows/row.h"
 
 typedef struct {
     json_t *order_by;
+    PositionForm *forms;    /* Of each of those columns, counting tonight. */
+    bool has_unknown_forms; /* Version 1 did not record them. */
+    Buffer upgraded;
     Value last_position; /* Of the published loads; empty if there is none. */
     const json_t *last_hashes;
     Buffer position; /* Counting tonight. */
@@ -19,6 +23,10 @@ typedef struct {
 
 /* A watermark that was made with another order_by is ignored. `sync_state` outlives it. */
 void watermark_open(Watermark *watermark, const json_t *sync_state, TextList order_by);
+
+/* Refuses a position that cannot be compared with a watermark of version 1. With a later one,
+ * position_add has done so, given `forms`. */
+bool watermark_check(const Watermark *watermark, Value position, Error *err);
 
 /* Takes tonight's changes in log order. False for one that a published load has dealt with. */
 bool watermark_admit(Watermark *watermark, Value position, Value change);

@@ -146,10 +146,11 @@ TEST(positions_sort_as_their_logs_do)
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         SCOPED(buffer_release) Buffer first = {0};
         SCOPED(buffer_release) Buffer second = {0};
+        PositionForm form = {0};
         Error err;
 
-        assert_true(position_add(&first, value_of(pairs[i][0]), &err));
-        assert_true(position_add(&second, value_of(pairs[i][1]), &err));
+        assert_true(position_add(&first, value_of(pairs[i][0]), &form, &err));
+        assert_true(position_add(&second, value_of(pairs[i][1]), &form, &err));
         if (strcmp(buffer_text(&first), buffer_text(&second)) >= 0)
             fail_msg("%s should come before %s", pairs[i][0], pairs[i][1]);
     }
