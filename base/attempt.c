@@ -3,6 +3,7 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/secret.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 
 #define SPEC_FILE "spec.json"
@@ -92,15 +93,18 @@ AttemptResult attempt_result_new(void)
     return (AttemptResult){
         .counts = json_object(),
         .warnings = json_array(),
+        .alerts = json_array(),
         .output = json_object(),
     };
 }
 
 static json_t *masked_text(const char *text)
 {
+    SCOPED(buffer_release) Buffer allowed = {0};
     SCOPED(buffer_release) Buffer masked = {0};
 
-    secret_mask(&masked, text);
+    sensitive_add_marked(&allowed, text);
+    secret_mask(&masked, buffer_text(&allowed));
     return document_new_text(buffer_text(&masked));
 }
 
@@ -117,7 +121,7 @@ bool attempt_result_write(const char *folder, const AttemptResult *result, Error
 {
     /* clang-format off */
     json_t *document = json_pack(
-        "{s:s, s:s, s:o, s:I, s:s, s:b, s:O, s:o, s:O}",
+        "{s:s, s:s, s:o, s:I, s:s, s:b, s:O, s:o, s:O, s:O}",
         "outcome", outcome_names[result->outcome],
         "kind", error_kind_name(result->error.kind),
         "message", masked_text(result->error.message),
@@ -126,6 +130,7 @@ bool attempt_result_write(const char *folder, const AttemptResult *result, Error
         "redo_in_full", result->redo_in_full,
         "counts", result->counts,
         "warnings", masked_texts(result->warnings),
+        "alerts", result->alerts,
         "output", result->output);
     /* clang-format on */
 
@@ -148,6 +153,7 @@ bool attempt_result_read(const char *folder, AttemptResult *out, Error *err)
         .redo_in_full = document_flag(document, "redo_in_full", false),
         .counts = json_incref(document_get(document, "counts")),
         .warnings = json_incref(document_get(document, "warnings")),
+        .alerts = json_incref(document_get(document, "alerts")),
         .output = json_incref(document_get(document, "output")),
     };
     step_named(document_text(document, "redo_from", NULL), &out->redo_from);
@@ -160,6 +166,7 @@ void attempt_result_release(AttemptResult *result)
 {
     document_release(&result->counts);
     document_release(&result->warnings);
+    document_release(&result->alerts);
     document_release(&result->output);
 }
 

@@ -4,18 +4,21 @@
 
 #include "base/clock.h"
 #include "base/secret.h"
+#include "base/sensitive.h"
 #include "base/zone.h"
 
 PRINTF_LIKE(2, 0) static void write_line(const char *level, const char *format, va_list list)
 {
     SCOPED(buffer_release) Buffer message = {0};
+    SCOPED(buffer_release) Buffer allowed = {0};
     SCOPED(buffer_release) Buffer line = {0};
     int64_t now_ms = clock_now_ms();
 
     buffer_vprintf(&message, format, list);
+    sensitive_add_plain(&allowed, buffer_text(&message));
     buffer_printf(&line, "%.19s.%03dZ %s", zone_rfc3339("UTC", now_ms).text,
                   (int)(now_ms % SECOND_MS), level);
-    secret_mask(&line, buffer_text(&message));
+    secret_mask(&line, buffer_text(&allowed));
     buffer_add_char(&line, '\n');
     fputs(buffer_text(&line), stderr);
 }

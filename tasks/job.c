@@ -36,6 +36,20 @@ void job_warn(Job *job, const char *format, ...)
     json_array_append_new(job->result.warnings, document_new_text(buffer_text(&sentence)));
 }
 
+void job_alert(Job *job, const char *event, const char *format, ...)
+{
+    SCOPED(buffer_release) Buffer sentence = {0};
+    va_list list;
+
+    va_start(list, format);
+    buffer_vprintf(&sentence, format, list);
+    va_end(list);
+    json_array_append_new(job->result.alerts,
+                          json_pack("{ss sI}", "event", event, "warning",
+                                    (json_int_t)json_array_size(job->result.warnings)));
+    job_warn(job, "%s", buffer_text(&sentence));
+}
+
 void job_count(Job *job, const char *name, int64_t value)
 {
     json_object_set_new(job->result.counts, name, json_integer(value));

@@ -25,6 +25,10 @@ bool job_redo(Job *job, Step from, bool in_full);
 /* Logs a sentence and shows it beside the table. */
 void job_warn(Job *job, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* The same, and sends it as an alert to the destinations that want failures, once for the run.
+ * `event` is one of docs/alerts.md. */
+void job_alert(Job *job, const char *event, const char *format, ...) PRINTF_LIKE(3, 4);
+
 /* Reports one of the table's figures. */
 void job_count(Job *job, const char *name, int64_t value);
 

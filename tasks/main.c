@@ -8,6 +8,7 @@
 #include "base/crash_point.h"
 #include "base/log.h"
 #include "base/secret.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "nightjar/ticket.h"
 #include "tasks/action_table.h"
@@ -30,11 +31,32 @@ static void register_passed_secrets(void)
     }
 }
 
+/* Whether any table among an action's arguments does, such as a member of a group. */
+static bool asks_for_redaction(json_t *settings)
+{
+    const char *name;
+    size_t position;
+    json_t *item;
+
+    json_object_foreach (settings, name, item) {
+        if (asks_for_redaction(item))
+            return true;
+    }
+    json_array_foreach (settings, position, item) {
+        if (asks_for_redaction(item))
+            return true;
+    }
+    return json_is_true(json_object_get(settings, "redact"));
+}
+
 static bool perform(Job *job, Error *err)
 {
     if (!attempt_spec_read(job->folder, &job->spec, err) ||
         !table_settings_read(job->spec.table, &job->arena, &job->table, err))
         return false;
+
+    if (job->table->redact || asks_for_redaction(job->spec.arguments))
+        sensitive_withhold();
 
     Action *action = action_named(job->spec.action);
 

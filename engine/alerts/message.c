@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/document.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "base/zone.h"
 #include "engine/state/report/advice.h"
@@ -148,13 +149,19 @@ json_t *message_new(const AlertNight *night, const char *event, const char *head
                     const json_t *causes)
 {
     SCOPED(arena_release) Arena arena = {0};
+    SCOPED(buffer_release) Buffer title = {0};
+    json_t *redacted = causes ? json_deep_copy(causes) : json_array();
     const Dag *dag = night->dag;
-    const char *title = arena_printf(&arena, "%s %s: %s", dag->name, night->start.id, headline);
+
+    sensitive_redact(&title,
+                     arena_printf(&arena, "%s %s: %s", dag->name, night->start.id, headline));
+    sensitive_redact_all(redacted);
 
     return json_pack("{ss ss ss ss ss so so so so ss? ss?}", "event", event, "dag", dag->name,
                      "run", night->start.id, "date", date_label(night->start.date).text,
                      "raised_at", zone_rfc3339(dag->timezone, clock_now_ms()).text, "title",
-                     document_new_text(title), "text", text_of(night, title, causes), "tables",
-                     names_in(causes), "causes", causes ? json_deep_copy(causes) : json_array(),
-                     "owner", dag->parsed.owner, "runbook", dag->parsed.runbook);
+                     document_new_text(buffer_text(&title)), "text",
+                     text_of(night, buffer_text(&title), redacted), "tables", names_in(causes),
+                     "causes", redacted, "owner", dag->parsed.owner, "runbook",
+                     dag->parsed.runbook);
 }

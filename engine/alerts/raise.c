@@ -61,11 +61,12 @@ const char *alert_destination_key(Arena *arena, const Dag *dag, const json_t *de
     return arena_copy(arena, buffer_text(&key));
 }
 
-/* A re-sent file is reported to the destinations that want failures. */
+/* Any event that `when` cannot name goes to the destinations that want failures. */
 bool alert_is_wanted(const json_t *destination, const char *event)
 {
+    static const char *const others[] = {"at_risk", "late", "recovered", "done"};
     const json_t *events = document_get(destination, "when");
-    const char *wanted = text_equal(event, "resent") ? "failed" : event;
+    const char *wanted = text_index(event, others, COUNT_OF(others)) < 0 ? "failed" : event;
     size_t position;
     json_t *listed;
 

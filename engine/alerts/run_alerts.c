@@ -63,6 +63,29 @@ static void on_task_changed(void *context, Run *run, size_t task)
         failures_forget(run, task);
 }
 
+static void on_step_alerted(void *context, Run *run, size_t task, const char *event,
+                            const char *text)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const DagTask *step = &run->dag->tasks[task];
+    const char *name = step->table ? step->table->name : step->id;
+    AlertNight night = alert_night(run);
+
+    (void)context;
+    if (!has_destinations(run) ||
+        !marks_set(run->engine->state, alert_mark(&night, event, step->id, text)))
+        return;
+
+    SCOPED(document_release)
+    json_t *tasks =
+        json_pack("[{ss ss so ss? ss?}]", "id", step->id, "table", name, "error",
+                  document_new_text(text), "owner", step->owner, "runbook", step->runbook);
+    SCOPED(document_release) json_t *causes = message_causes(&night, tasks);
+
+    alert_raise(run->engine, &night, event, arena_printf(&arena, "%s needs attention", name),
+                causes);
+}
+
 static const char *describe_result(Arena *arena, const Run *run)
 {
     int64_t published = 0;
@@ -231,6 +254,7 @@ const Observer run_alerts_observer = {
     .close = free,
     .run_opened = on_run_opened,
     .task_changed = on_task_changed,
+    .step_alerted = on_step_alerted,
     .run_over = on_run_over,
     .risk_changed = on_risk_changed,
     .act = act,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 
 enum { LARGEST_COUNT = 1000000 };
@@ -34,12 +35,14 @@ bool option_count(const Invocation *call, const char *name, int64_t *out, Error 
 ExitStatus command_fail(ExitStatus status, const char *format, ...)
 {
     SCOPED(buffer_release) Buffer message = {0};
+    SCOPED(buffer_release) Buffer plain = {0};
     va_list list;
 
     va_start(list, format);
     buffer_vprintf(&message, format, list);
     va_end(list);
+    sensitive_add_plain(&plain, buffer_text(&message));
     fflush(stdout);
-    fprintf(stderr, "nightjar: %s\n", buffer_text(&message));
+    fprintf(stderr, "nightjar: %s\n", buffer_text(&plain));
     return status;
 }

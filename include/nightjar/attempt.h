@@ -65,13 +65,14 @@ typedef struct {
     bool redo_in_full; /* The next extract must not be a delta. */
     json_t *counts;    /* The table's figures, each replacing an earlier step's: "source_rows". */
     json_t *warnings;  /* Sentences for the people who watch. */
+    json_t *alerts;    /* [{event, warning}]: the positions of those that are also sent out. */
     json_t *output;    /* Particular to the action; extract gives "load_id". */
 } AttemptResult;
 
-/* A success with empty counts, warnings and output. */
+/* A success with empty counts, warnings, alerts and output. */
 AttemptResult attempt_result_new(void);
 
-/* Durably, and with secrets masked. */
+/* Durably, and with secrets masked. Cell values keep their marks: see base/sensitive.h. */
 bool attempt_result_write(const char *folder, const AttemptResult *result, Error *err);
 
 /* ERROR_MISSING if the task left none. `out` must be zeroed or released. */

@@ -237,6 +237,7 @@ typedef struct TableSettings {
         size_t count;
     } days;
     const char *calendar;
+    bool redact;
     bool has_deadline;
     int deadline_minutes;
     EstimateSettings estimate;

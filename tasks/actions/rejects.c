@@ -44,7 +44,12 @@ static bool print_all(FILE *file, const char *path, bool as_json, Error *err)
         if (document_integer(reject, "version", 0) > REJECTS_FORMAT)
             return error_set(err, ERROR_CONFIG, "%s was written by a later version of Nightjar",
                              path);
-        if (reject && as_json)
+        if (document_flag(reject, "capped", false))
+            fprintf(
+                stderr,
+                "Only the first %s rejected rows, or %d MiB, are kept; `status` and load_audit count them all.\n",
+                units_count(REJECTS_MOST_ROWS).text, REJECTS_MOST_BYTES / MIB);
+        else if (reject && as_json)
             fputs(line, stdout);
         else if (reject)
             print_reject(reject);

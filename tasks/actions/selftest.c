@@ -6,6 +6,7 @@
 #include "base/document.h"
 #include "base/random.h"
 #include "base/secret.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/actions.h"
 #include "tasks/steps/validate/staged_totals.h"
@@ -294,11 +295,13 @@ static void selftest_release(SelfTest *test)
 static bool report(const char *description, bool passed, const Error *failure)
 {
     SCOPED(buffer_release) Buffer reason = {0};
+    SCOPED(buffer_release) Buffer plain = {0};
 
     if (!passed)
         secret_mask(&reason, failure->message);
+    sensitive_add_plain(&plain, buffer_text(&reason));
     printf("%-6s  %s%s%s\n", passed ? "ok" : "FAILED", description, passed ? "" : ": ",
-           buffer_text(&reason));
+           buffer_text(&plain));
     fflush(stdout);
     return passed;
 }

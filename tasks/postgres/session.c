@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/progress.h"
 
@@ -58,6 +59,20 @@ static bool is_race_in_catalogue(const PGresult *result)
            text_equal(PQresultErrorField(result, PG_DIAG_SCHEMA_NAME), "pg_catalog");
 }
 
+/* A procedural language, whose sources are called pl_exec.c, plperl.c and so on, can raise any text
+ * under any SQLSTATE. */
+static Sensitive primary_message(const PGresult *result, const char *state)
+{
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    const char *source = PQresultErrorField(result, PG_DIAG_SOURCE_FILE);
+
+    if (source && text_starts_with(source, "pl"))
+        return sensitive_text(message);
+    if (text_starts_with(state, "23")) /* The row that breaks a constraint is in the detail. */
+        return sensitive_after(message, strlen(message));
+    return sensitive_sql_error(state, message);
+}
+
 bool postgres_error(PGconn *session, const PGresult *result, Error *err)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
@@ -72,14 +87,17 @@ bool postgres_error(PGconn *session, const PGresult *result, Error *err)
     const char *context = PQresultErrorField(result, PG_DIAG_CONTEXT);
     ErrorKind kind = is_race_in_catalogue(result) ? ERROR_TRANSIENT : kind_of_state(state);
     return error_set(err, kind, "PostgreSQL: %s%s%s%s%s (SQLSTATE %s)",
-                     PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), detail ? ": " : "",
-                     detail ? detail : "", context ? "; in " : "", context ? context : "", state);
+                     primary_message(result, state).text, detail ? ": " : "",
+                     detail ? sensitive_text(detail).text : "", context ? "; in " : "",
+                     context ? sensitive_after(context, strcspn(context, ":\"'")).text : "", state);
 }
 
 static void log_notice(void *unused, const char *message)
 {
+    SCOPED(memory_release) char *line = memory_printf("%.*s", (int)strcspn(message, "\n"), message);
+
     (void)unused;
-    log_info("PostgreSQL: %.*s", (int)strcspn(message, "\n"), message);
+    log_info("PostgreSQL: %s", sensitive_text(line).text);
 }
 
 /* libpq gives no SQLSTATE for a refused connection, only the server's message. */

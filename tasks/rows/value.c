@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/rows/datetime.h"
 
@@ -180,14 +181,15 @@ Excerpt value_excerpt(Value value)
 {
     enum { SHOWN_BYTES = 60 };
     Value shown = value_cut_text(value, SHOWN_BYTES);
-    Excerpt excerpt = {"\""};
-    char *out = excerpt.text + 1;
+    Excerpt excerpt;
+    char *start = stpcpy(excerpt.text, SENSITIVE_START "\"");
+    char *out = start;
 
     for (size_t i = 0; i < shown.size; i++) {
         char c = shown.bytes[i];
         *out++ = isspace((unsigned char)c) ? ' ' : iscntrl((unsigned char)c) ? '?' : c;
     }
-    text_repair_utf8(excerpt.text + 1, shown.size);
-    stpcpy(out, shown.size < value.size ? "...\"" : "\"");
+    text_repair_utf8(start, shown.size);
+    stpcpy(out, shown.size < value.size ? "...\"" SENSITIVE_END : "\"" SENSITIVE_END);
     return excerpt;
 }

@@ -96,7 +96,8 @@ Value value_cut_text(Value value, size_t limit);
  */
 int value_compare(TypeKind kind, Value a, Value b);
 
-/* For messages: in double quotes, on one line, and cut short if it is long. Takes any bytes. */
+/* For messages: in double quotes, on one line, and cut short if it is long. Takes any bytes, and
+ * marks them as sensitive: see base/sensitive.h. */
 typedef struct {
     char text[96];
 } Excerpt;

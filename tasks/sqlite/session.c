@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/progress.h"
 
@@ -36,9 +37,14 @@ static ErrorKind kind_of_code(int code)
     }
 }
 
+/* SQLite puts a value in single quotes, and a trigger can raise any text. */
 bool sqlite_error(sqlite3 *db, Error *err)
 {
-    return error_set(err, kind_of_code(sqlite3_errcode(db)), "SQLite: %s", sqlite3_errmsg(db));
+    const char *message = sqlite3_errmsg(db);
+    bool is_from_trigger = sqlite3_extended_errcode(db) == SQLITE_CONSTRAINT_TRIGGER;
+
+    return error_set(err, kind_of_code(sqlite3_errcode(db)), "SQLite: %s",
+                     sensitive_after(message, is_from_trigger ? 0 : strcspn(message, "'")).text);
 }
 
 bool sqlite_execute(sqlite3 *db, const char *sql, Error *err)

@@ -2,6 +2,7 @@
  * runs the table's data checks. Changes nothing. */
 #include "base/document.h"
 #include "base/log.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/actions.h"
 #include "tasks/modes/modes.h"
@@ -32,13 +33,16 @@ static bool check_control_totals(const Manifest *manifest, Error *err)
         const json_t *total = json_array_get(manifest->control_totals, i);
         const char *stated = document_text(total, "stated", "");
         const char *found = document_text(total, "found", "");
+        const char *what = document_text(total, "what", "");
+        bool is_of_values = text_starts_with(what, "sum of ");
 
         if (!text_equal(stated, found))
             return error_set(err, ERROR_DATA,
                              "%s states the %s as %s, but the load has %s: the file is "
                              "incomplete or is not the one described",
-                             document_text(total, "where", ""), document_text(total, "what", ""),
-                             stated, found);
+                             document_text(total, "where", ""), what,
+                             is_of_values ? sensitive_text(stated).text : stated,
+                             is_of_values ? sensitive_text(found).text : found);
     }
     return true;
 }

@@ -21,6 +21,7 @@ static ExitStatus run_rejects(Invocation *call)
     json_t *arguments = json_pack("{sb}", "json", option_flag(call, "json"));
     Action action = {
         .name = "rejects",
+        .shows_log = true,
         .dag = selection.dag,
         .run = &selection.run,
         .table = table,

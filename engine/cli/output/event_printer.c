@@ -6,6 +6,7 @@
 
 #include "base/document.h"
 #include "base/memory.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "base/zone.h"
 #include "engine/cli/output/live_view.h"
@@ -43,6 +44,7 @@ static const char *stamp(EventPrinter *self, const Run *run)
 PRINTF_LIKE(3, 4)
 static void print_event(EventPrinter *self, const Run *run, const char *format, ...)
 {
+    SCOPED(buffer_release) Buffer event = {0};
     Buffer *lines = &self->lines;
     size_t start = lines->size;
     va_list list;
@@ -51,8 +53,9 @@ static void print_event(EventPrinter *self, const Run *run, const char *format, 
     if (self->engine->is_service)
         buffer_printf(lines, "%s %s ", run->dag->name, run->record.start.id);
     va_start(list, format);
-    buffer_vprintf(lines, format, list);
+    buffer_vprintf(&event, format, list);
     va_end(list);
+    sensitive_add_plain(lines, buffer_text(&event));
 
     /* Errors quote the source's data, which must neither steer a terminal nor forge a line. */
     for (size_t i = start; i < lines->size; i++) {

@@ -6,6 +6,7 @@
 
 #include "base/document.h"
 #include "base/files.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "engine/process/action.h"
 #include "engine/run/expansion.h"
@@ -60,6 +61,20 @@ static void save_counts(Attempt *attempt, const AttemptResult *result)
     else
         json_object_del(table->warnings, step_name(task->step));
     run_save_table(attempt->run, task->table);
+}
+
+static void announce_alerts(const Attempt *attempt, const AttemptResult *result)
+{
+    size_t position;
+    json_t *alert;
+
+    json_array_foreach (result->alerts, position, alert) {
+        size_t warning = (size_t)document_integer(alert, "warning", 0);
+        const char *text = json_string_value(json_array_get(result->warnings, warning));
+
+        ENGINE_NOTIFY(attempt->run->engine, step_alerted, attempt->run, attempt->task,
+                      document_text(alert, "event", ""), text);
+    }
 }
 
 static void save_load(Run *run, const DagTable *table, const char *load_id)
@@ -159,6 +174,7 @@ static void apply_result(Attempt *attempt, AttemptResult *result)
     if (result->outcome == OUTCOME_SUCCESS && task->table && task->step == STEP_EXTRACT)
         order_warn_of_gap(attempt->run, task->table, result->warnings);
     save_counts(attempt, result);
+    announce_alerts(attempt, result);
     switch (result->outcome) {
     case OUTCOME_SUCCESS:
         if (expansion_is_task(task))
@@ -234,13 +250,14 @@ static const char *last_line_of(Arena *arena, const char *log)
     return line_break ? line_break + 1 : tail;
 }
 
+/* A step's log may quote cell values, and has no marks to say where. */
 static void add_last_log_line(Attempt *attempt, Error *problem)
 {
     const char *line = last_line_of(&attempt->arena, attempt->process.log);
 
     if (*line)
         error_set(problem, problem->kind, "%s: %s", arena_copy(&attempt->arena, problem->message),
-                  line);
+                  attempt->process.folder ? sensitive_text(line).text : line);
 }
 
 static void result_of_command(Ending ending, const char *how, AttemptResult *out)

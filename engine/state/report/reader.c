@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/document.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "engine/state/home.h"
 
@@ -74,6 +75,7 @@ static json_t *row_object(const Rows *rows)
 
         json_object_setn_new_nocheck(object, name, size, column_value(rows, column, name + size));
     }
+    sensitive_reveal_all(object);
     return object;
 }
 

@@ -1,5 +1,6 @@
 #include "tasks/formats/csv/header.h"
 
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/formats/names.h"
 #include "tasks/rows/schema.h"
@@ -283,7 +284,8 @@ static bool name_fields(HeaderSearch *search, CsvHeader *out, Error *err)
             return error_set(err, ERROR_DATA, "the name %s is not UTF-8; set extract.encoding",
                              value_excerpt(word).text);
         if (schema_column(out->schema, name))
-            return error_set(err, ERROR_DATA, "the header names column %s twice", name);
+            return error_set(err, ERROR_DATA, "the header names column %s twice",
+                             sensitive_text(name).text);
         out->field_names[i] = name;
         out->schema.columns[out->schema.count++].name = name;
     }

@@ -74,13 +74,13 @@ static bool decode_time(const EventField *field, const TimeUnit *unit, Buffer *r
         return error_set(
             err, ERROR_DATA,
             "%s is a time whose unit is unknown; set changes.time_unit to ms, us or ns",
-            digits.text);
+            value_excerpt(field->span).text);
     if (!text_to_integer(digits.text, &count) || count % unit->count != 0 ||
         __builtin_mul_overflow(count / unit->count, unit->microseconds, &us) || us < EARLIEST_US ||
         us > LATEST_US)
         return error_set(err, ERROR_DATA,
-                         "%s (%s) is not a whole microsecond of the years 1 to 9999", digits.text,
-                         unit->name);
+                         "%s (%s) is not a whole microsecond of the years 1 to 9999",
+                         value_excerpt(field->span).text, unit->name);
     room->size = 0;
     value_add_datetime(room, field->kind == TYPE_TIMESTAMPTZ ? field->kind : unit->kind, us);
     *out = (Value){room->bytes, room->size};

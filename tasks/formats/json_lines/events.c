@@ -6,10 +6,12 @@
 
 #include "base/document.h"
 #include "base/memory.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/formats/json_lines/event_field.h"
 #include "tasks/rows/changes/json_span.h"
 #include "tasks/rows/changes/layout.h"
+#include "tasks/rows/csv/scanner.h"
 #include "tasks/rows/schema.h"
 
 typedef struct {
@@ -72,6 +74,46 @@ static void find_image(JsonEvents *events)
         events->image = events->event;
 }
 
+/* Kafka Connect lists a structure's fields; the rows before and after have the same ones. */
+static const json_t *field_schema(const json_t *structure, const char *name, size_t likely)
+{
+    const json_t *fields = document_get(structure, "fields");
+    size_t count = json_array_size(fields);
+
+    for (size_t i = 0; i < count; i++) {
+        const json_t *field = json_array_get(fields, (likely + i) % count);
+
+        if (text_equal(document_text(field, "field", NULL), name))
+            return field;
+    }
+    return NULL;
+}
+
+static const json_t *image_schema(const JsonEvents *events)
+{
+    const json_t *whole = document_get(events->tree, "schema");
+
+    return events->image.bytes == events->event.bytes ? whole : field_schema(whole, "after", 0);
+}
+
+/* Finding each field's column takes time in proportion to the square of their number. */
+static bool check_width(JsonEvents *events, Error *err)
+{
+    size_t fields = 0;
+    Value name;
+    Value value;
+
+    for (Value rest = events->image; events->image.size > CSV_MAX_FIELDS &&
+                                     json_span_next(&rest, &name) && json_span_next(&rest, &value);)
+        fields++;
+    fields = MAX(fields, json_array_size(document_get(image_schema(events), "fields")));
+    if (fields <= CSV_MAX_FIELDS)
+        return true;
+    events->image = (Value){0};
+    return error_set(err, ERROR_DATA, "the event has %s fields, and the limit is %s",
+                     units_count((int64_t)fields).text, units_count(CSV_MAX_FIELDS).text);
+}
+
 bool json_events_parse(JsonEvents *events, Value line, bool *has_event, Error *err)
 {
     const size_t flags =
@@ -82,17 +124,19 @@ bool json_events_parse(JsonEvents *events, Value line, bool *has_event, Error *e
     events->tree = json_loadb(line.bytes, line.size, flags, &problem);
     events->image = (Value){0};
     if (!events->tree)
-        return error_set(err, ERROR_DATA, "not one JSON value: %s, at character %d", problem.text,
+        return error_set(err, ERROR_DATA, "not one JSON value: %s, at character %d",
+                         sensitive_after(problem.text, strcspn(problem.text, "'")).text,
                          problem.column);
     events->event = json_span(line);
     if (document_get(events->tree, "schema") && json_span_get(events->event, "payload").bytes &&
         json_object_size(events->tree) == 2)
         events->event = json_span_get(events->event, "payload");
     *has_event = json_span_is_object(events->event);
-    if (*has_event)
-        find_image(events);
-    return *has_event || json_span_is_null(events->event) ||
-           error_set(err, ERROR_DATA, "each line should be one event, in braces");
+    if (!*has_event)
+        return json_span_is_null(events->event) ||
+               error_set(err, ERROR_DATA, "each line should be one event, in braces");
+    find_image(events);
+    return check_width(events, err);
 }
 
 static const char *name_of(JsonEvents *events, Value span)
@@ -148,28 +192,6 @@ Schema json_events_columns(JsonEvents *events, Schema listed, Schema existing, A
         add_column(&schema, old, arena)->staging_only = true;
     }
     return schema;
-}
-
-/* Kafka Connect lists a structure's fields; the rows before and after have the same ones. */
-static const json_t *field_schema(const json_t *structure, const char *name, size_t likely)
-{
-    const json_t *fields = document_get(structure, "fields");
-    size_t count = json_array_size(fields);
-
-    for (size_t i = 0; i < count; i++) {
-        const json_t *field = json_array_get(fields, (likely + i) % count);
-
-        if (text_equal(document_text(field, "field", NULL), name))
-            return field;
-    }
-    return NULL;
-}
-
-static const json_t *image_schema(const JsonEvents *events)
-{
-    const json_t *whole = document_get(events->tree, "schema");
-
-    return events->image.bytes == events->event.bytes ? whole : field_schema(whole, "after", 0);
 }
 
 static int column_named(Schema columns, const char *name, size_t likely)

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/document.h"
 #include "base/log.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/rows/value.h"
 #include "tasks/sources/database/operand.h"
@@ -104,7 +105,8 @@ static void narrow(Query *query, Operand column, const char *position, int64_t l
     } else {
         start = arena_printf(query->arena, "%s - %" PRId64, position, lookback);
     }
-    log_info("reading the rows whose %s is NULL or at least %s", column.sql, start);
+    log_info("reading the rows whose %s is NULL or at least %s", column.sql,
+             sensitive_text(start).text);
     query_narrow(
         query, arena_printf(query->arena, "%s >= %s OR %s IS NULL", column.sql, start, column.sql));
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/document.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/formats/names.h"
 #include "tasks/rows/schema.h"
@@ -216,7 +217,7 @@ static bool print_group(Folder *folder, FileGroup *group, const char *connection
                text_plural(group->rows), group->file_count,
                text_plural((int64_t)group->file_count));
     else
-        printf("  # not read: %s\n", yaml_word(arena, err->message));
+        printf("  # not read: %s\n", yaml_word(arena, sensitive_reveal(err->message)));
     if (is_read)
         printf("    columns:\n");
     for (size_t i = 0; is_read && i < group->schema.count; i++)

@@ -6,6 +6,7 @@
 #include "base/document.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/progress.h"
 #include "tasks/rows/schema.h"
@@ -122,7 +123,7 @@ static bool find_places(FileSource *files, Error *err)
     for (size_t i = 0; i < given.count; i++)
         if (!schema_column(wanted, given.columns[i].name))
             return error_set(err, ERROR_DATA, "it has a column %s, which %s lacks",
-                             given.columns[i].name, first);
+                             sensitive_text(given.columns[i].name).text, first);
     for (size_t i = 0; i < wanted.count; i++) {
         int place = schema_find(given, wanted.columns[i].name);
 

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/log.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/rows/schema.h"
 
@@ -129,7 +130,8 @@ bool columns_plan(Job *job, const SourceContext *context, Source *source, Column
         if (schema_column(context->existing, column->name))
             continue;
         if (is_left_out(job, context, column))
-            log_info("leaving out the new column %s, as new_columns asks", column->name);
+            log_info("leaving out the new column %s, as new_columns asks",
+                     sensitive_text(column->name).text);
         else
             add_column(job, source, column, out);
     }

@@ -6,6 +6,7 @@
 
 #include "base/document.h"
 #include "base/memory.h"
+#include "base/sensitive.h"
 #include "tasks/rows/value.h"
 
 enum { RECORD_KEPT_BYTES = 64 * KIB };
@@ -35,26 +36,52 @@ static json_t *record_to_json(Value record)
     return document_new_text(buffer_text(&text));
 }
 
-static bool write_line(Rejects *rejects, const char *place, Value record, Error *err)
+/* It is there already if the load was resumed. */
+static bool open_file(Rejects *rejects, Error *err)
 {
-    SCOPED(document_release)
-    json_t *line =
-        json_pack("{si so so so}", "version", REJECTS_FORMAT, "place", document_new_text(place),
-                  "reason", document_new_text(err->message), "record", record_to_json(record));
+    if (rejects->file)
+        return true;
+    rejects->file = fopen(rejects->path, "ae");
+    return (rejects->file && fchmod(fileno(rejects->file), FILE_MODE) == 0) ||
+           error_from_errno(err, "cannot create %s", rejects->path);
+}
 
-    if (!rejects->file) {
-        rejects->file = fopen(rejects->path, "ae");
-        if (!rejects->file || fchmod(fileno(rejects->file), FILE_MODE) != 0)
-            return error_from_errno(err, "cannot create %s", rejects->path);
-    }
-    return (json_dumpf(line, rejects->file, JSON_COMPACT) == 0 &&
+/* Takes over `line`. */
+static bool write_line(Rejects *rejects, json_t *line, Error *err)
+{
+    SCOPED(document_release) json_t *owned = line;
+
+    sensitive_reveal_all(owned);
+    return (json_dumpf(owned, rejects->file, JSON_COMPACT) == 0 &&
             fputc('\n', rejects->file) != EOF) ||
            error_from_errno(err, "cannot write %s", rejects->path);
 }
 
+static bool has_room_after(const Rejects *rejects, int64_t rows)
+{
+    return rows < REJECTS_MOST_ROWS && ftello(rejects->file) < REJECTS_MOST_BYTES;
+}
+
+static bool keep_row(Rejects *rejects, const char *place, Value record, Error *err)
+{
+    if (!open_file(rejects, err))
+        return false;
+    if (!has_room_after(rejects, rejects->count))
+        return true;
+
+    json_t *line =
+        json_pack("{si so so so}", "version", REJECTS_FORMAT, "place", document_new_text(place),
+                  "reason", document_new_text(err->message), "record", record_to_json(record));
+
+    return write_line(rejects, line, err) &&
+           (has_room_after(rejects, rejects->count + 1) ||
+            write_line(rejects, json_pack("{si sb}", "version", REJECTS_FORMAT, "capped", true),
+                       err));
+}
+
 static bool add_under_lock(Rejects *rejects, const char *place, Value record, Error *err)
 {
-    if (rejects->max_count > 0 && !write_line(rejects, place, record, err))
+    if (rejects->max_count > 0 && !keep_row(rejects, place, record, err))
         return false;
     error_prefix(err, "%s", place);
     if (!rejects->first.message[0])

@@ -1,5 +1,6 @@
 /* The rows that a load rejects, within its max_rejected. They go to a file in the load's folder,
- * one JSON object a line: {"version", "place", "reason", "record"}. Any thread may add. */
+ * one JSON object a line: {"version", "place", "reason", "record"}. Once the file is at its cap, a
+ * last line says so, {"version", "capped": true}, and rows are only counted. Any thread may add. */
 #pragma once
 
 #include <pthread.h>
@@ -10,6 +11,7 @@
 
 #define REJECTS_FILE "rejects.jsonl"
 enum { REJECTS_FORMAT = 1 };
+enum { REJECTS_MOST_ROWS = 10000, REJECTS_MOST_BYTES = 4 * MIB };
 
 typedef struct {
     const char *path;

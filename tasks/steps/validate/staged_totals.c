@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/warehouses/sql.h"
 
@@ -100,7 +101,8 @@ static bool differs(const Load *load, const Column *column, const char *what, co
     return error_set(err, ERROR_DATA,
                      "column %s changed in transit: its %s is %s in staging and %s in the "
                      "manifest of load %s",
-                     column->name, what, staged, extracted, load->id);
+                     column->name, what, sensitive_text(staged).text,
+                     sensitive_text(extracted).text, load->id);
 }
 
 static bool check_extreme(const Load *load, const Column *column, const char *what, double staged,

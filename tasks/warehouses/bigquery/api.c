@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/document.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 
 /* Rate limits are counted over ten seconds, and a night's tables all meet them together. */
@@ -44,6 +45,11 @@ static bool send_request(BigQuery *bigquery, HttpRequest request, int tolerated,
     if (http_succeeded(response) || response->status == tolerated)
         return true;
     http_refusal(response, err);
+    if (response->status == HTTP_BAD_REQUEST) /* As for a query that has met a bad value. */
+        error_set(err, err->kind, "HTTP %d: %s", response->status,
+                  sensitive_after_words(
+                      document_text(response->json, "error.message", "the request was refused"))
+                      .text);
     if (is_transient(response) || err->kind == ERROR_MISSING)
         err->kind = ERROR_TRANSIENT;
     return false;

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/net/back_off.h"
 #include "tasks/progress.h"
@@ -145,6 +146,14 @@ static bool is_worth_repeating(const json_t *failure)
            strstr(document_text(failure, "message", ""), "due to concurrent update");
 }
 
+/* Only a refusal of the data or of the query can quote a value. */
+static void add_message(Buffer *text, const json_t *failure, const char *message)
+{
+    bool may_quote = text_starts_with(document_text(failure, "reason", "invalid"), "invalid");
+
+    buffer_add_text(text, may_quote ? sensitive_after_words(message).text : message);
+}
+
 /* The first error is often only a count of the others, which name the file and the column. */
 static bool explain_failure(const RemoteJob *job, JobOutcome *out, Error *err)
 {
@@ -153,12 +162,14 @@ static bool explain_failure(const RemoteJob *job, JobOutcome *out, Error *err)
     const char *reason = document_text(failure, "reason", "");
     SCOPED(buffer_release) Buffer text = {0};
 
-    buffer_add_text(&text, document_text(failure, "message", reason));
+    add_message(&text, failure, document_text(failure, "message", reason));
     for (size_t i = 0; i < MIN(json_array_size(details), MOST_DETAILS); i++) {
         const char *detail = document_text(json_array_get(details, i), "message", "");
 
-        if (!strstr(buffer_text(&text), detail))
-            buffer_printf(&text, "; %s", detail);
+        if (sensitive_contains(buffer_text(&text), detail))
+            continue;
+        buffer_add_text(&text, "; ");
+        add_message(&text, json_array_get(details, i), detail);
     }
     out->reason = arena_copy(job->bigquery->warehouse.arena, reason);
 

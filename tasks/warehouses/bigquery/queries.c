@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/document.h"
+#include "base/sensitive.h"
 
 bool bigquery_run_sql(BigQuery *bigquery, const JobRequest *request, const char *sql,
                       JobOutcome *out, Error *err)
@@ -83,7 +84,8 @@ static void write_script(Buffer *script, Arena *arena, const Plan *plan)
 static bool is_failed_step(const Plan *plan, const char *message)
 {
     for (size_t i = 0; i < plan->count; i++) {
-        if (plan->steps[i].failure_message && strstr(message, plan->steps[i].failure_message))
+        if (plan->steps[i].failure_message &&
+            sensitive_contains(message, plan->steps[i].failure_message))
             return true;
     }
     return false;

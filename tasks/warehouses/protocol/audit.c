@@ -1,5 +1,6 @@
 #include "tasks/warehouses/protocol/audit.h"
 
+#include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/warehouses/sql.h"
 
@@ -39,6 +40,17 @@ bool audit_prepare(const PublishLog *log, Error *err)
            log->warehouse->driver->create(log->warehouse, &definition, err);
 }
 
+/* Whoever can read the targets can read load_audit, so it holds no cell value. */
+static const char *note_of(const AuditRow *row)
+{
+    SCOPED(buffer_release) Buffer note = {0};
+
+    if (!row->note)
+        return NULL;
+    sensitive_redact(&note, row->note);
+    return arena_copy(row->log->warehouse->arena, buffer_text(&note));
+}
+
 static void add_row(Buffer *values, const AuditRow *row)
 {
     static const Effect no_effect = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN};
@@ -62,7 +74,7 @@ static void add_row(Buffer *values, const AuditRow *row)
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         buffer_printf(values, ", %s", sql_number(warehouse, counts[i]));
     buffer_printf(values, ", %s, %s, %s, %d)", sql_text(warehouse, manifest->snapshot),
-                  sql_text(warehouse, row->note), warehouse->driver->dialect->now, AUDIT_FORMAT);
+                  sql_text(warehouse, note_of(row)), warehouse->driver->dialect->now, AUDIT_FORMAT);
 }
 
 static bool share_a_table(const AuditRow *a, const AuditRow *b)
@@ -159,7 +171,7 @@ bool audit_is_redundant(const AuditRow *row, bool *out, Error *err)
     AuditRecord last = record_at(&rows, 0);
     *out = text_equal(last.load_id, row->load_id) &&
            (text_equal(last.status, AUDIT_PUBLISHED) ||
-            (text_equal(last.status, row->status) && text_equal(last.note, row->note)));
+            (text_equal(last.status, row->status) && text_equal(last.note, note_of(row))));
     return true;
 }
 

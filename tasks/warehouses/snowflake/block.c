@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/sensitive.h"
 #include "tasks/warehouses/snowflake/statements.h"
 #include "tasks/warehouses/sql.h"
 
@@ -80,7 +81,8 @@ bool snowflake_run_plan(Warehouse *warehouse, const Plan *plan, Error *err)
     if (snowflake_run(snowflake_of(warehouse), &statement, err))
         return true;
     for (size_t i = 0; i < plan->count; i++) {
-        if (plan->steps[i].failure_message && strstr(err->message, exception_message(plan, i)))
+        if (plan->steps[i].failure_message &&
+            sensitive_contains(err->message, exception_message(plan, i)))
             return error_set(err, ERROR_TRANSIENT, "%s", plan->steps[i].failure_message);
     }
     return false;

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/document.h"
+#include "base/sensitive.h"
 #include "base/text.h"
 
 /* The failure of a script has its cause on the lines between these two. */
@@ -151,7 +152,8 @@ bool snowflake_explain(const Snowflake *snowflake, const HttpResponse *reply, Fa
         plain_message(snowflake->warehouse.arena, document_text(reply->json, "message", ""));
     *out = failure_of(code);
     return error_set(err, kind_of(sql_state, message), "%s (Snowflake error %s, statement %s)",
-                     message, code, document_text(reply->json, "statementHandle", "unknown"));
+                     sensitive_sql_error(sql_state, message).text, code,
+                     document_text(reply->json, "statementHandle", "unknown"));
 }
 
 bool snowflake_unexpected_reply(const Snowflake *snowflake, Error *err)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/sensitive.h"
+
 bool odbc_error(const OdbcProduct *product, SQLSMALLINT type, SQLHANDLE handle, Error *err)
 {
     char state[SQL_SQLSTATE_SIZE + 1] = "HY000";
@@ -13,7 +15,8 @@ bool odbc_error(const OdbcProduct *product, SQLSMALLINT type, SQLHANDLE handle, 
                   &length);
     for (char *at = message; (at = strchr(at, '\n'));)
         *at = ' ';
-    return error_set(err, odbc_error_kind(product, state, number), "%s (SQLSTATE %s)", message,
+    return error_set(err, odbc_error_kind(product, state, number), "%s (SQLSTATE %s)",
+                     type == SQL_HANDLE_STMT ? sensitive_sql_error(state, message).text : message,
                      state);
 }
 
