@@ -35,6 +35,8 @@ if(NIGHTJAR_SANITIZE)
     add_compile_options(-fsanitize=${NIGHTJAR_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${NIGHTJAR_SANITIZE})
+    # Tests start thousands of processes, and each starts and ends sooner without shared runtimes.
+    add_link_options("$<$<C_COMPILER_ID:GNU>:-static-libasan;-static-libubsan>")
 endif()
 if(NIGHTJAR_TESTS)
     add_compile_definitions(NIGHTJAR_CRASH_POINTS)

@@ -32,10 +32,12 @@ configure() {
         "${@:2}" >/dev/null
 }
 
-# compile FOLDER TARGET [CMAKE OPTION]...
+# compile FOLDER "TARGET..." [CMAKE OPTION]...
 compile() {
+    local targets
+    read -ra targets <<<"$2"
     configure "$1" "${@:3}"
-    cmake --build "$1" --parallel "$(nproc)" --target "$2"
+    cmake --build "$1" --parallel "$(nproc)" --target "${targets[@]}"
 }
 
 # build FOLDER [CMAKE OPTION]...

@@ -29,11 +29,10 @@ bench_packages=(isal pgloader)
 lint_packages=(clang-format clang-tidy flake8 git shellcheck)
 
 # llvm has the program that puts names and lines in a sanitizer's report.
-sanitizer_packages=(clang libclang-rt-dev libcmocka-dev llvm)
+fuzz_packages=(clang libclang-rt-dev llvm)
 
 full_test_packages=(
-    "${build_packages[@]}" "${sanitizer_packages[@]}" "${test_packages[@]}"
-    "${server_packages[@]}" "${packaging_packages[@]}"
+    "${build_packages[@]}" "${test_packages[@]}" "${server_packages[@]}" "${packaging_packages[@]}"
 )
 
 installed_packages() {

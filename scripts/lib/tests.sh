@@ -25,18 +25,14 @@ end_to_end_tests() {
     phase "End-to-end tests in $1" run_pytest "$@"
 }
 
-# The tests and the fuzzers share one build, which is clang's because libFuzzer is. The last of
-# its flags lets `array + count` be NULL + 0 for an empty array, as gcc's UBSan does.
 build_sanitized() {
-    local flags="-O1 -gline-tables-only -fno-delete-null-pointer-checks"
-    build build/asan -DNIGHTJAR_TESTS=ON -DNIGHTJAR_FUZZ=ON -DCMAKE_C_COMPILER=clang \
-        -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_C_FLAGS="$flags" \
-        -DNIGHTJAR_SANITIZE=address,undefined,fuzzer-no-link
+    build build/asan "${checked[@]}" -DNIGHTJAR_SANITIZE=address,undefined \
+        -DCMAKE_BUILD_TYPE=Sanitized -DCMAKE_C_FLAGS="-Og -g1"
 }
 
-# With the unit tests too, so that gcc's warnings cover them.
 build_for_faults() {
-    build build/faults "${unoptimised[@]}"
+    phase "Building in build/faults" \
+        compile build/faults "nightjar nightjar-task full_disk" "${unoptimised[@]}"
 }
 
 # Only tasks have threads of their own, so the engine is that of the build for faults.

@@ -1,6 +1,15 @@
+# Only the code that is fuzzed, so that this build stays small.
+file(GLOB_RECURSE readers CONFIGURE_DEPENDS
+     ${PROJECT_SOURCE_DIR}/tasks/formats/*.c ${PROJECT_SOURCE_DIR}/tasks/rows/*.c)
+add_library(fuzzed STATIC ${readers})
+pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
+target_link_libraries(fuzzed PUBLIC nightjar_base PkgConfig::crypto)
+
+add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
 foreach(source ${sources})
     cmake_path(GET source STEM name)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE nightjar_engine nightjar_tasks -fsanitize=fuzzer)
+    target_link_libraries(${name} PRIVATE fuzzed -fsanitize=fuzzer)
+    add_dependencies(fuzzers ${name})
 endforeach()
