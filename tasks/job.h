@@ -10,7 +10,8 @@ typedef struct {
     AttemptSpec spec;
     const TableSettings *table; /* The spec's; the defaults, if it has none. */
     AttemptResult result;
-    Arena arena; /* Lives as long as the job; for the main thread only. */
+    bool only_reads; /* Opening a warehouse must not create or convert it. */
+    Arena arena;     /* Lives as long as the job; for the main thread only. */
 } Job;
 
 /* Returning false fails the attempt with `err`, unless one of the three calls below has named

@@ -17,6 +17,7 @@
 #include "tasks/warehouses/plan.h"
 
 typedef struct WarehouseDriver WarehouseDriver;
+typedef struct ComparisonDialect ComparisonDialect; /* See comparison.h. */
 
 /* A driver's own state is a larger struct that starts with this one. */
 typedef struct {
@@ -135,6 +136,7 @@ typedef struct {
 
 struct WarehouseDriver {
     const Dialect *dialect;
+    const ComparisonDialect *comparison;
     size_t size; /* Of the driver's state, which arrives zeroed but for its Warehouse. */
 
     bool (*open)(Warehouse *warehouse, Error *err);
@@ -183,6 +185,9 @@ struct WarehouseDriver {
 
     /* One SELECT with a small answer. */
     bool (*query)(Warehouse *warehouse, const char *sql, Rows *out, Error *err);
+
+    /* One SELECT of one text, with any number of rows, which it puts in bounded memory. */
+    bool (*scan)(Warehouse *warehouse, const char *sql, RowSink *into, Error *err);
 
     /* Any statements, outside a plan: ALTER TABLE, or the script of an `sql:` task. */
     bool (*execute)(Warehouse *warehouse, const char *script, Error *err);

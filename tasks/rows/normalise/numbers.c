@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "tasks/rows/normalise.h"
 #include "tasks/rows/normalise/numeral.h"
 #include "tasks/rows/value.h"
 
@@ -93,7 +94,7 @@ static double nearest_double(Numeral numeral, Buffer *scratch)
     return numeral.negative ? -magnitude : magnitude;
 }
 
-static Label shortest_text(double number)
+Label float_shortest(double number)
 {
     Label label;
 
@@ -126,7 +127,7 @@ bool normalise_float(Value *value, ColumnType type, const Spelling *spelling, Bu
 
         if (isinf(number) || number == 0)
             return value_refuse(err, *value, "is outside the range of a float");
-        shortest = shortest_text(number);
+        shortest = float_shortest(number);
         scratch->size = 0;
         if (!numeral_read(value_of(shortest.text), type, &(Spelling){0}, scratch, &numeral, err))
             return false;

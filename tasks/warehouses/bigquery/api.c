@@ -88,24 +88,30 @@ bool bigquery_delete(BigQuery *bigquery, const char *path, Error *err)
     return send_request(bigquery, request, HTTP_NOT_FOUND, &response, err);
 }
 
+bool bigquery_get_page(BigQuery *bigquery, const char *path, json_t **out, Error *err)
+{
+    return bigquery_get(bigquery, path, out, err) &&
+           (*out || error_set(err, ERROR_TRANSIENT, "BigQuery no longer has %s", path));
+}
+
+/* Lists and query results name the token differently. */
+const char *bigquery_next_page(BigQuery *bigquery, const char *path, const json_t *page)
+{
+    Arena *arena = bigquery->warehouse.arena;
+    const char *token = document_text(page, "nextPageToken", document_text(page, "pageToken", ""));
+
+    return *token ? arena_printf(arena, "%s&pageToken=%s", path, http_escape(arena, token)) : NULL;
+}
+
 bool bigquery_get_pages(BigQuery *bigquery, const char *path, const char *member, json_t *into,
                         Error *err)
 {
-    Arena *arena = bigquery->warehouse.arena;
     SCOPED(document_release) json_t *page = NULL;
 
-    for (const char *next = path;;) {
-        if (!bigquery_get(bigquery, next, &page, err))
+    for (const char *next = path; next; next = bigquery_next_page(bigquery, path, page)) {
+        if (!bigquery_get_page(bigquery, next, &page, err))
             return false;
-        if (!page)
-            return error_set(err, ERROR_TRANSIENT, "BigQuery no longer has %s", path);
         json_array_extend(into, json_object_get(page, member));
-
-        /* Lists and query results name the token differently. */
-        const char *token =
-            document_text(page, "nextPageToken", document_text(page, "pageToken", ""));
-        if (!*token)
-            return true;
-        next = arena_printf(arena, "%s&pageToken=%s", path, http_escape(arena, token));
     }
+    return true;
 }

@@ -42,6 +42,10 @@ bool bigquery_delete(BigQuery *bigquery, const char *path, Error *err);
 bool bigquery_get_pages(BigQuery *bigquery, const char *path, const char *member, json_t *into,
                         Error *err);
 
+/* The same, a page at a time. The second gives the path of the page after `page`, or NULL. */
+bool bigquery_get_page(BigQuery *bigquery, const char *path, json_t **out, Error *err);
+const char *bigquery_next_page(BigQuery *bigquery, const char *path, const json_t *page);
+
 /* Whether an error's `reason` says that the same request may succeed later. */
 bool bigquery_reason_is_transient(const char *reason);
 

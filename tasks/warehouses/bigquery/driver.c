@@ -6,6 +6,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/net/google_auth.h"
+#include "tasks/warehouses/bigquery/comparison.h"
 #include "tasks/warehouses/bigquery/datasets.h"
 #include "tasks/warehouses/bigquery/load.h"
 #include "tasks/warehouses/bigquery/queries.h"
@@ -108,6 +109,7 @@ static void close_bigquery(Warehouse *warehouse)
 
 const WarehouseDriver bigquery_warehouse = {
     .dialect = &bigquery_dialect,
+    .comparison = &bigquery_comparison,
     .size = sizeof(BigQuery),
     .open = open_bigquery,
     .close = close_bigquery,
@@ -118,6 +120,7 @@ const WarehouseDriver bigquery_warehouse = {
     .drop = bigquery_drop,
     .load = bigquery_load,
     .query = bigquery_query,
+    .scan = bigquery_scan,
     .execute = bigquery_execute,
     .run = bigquery_run_plan,
 };

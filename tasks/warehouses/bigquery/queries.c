@@ -3,6 +3,10 @@
 #include <string.h>
 
 #include "base/document.h"
+#include "tasks/rows/value.h"
+
+/* The service also ends a page at about 10 MB. */
+enum { SCANNED_PAGE_ROWS = 20000 };
 #include "base/sensitive.h"
 
 bool bigquery_run_sql(BigQuery *bigquery, const JobRequest *request, const char *sql,
@@ -44,6 +48,42 @@ bool bigquery_query(Warehouse *warehouse, const char *sql, Rows *out, Error *err
     for (size_t i = 0; i < json_array_size(rows); i++)
         add_row(warehouse->arena, out, json_object_get(json_array_get(rows, i), "f"));
     return true;
+}
+
+static bool put_page(const json_t *page, RowSink *into, int64_t *count, Error *err)
+{
+    const json_t *rows = json_object_get(page, "rows");
+
+    for (size_t i = 0; i < json_array_size(rows); i++, ++*count) {
+        const json_t *fields = json_object_get(json_array_get(rows, i), "f");
+        Value text = value_of(document_text(json_array_get(fields, 0), "v", ""));
+
+        if (!into->put(into, &text, err))
+            return false;
+    }
+    return true;
+}
+
+bool bigquery_scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+{
+    BigQuery *bigquery = bigquery_of(warehouse);
+    JobRequest request = {.name = "query", .repeatable = true};
+    JobOutcome job;
+    SCOPED(document_release) json_t *page = NULL;
+    int64_t count = 0;
+
+    if (!bigquery_run_sql(bigquery, &request, sql, &job, err))
+        return false;
+
+    const char *path = arena_printf(warehouse->arena, "queries/%s?location=%s&maxResults=%d",
+                                    job.id, bigquery->location, SCANNED_PAGE_ROWS);
+    for (const char *next = path; next; next = bigquery_next_page(bigquery, path, page)) {
+        if (!bigquery_get_page(bigquery, next, &page, err) || !put_page(page, into, &count, err))
+            return false;
+    }
+    return count == bigquery_integer(page, "totalRows") ||
+           error_set(err, ERROR_TRANSIENT, "BigQuery sent only part of the answer of job %s",
+                     job.id);
 }
 
 bool bigquery_execute(Warehouse *warehouse, const char *script, Error *err)

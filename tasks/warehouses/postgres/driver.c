@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "tasks/postgres/session.h"
 #include "tasks/postgres/types.h"
+#include "tasks/warehouses/postgres/comparison.h"
 #include "tasks/warehouses/postgres/copy.h"
 #include "tasks/warehouses/postgres/dialect.h"
 #include "tasks/warehouses/postgres/index.h"
@@ -61,6 +62,36 @@ static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
         }
     }
     return true;
+}
+
+/* A row has at most about 1 kB for each column. */
+static bool fetch_all(Warehouse *warehouse, RowSink *into, Error *err)
+{
+    for (;;) {
+        SCOPED(postgres_result_release) PGresult *result = NULL;
+
+        if (!perform(warehouse, "FETCH 1000 FROM nightjar_scan", &result, err))
+            return false;
+        if (PQntuples(result) == 0)
+            return true;
+        for (int row = 0; row < PQntuples(result); row++) {
+            Value text = {PQgetvalue(result, row, 0), (size_t)PQgetlength(result, row, 0)};
+
+            if (!into->put(into, &text, err))
+                return false;
+        }
+    }
+}
+
+static bool scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+{
+    const char *declare = sql_format(warehouse, "DECLARE nightjar_scan CURSOR FOR %s", sql);
+    bool succeeded = perform(warehouse, "BEGIN READ ONLY", NULL, err) &&
+                     perform(warehouse, declare, NULL, err) && fetch_all(warehouse, into, err);
+    Error ignored;
+
+    perform(warehouse, "ROLLBACK", NULL, &ignored);
+    return succeeded;
 }
 
 /* Row policies apply to a user's script as they would anywhere else. */
@@ -352,6 +383,7 @@ static bool run(Warehouse *warehouse, const Plan *plan, Error *err)
 
 const WarehouseDriver postgres_warehouse = {
     .dialect = &postgres_dialect,
+    .comparison = &postgres_comparison,
     .size = sizeof(PostgresWarehouse),
     .open = open_session,
     .close = close_session,
@@ -364,6 +396,7 @@ const WarehouseDriver postgres_warehouse = {
     .drop = drop,
     .load = load,
     .query = query,
+    .scan = scan,
     .execute = execute,
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tasks/warehouses/snowflake/block.h"
+#include "tasks/warehouses/snowflake/comparison.h"
 #include "tasks/warehouses/snowflake/key_pair.h"
 #include "tasks/warehouses/snowflake/load.h"
 #include "tasks/warehouses/snowflake/stage.h"
@@ -86,6 +87,11 @@ static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
     return snowflake_run(snowflake_of(warehouse), &(Statement){.sql = sql, .rows = out}, err);
 }
 
+static bool scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+{
+    return snowflake_run(snowflake_of(warehouse), &(Statement){.sql = sql, .sink = into}, err);
+}
+
 static bool execute(Warehouse *warehouse, const char *script, Error *err)
 {
     Statement statement = {.sql = script, .is_script = true};
@@ -131,6 +137,7 @@ static bool check(Warehouse *warehouse, Error *err)
 
 const WarehouseDriver snowflake_warehouse = {
     .dialect = &snowflake_dialect,
+    .comparison = &snowflake_comparison,
     .size = sizeof(Snowflake),
     .open = open_snowflake,
     .close = close_snowflake,
@@ -142,6 +149,7 @@ const WarehouseDriver snowflake_warehouse = {
     .drop = snowflake_drop,
     .load = snowflake_load,
     .query = query,
+    .scan = scan,
     .execute = execute,
     .run = snowflake_run_plan,
 };

@@ -1,5 +1,7 @@
 #include "tasks/warehouses/snowflake/statements.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/document.h"
 #include "base/log.h"
@@ -8,6 +10,7 @@
 #include "base/text.h"
 #include "tasks/net/back_off.h"
 #include "tasks/progress.h"
+#include "tasks/rows/value.h"
 #include "tasks/stop.h"
 
 enum { REQUEST_TRIES = 8, UUID_BYTES = 16 };
@@ -137,23 +140,60 @@ static bool run_to_end(Execution *execution, const Statement *statement, Error *
 }
 
 /* The first partition comes with the statement's result, and only it describes the others. */
+static size_t partition_count(const json_t *result)
+{
+    return json_array_size(document_get(result, "resultSetMetaData.partitionInfo"));
+}
+
+static bool fetch_partition(Execution *execution, Statement *statement, size_t number, Error *err)
+{
+    SCOPED(memory_release) char *url = memory_printf("%s?partition=%zu", execution->url, number);
+
+    return send_request(execution, (HttpRequest){.url = url}, err) &&
+           (execution->reply.status == HTTP_OK ||
+            snowflake_explain(execution->snowflake, &execution->reply, &statement->failure, err));
+}
+
 static bool fetch_rows(Execution *execution, Statement *statement, Error *err)
 {
-    Snowflake *snowflake = execution->snowflake;
     SCOPED(document_release) json_t *result = json_incref(execution->reply.json);
-    size_t partitions = json_array_size(document_get(result, "resultSetMetaData.partitionInfo"));
 
-    for (size_t i = 1; i < partitions; i++) {
-        SCOPED(memory_release) char *url = memory_printf("%s?partition=%zu", execution->url, i);
-
-        if (!send_request(execution, (HttpRequest){.url = url}, err))
+    for (size_t i = 1; i < partition_count(result); i++) {
+        if (!fetch_partition(execution, statement, i, err))
             return false;
-        if (execution->reply.status != HTTP_OK)
-            return snowflake_explain(snowflake, &execution->reply, &statement->failure, err);
         json_array_extend(document_get(result, "data"),
                           document_get(execution->reply.json, "data"));
     }
-    return snowflake_read_rows(snowflake, result, statement->columns, statement->rows, err);
+    return snowflake_read_rows(execution->snowflake, result, statement->columns, statement->rows,
+                               err);
+}
+
+static bool put_partition(const json_t *data, RowSink *into, int64_t *count, Error *err)
+{
+    for (size_t i = 0; i < json_array_size(data); i++, ++*count) {
+        Value text = value_of(json_string_value(json_array_get(json_array_get(data, i), 0)));
+
+        if (!into->put(into, &text, err))
+            return false;
+    }
+    return true;
+}
+
+static bool scan_rows(Execution *execution, Statement *statement, Error *err)
+{
+    size_t partitions = MAX(partition_count(execution->reply.json), 1);
+    int64_t expected = document_integer(execution->reply.json, "resultSetMetaData.numRows", 0);
+    int64_t count = 0;
+
+    for (size_t i = 0; i < partitions; i++) {
+        if ((i > 0 && !fetch_partition(execution, statement, i, err)) ||
+            !put_partition(document_get(execution->reply.json, "data"), statement->sink, &count,
+                           err))
+            return false;
+    }
+    return count == expected ||
+           error_set(err, ERROR_TRANSIENT,
+                     "Snowflake sent %" PRId64 " of an answer's %" PRId64 " rows", count, expected);
 }
 
 bool snowflake_run(Snowflake *snowflake, Statement *statement, Error *err)
@@ -167,5 +207,7 @@ bool snowflake_run(Snowflake *snowflake, Statement *statement, Error *err)
         return snowflake_explain(snowflake, &execution.reply, &statement->failure, err);
     if (!document_get(execution.reply.json, "resultSetMetaData"))
         return snowflake_unexpected_reply(snowflake, err);
+    if (statement->sink)
+        return scan_rows(&execution, statement, err);
     return !statement->rows || fetch_rows(&execution, statement, err);
 }

@@ -10,6 +10,7 @@ typedef struct {
 
     Rows *rows;                 /* Where the answer goes, if it is wanted. */
     const char *const *columns; /* If set, only these columns of the answer, and then NULL. */
+    RowSink *sink;              /* Or else where its first column goes, a partition at a time. */
 
     Failure failure; /* Set by a run that fails. */
 } Statement;

@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "tasks/sqlite/session.h"
 #include "tasks/warehouses/sql.h"
+#include "tasks/warehouses/sqlite/comparison.h"
 #include "tasks/warehouses/sqlite/dialect.h"
 #include "tasks/warehouses/sqlite/measure.h"
 #include "tasks/warehouses/sqlite/staging.h"
@@ -40,6 +41,13 @@ static bool switch_to_wal(sqlite3 *db, Error *err)
     return true;
 }
 
+static bool open_to_write(Warehouse *warehouse, const char *path, sqlite3 **db, Error *err)
+{
+    return folder_create(path_folder(warehouse->arena, path), err) &&
+           sqlite_open_to_write(path, db, err) && switch_to_wal(*db, err) &&
+           sqlite_execute(*db, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST", err);
+}
+
 static bool open_file(Warehouse *warehouse, Error *err)
 {
     SqliteWarehouse *self = (SqliteWarehouse *)warehouse;
@@ -47,10 +55,11 @@ static bool open_file(Warehouse *warehouse, Error *err)
     const char *path = path_resolve(warehouse->arena, warehouse->job->spec.dag_folder, given);
 
     self->staging_root = sql_format(warehouse, "%s.staging", path);
-    return folder_create(path_folder(warehouse->arena, path), err) &&
-           sqlite_open_to_write(path, &self->db, err) && sqlite_dialect_install(self->db, err) &&
-           switch_to_wal(self->db, err) &&
-           sqlite_execute(self->db, "PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST", err);
+
+    bool is_open = warehouse->job->only_reads ? sqlite_open_to_read(path, &self->db, err)
+                                              : open_to_write(warehouse, path, &self->db, err);
+    return is_open && sqlite_dialect_install(self->db, err) &&
+           sqlite_comparison_install(self->db, err);
 }
 
 static void close_file(Warehouse *warehouse)
@@ -87,6 +96,23 @@ static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
 
         for (size_t i = 0; i < out->width; i++)
             cells[i] = cell_text(warehouse->arena, statement, (int)i);
+    }
+    return status == SQLITE_DONE || sqlite_error(db_of(warehouse), err);
+}
+
+static bool scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+{
+    SCOPED(sqlite_statement_release) sqlite3_stmt *statement = NULL;
+    int status;
+
+    if (!sqlite_prepare(db_of(warehouse), sql, &statement, err))
+        return false;
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        Value text = {.bytes = (const char *)sqlite3_column_text(statement, 0)};
+
+        text.size = (size_t)sqlite3_column_bytes(statement, 0);
+        if (!into->put(into, &text, err))
+            return false;
     }
     return status == SQLITE_DONE || sqlite_error(db_of(warehouse), err);
 }
@@ -239,6 +265,7 @@ static bool run(Warehouse *warehouse, const Plan *plan, Error *err)
 
 const WarehouseDriver sqlite_warehouse = {
     .dialect = &sqlite_dialect,
+    .comparison = &sqlite_comparison,
     .size = sizeof(SqliteWarehouse),
     .open = open_file,
     .close = close_file,
@@ -252,6 +279,7 @@ const WarehouseDriver sqlite_warehouse = {
     .load = load,
     .measure = measure,
     .query = query,
+    .scan = scan,
     .execute = execute,
     .run = run,
 };

@@ -81,6 +81,11 @@ def to_text(value):
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
+def read_text(text, target):
+    is_hexadecimal = target == INT64 and re.fullmatch("0x[0-9a-fA-F]+", text)
+    return int(text, 16) if is_hexadecimal else from_text(text, target)
+
+
 def to_number(value, target):
     if target.kind == "float":
         return float(value)
@@ -168,7 +173,7 @@ class GoogleSql(Dialect):
         if target == STRING:
             return to_text
         if source == STRING:
-            return str.encode if target == BYTES else lambda text: from_text(text.strip(), target)
+            return str.encode if target == BYTES else lambda text: read_text(text.strip(), target)
         if source in NUMBERS and target in NUMBERS:
             return lambda value: to_number(value, target)
         if source in TIMES and target in TIMES:

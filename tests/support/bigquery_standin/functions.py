@@ -1,6 +1,9 @@
 """The GoogleSQL functions that the stand-in knows. Any other is refused."""
 
+import base64
+import hashlib
 import math
+import re
 from datetime import datetime, timedelta, timezone
 from decimal import ROUND_DOWN, Decimal, localcontext
 from zoneinfo import ZoneInfo
@@ -68,6 +71,25 @@ def truncated(number, scale=0):
     return number.quantize(Decimal(1).scaleb(-scale), ROUND_DOWN, EXACT)
 
 
+def formatted_float(model, number):
+    if model != "%.16e":
+        raise SqlError(f"Invalid format string: {model}")
+    return model % number
+
+
+def formatted_time(model, moment, zone=None):
+    moment = moment.astimezone(ZoneInfo(zone)) if zone else moment
+
+    def element(match):
+        if match[0] == "%E4Y":
+            return f"{moment.year:04}"
+        if match[0] not in ("%m", "%d", "%H", "%M", "%E6S"):
+            raise SqlError(f"Invalid format element: {match[0]}")
+        return moment.strftime(match[0].replace("E6S", "S.%f"))
+
+    return re.sub(r"%(E\d)?.", element, model)
+
+
 FUNCTIONS = {
     "COALESCE": coalesce,
     "MOD": overloads(*((kind, kind, kind, remainder) for kind in NUMBERS[:-1])),
@@ -80,6 +102,15 @@ FUNCTIONS = {
     "LENGTH": overloads((STRING, INT64, len), (BYTES, INT64, len)),
     "BYTE_LENGTH": overloads((STRING, INT64, lambda text: len(text.encode())), (BYTES, INT64, len)),
     "LOWER": overloads((STRING, STRING, str.lower)),
+    "REPLACE": overloads((STRING, STRING, STRING, STRING, str.replace)),
+    "RTRIM": overloads((STRING, STRING, STRING, str.rstrip)),
+    "SHA256": overloads((STRING, BYTES, lambda text: hashlib.sha256(text.encode()).digest())),
+    "TO_HEX": overloads((BYTES, STRING, bytes.hex)),
+    "TO_BASE64": overloads((BYTES, STRING, lambda raw: base64.b64encode(raw).decode())),
+    "FORMAT": overloads((STRING, FLOAT64, STRING, formatted_float)),
+    "FORMAT_DATE": overloads((STRING, DATE, STRING, formatted_time)),
+    "FORMAT_DATETIME": overloads((STRING, DATETIME, STRING, formatted_time)),
+    "FORMAT_TIMESTAMP": overloads((STRING, TIMESTAMP, STRING, STRING, formatted_time)),
     "SUBSTR": overloads(
         (STRING, INT64, STRING, substring), (STRING, INT64, INT64, STRING, substring)
     ),

@@ -1,12 +1,23 @@
 """The functions that the stand-in knows. Any other is refused."""
 
+import base64
+import hashlib
+import math
 from datetime import datetime, timedelta, timezone
 from decimal import ROUND_DOWN, Decimal, localcontext
 
 from ..sql_engine.expressions import Typed, strict
 from ..sql_engine.queries import Compiler
 from ..sql_engine.values import EPOCH, EXACT, UNTYPED, SqlError, in_utc
-from .dialect import INTEGER, TIMESTAMP_LTZ, VARCHAR, SnowflakeSql, number_type, to_text
+from .dialect import (
+    INTEGER,
+    TIMESTAMP_LTZ,
+    TIMESTAMP_TZ,
+    VARCHAR,
+    SnowflakeSql,
+    number_type,
+    to_text,
+)
 
 LIKE_THE_FIRST = None
 
@@ -67,7 +78,34 @@ def days_between(part, first, last):
 
 def formatted_float(value, model):
     expect_word(model, "TME")
-    return format(Decimal(repr(value)), "E")
+    if not math.isfinite(value):
+        return repr(value).replace("nan", "NaN")
+    return format(Decimal(repr(value)).normalize(), "E").replace("E+", "E")
+
+
+def formatted_date(day, model):
+    expect_word(model, "YYYY-MM-DD")
+    return day.isoformat()
+
+
+def formatted_time(moment, model):
+    expect_word(model, "YYYY-MM-DD HH24:MI:SS.FF9")
+    return moment.replace(tzinfo=None).isoformat(" ", "microseconds") + "000"
+
+
+def in_zone(zone, moment):
+    expect_word(zone, "UTC")
+    return in_utc(moment)
+
+
+def sha2(text, bits):
+    expect_word(bits, 256)
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def from_hexadecimal(text, model):
+    expect_word(model, "X" * len(text))
+    return int(text, 16)
 
 
 def remainder(dividend, divisor):
@@ -93,7 +131,9 @@ def current_warehouse(compiler):
 
 FUNCTIONS = {
     "ABS": overloads(("decimal", LIKE_THE_FIRST, magnitude), ("float", LIKE_THE_FIRST, abs)),
+    "BASE64_ENCODE": overloads(("bytes", VARCHAR, lambda raw: base64.b64encode(raw).decode())),
     "COALESCE": coalesce,
+    "CONVERT_TIMEZONE": overloads(("text timestamptz", TIMESTAMP_TZ, in_zone)),
     "CURRENT_TIMESTAMP": overloads(("", TIMESTAMP_LTZ, lambda: datetime.now(timezone.utc))),
     "CURRENT_WAREHOUSE": current_warehouse,
     "DATE_PART": overloads(
@@ -107,9 +147,16 @@ FUNCTIONS = {
     ),
     "REPLACE": overloads(("text text text", VARCHAR, str.replace)),
     "RTRIM": overloads(("text text", VARCHAR, str.rstrip)),
+    "SHA2": overloads(("text decimal", VARCHAR, sha2)),
     "SUBSTR": overloads(("text decimal decimal", VARCHAR, substring)),
+    "TO_NUMBER": overloads(("text text", INTEGER, from_hexadecimal)),
     "TO_VARCHAR": overloads(
-        ("decimal", VARCHAR, to_text), ("float text", VARCHAR, formatted_float)
+        ("decimal", VARCHAR, to_text),
+        ("boolean", VARCHAR, to_text),
+        ("float text", VARCHAR, formatted_float),
+        ("date text", VARCHAR, formatted_date),
+        ("timestamp text", VARCHAR, formatted_time),
+        ("timestamptz text", VARCHAR, formatted_time),
     ),
     "TRUNC": overloads(("decimal decimal", LIKE_THE_FIRST, truncated)),
 }

@@ -1,0 +1,24 @@
+/* Rows in a warehouse, which hashes them itself. Summarising and fetching are one scan each. */
+#pragma once
+
+#include "tasks/verify/row_set.h"
+
+typedef struct {
+    RowSet set;
+
+    /* Set by the caller, before table_rows_open. */
+    Warehouse *warehouse;
+    const Layout *layout;
+    Side side;
+    const TableInfo *info; /* Of a source; a target's columns are in the layout. */
+    const char *from;      /* What follows FROM, with any WHERE. It calls the rows `t`. */
+
+    /* If set, only rows with these keys, as local_rows_keys lists them, are in any bucket. */
+    const char *keys;
+} TableRows;
+
+void table_rows_open(TableRows *rows);
+
+/* The SQL for the text of tasks/rows/compared.h, of a `value` that is in `column`. */
+const char *table_value_text(Warehouse *warehouse, const char *value, const TableColumn *column,
+                             TypeKind kind);

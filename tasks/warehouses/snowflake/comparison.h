@@ -1,0 +1,5 @@
+#pragma once
+
+#include "tasks/warehouses/comparison.h"
+
+extern const ComparisonDialect snowflake_comparison;
