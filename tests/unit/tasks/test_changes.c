@@ -1,4 +1,5 @@
 #include "base/random.h"
+#include "base/sensitive.h"
 #include "tasks/formats/json_lines/events.h"
 #include "tasks/rows/changes/position.h"
 #include "tasks/rows/schema.h"
@@ -71,7 +72,7 @@ TEST(bad_changes_are_named)
     assert_true(rig_open(rig, MODE_CHANGES));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         assert_false(rig_put(rig, cases[i][0]));
-        assert_contains(rig->err.message, cases[i][1]);
+        assert_contains(sensitive_reveal(rig->err.message), cases[i][1]);
     }
 }
 
