@@ -7,7 +7,7 @@
 #include "base/document.h"
 #include "engine/dag/graph/builder.h"
 #include "engine/dag/keys/keys.h"
-#include "engine/dag/target.h"
+#include "engine/dag/listing.h"
 
 typedef struct {
     Builder builder;
@@ -39,27 +39,13 @@ void dag_take_secrets(Dag *dag, const Dag *current)
     dag->secrets = copies;
 }
 
-static json_t *settings_of_member(const DagTable *pattern, const json_t *member)
-{
-    json_t *settings = json_deep_copy(pattern->settings);
-    json_t *extract = json_object_get(settings, "extract");
-    json_t *key = json_object_get(member, "key");
-
-    json_object_del(extract, "tables");
-    json_object_del(extract, "exclude");
-    json_object_set(extract, "table", json_object_get(member, "table"));
-    json_object_set(settings, "name", json_object_get(member, "name"));
-    json_object_set_new(settings, "expanded_from", json_string(pattern->name));
-    if (mode_traits(pattern->mode)->uses_key && json_array_size(key) > 0 &&
-        !json_object_get(settings, "key"))
-        json_object_set(settings, "key", key);
-    target_fill_name(settings);
-    return settings;
-}
-
 static bool add_member(Thaw *thaw, const DagTable *pattern, const json_t *member)
 {
-    const char *name = document_text(member, "name", "");
+    const char *name = listing_table_name(member);
+
+    if (!name)
+        return true;
+
     const DagTable *written = dag_find_table(thaw->original, name);
 
     if (written && !dag_table_is_pattern(written))
@@ -67,7 +53,7 @@ static bool add_member(Thaw *thaw, const DagTable *pattern, const json_t *member
     if (!check_task_name(name, thaw->err))
         return false;
 
-    SCOPED(document_release) json_t *settings = settings_of_member(pattern, member);
+    SCOPED(document_release) json_t *settings = listing_table_settings(pattern, member);
     if (mode_traits(pattern->mode)->needs_key && !json_object_get(settings, "key"))
         return error_set(thaw->err, ERROR_CONFIG, "'%s' has no key to merge by", name);
     return builder_add(&thaw->builder, RECORD_TABLE, name, settings, thaw->err);

@@ -15,8 +15,8 @@ void dag_take_secrets(Dag *dag, const Dag *current);
 /* A table with `extract.tables` stands for many, and cannot run until it is expanded. */
 bool dag_table_is_pattern(const DagTable *table);
 
-/* A new Dag, secrets included, in which each pattern has become its tables. `listings` holds, by
- * the name of each pattern, the `tables` of its `expand` action: [{name, table, key}]. A pattern
+/* A new Dag, secrets included, in which each pattern has become its tables. `listings` are as in
+ * listing.h, with final names. A pattern
  * with no listing stays. What came after a pattern comes after all of its tables, and a table that
  * the file names itself is left as it is. */
 bool dag_expand(const Dag *dag, const json_t *listings, Dag **out, Error *err);

@@ -3,11 +3,15 @@
 #pragma once
 
 #include "engine/run/core/run.h"
+#include "nightjar/attempt.h"
 
 bool expansion_is_task(const DagTask *task);
 
-/* Replaces the run's graph, unless it fails. `tables` is what the `expand` action gave. */
-bool expansion_apply(Run *run, const DagTable *pattern, json_t *tables, Error *err);
+/* Adds what the `expand` action needs to know of the last run and of the other patterns. */
+void expansion_add_arguments(json_t *arguments, const Run *run, const DagTable *pattern);
+
+/* Replaces the run's graph, unless it fails. `result` is the `expand` action's. */
+bool expansion_apply(Run *run, const DagTable *pattern, const AttemptResult *result, Error *err);
 
 /* `dag` with the patterns expanded that a run has listed so far. Release `*out`. */
 bool expansion_repeat(State *state, int64_t run_id, SharedDag *dag, SharedDag **out, Error *err);

@@ -61,6 +61,18 @@ bool runs_get(State *state, int64_t id, RunRecord *out)
     return read_run(state, SELECT_RUN " WHERE id = ?", SQL_VALUES(sql_integer(id)), out);
 }
 
+bool runs_find_latest(State *state, const char *dag, RunRecord *out)
+{
+    return read_run(state, SELECT_RUN " WHERE id = (SELECT max(id) FROM run WHERE dag = ?)",
+                    SQL_VALUES(sql_text(dag)), out);
+}
+
+const char *runs_file(State *state, Arena *arena, int64_t id)
+{
+    return state_read_text(state, arena, "SELECT file FROM run WHERE id = ?",
+                           SQL_VALUES(sql_integer(id)));
+}
+
 bool runs_next_unfinished(State *state, const char *dag, int64_t after_ms, RunRecord *out)
 {
     return read_run(state,
@@ -187,6 +199,30 @@ void runs_set_listings(State *state, int64_t id, const json_t *listings)
 {
     state_write(state, "UPDATE run SET listings = ? WHERE id = ?",
                 SQL_VALUES(sql_json(listings), sql_integer(id)));
+}
+
+static bool lists_every_pattern(const json_t *listings, const Dag *dag)
+{
+    for (const DagTable *table = dag->tables; table < dag->tables + dag->table_count; table++) {
+        if (dag_table_is_pattern(table) && !json_object_get(listings, table->name))
+            return false;
+    }
+    return true;
+}
+
+json_t *runs_last_listings(State *state, const Dag *dag, int64_t before_ms)
+{
+    SCOPED(rows_release)
+    Rows rows = state_read(state,
+                           "SELECT listings FROM run"
+                           " WHERE dag = ? AND scheduled_ms < ? AND listings IS NOT NULL"
+                           " ORDER BY scheduled_ms DESC",
+                           SQL_VALUES(sql_text(dag->name), sql_integer(before_ms)));
+    json_t *last = json_object();
+
+    while (!lists_every_pattern(last, dag) && rows_next(&rows))
+        json_object_update_missing_new(last, rows_json(&rows, 0));
+    return last;
 }
 
 int64_t graphs_add(State *state, const Dag *dag)

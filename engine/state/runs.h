@@ -21,6 +21,11 @@ typedef struct {
 bool runs_find(State *state, const char *dag, const char *name, RunRecord *out);
 bool runs_get(State *state, int64_t id, RunRecord *out);
 
+/* The one that was created last, whatever its night. */
+bool runs_find_latest(State *state, const char *dag, RunRecord *out);
+
+const char *runs_file(State *state, Arena *arena, int64_t id);
+
 /* The DAG's next unfinished run that is scheduled after `after_ms`. */
 bool runs_next_unfinished(State *state, const char *dag, int64_t after_ms, RunRecord *out);
 
@@ -39,6 +44,9 @@ void runs_save(State *state, const RunRecord *run);
 /* A new reference to what dag_expand needs, or NULL if nothing has been expanded. */
 json_t *runs_listings(State *state, int64_t id);
 void runs_set_listings(State *state, int64_t id, const json_t *listings);
+
+/* A new object with the latest listing, from before `before_ms`, of each of the DAG's patterns. */
+json_t *runs_last_listings(State *state, const Dag *dag, int64_t before_ms);
 
 /* Stores the frozen form unless it is there already, and returns its id. */
 int64_t graphs_add(State *state, const Dag *dag);

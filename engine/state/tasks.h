@@ -25,12 +25,14 @@ TaskRecord *tasks_load(State *state, int64_t run_id, const Dag *dag);
 void tasks_free(TaskRecord *tasks, size_t count);
 void tasks_save(State *state, int64_t run_id, const char *name, const TaskRecord *task);
 
+#define WARNINGS_OF_EXPANSION "expand"
+
 /* See the table `run_table`. It owns its members. */
 typedef struct {
     char *load_id;
     char *full_reason;
     json_t *counts;
-    json_t *warnings;
+    json_t *warnings; /* Lists of sentences, by the name of a step or WARNINGS_OF_EXPANSION. */
     json_t *accepted;
     int redos;
 } TableRecord;

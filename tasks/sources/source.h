@@ -67,6 +67,14 @@ struct SourceSink {
     bool (*reject)(SourceSink *into, Error *err);
 };
 
+/* What `extract.tables` finds. The caller makes each member, and the source adds to it. */
+typedef struct {
+    json_t *tables;   /* [{name, table, key}], where `table` is as extract.table would name it. */
+    json_t *visible;  /* An object whose keys are all of the source's tables, named likewise. */
+    json_t *views;    /* The names of those that match, and are left out. */
+    json_t *children; /* "PARENT includes CHILD", for each that inherits from one of `tables`. */
+} TableList;
+
 /* How a source differs from what a load was made of: the first file of each kind, or NULL. */
 typedef struct {
     const char *changed;
@@ -105,8 +113,9 @@ struct SourceDriver {
     /* Proves that the connection can be read from, and adds a few words on what answered. */
     bool (*probe)(Job *job, const Connection *connection, Buffer *detail, Error *err);
 
-    /* NULL unless it has tables for `extract.tables` to match. Adds each as {name, table, key}. */
-    bool (*list_tables)(Job *job, const Connection *connection, json_t *into, Error *err);
+    /* NULL unless it has tables for `extract.tables` to match. */
+    bool (*list_tables)(Job *job, const Connection *connection, const ExtractSettings *extract,
+                        TableList *out, Error *err);
 
     /* NULL unless what it gave can be sent again. `*out` may borrow from `manifest`. */
     bool (*find_resent)(Job *job, const Connection *connection, const TableSettings *table,

@@ -102,10 +102,9 @@ static void succeed(Attempt *attempt, const AttemptResult *result)
 
 static void expand(Attempt *attempt, const AttemptResult *result)
 {
-    json_t *tables = document_get(result->output, "tables");
     Error problem;
 
-    if (expansion_apply(attempt->run, attempt_task(attempt)->table, tables, &problem))
+    if (expansion_apply(attempt->run, attempt_task(attempt)->table, result, &problem))
         record_end(attempt, "success", NULL);
     else
         outcome_fail(attempt, &problem);

@@ -82,7 +82,9 @@ static json_t *arguments_of(Arena *arena, const Run *run, const DagTask *task)
 
     json_t *arguments = json_pack("{sO}", "accept", run_table(run, task->table)->accepted);
 
-    if (task->step == STEP_EXTRACT)
+    if (expansion_is_task(task))
+        expansion_add_arguments(arguments, run, task->table);
+    else if (task->step == STEP_EXTRACT)
         add_extract_arguments(arguments, run, task->table);
     if (task->step == STEP_PUBLISH && task->table->group)
         json_object_set_new(arguments, "group", members_of(run, task->table->group));

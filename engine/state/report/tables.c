@@ -2,6 +2,7 @@
 #include "engine/state/report/lists.h"
 #include "engine/state/report/report.h"
 #include "engine/state/report/table_outcome.h"
+#include "engine/state/tasks.h"
 #include "nightjar/mode.h"
 #include "nightjar/table.h"
 
@@ -69,6 +70,7 @@ static void flatten_warnings(json_t *table)
 {
     json_t *all = json_array();
 
+    json_array_extend(all, document_get(table, "warnings." WARNINGS_OF_EXPANSION));
     for (int step = 0; step < STEP_COUNT; step++)
         json_array_extend(all,
                           json_object_get(json_object_get(table, "warnings"), step_name(step)));

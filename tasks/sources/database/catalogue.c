@@ -44,13 +44,15 @@ static CatalogueTable table_from_row(const SourceDialect *dialect, const char *c
     };
 }
 
-bool catalogue_read(Session *session, Arena *arena, Catalogue *out, Error *err)
+bool catalogue_read(Session *session, const char *query, Arena *arena, Catalogue *out, Error *err)
 {
     CatalogueTable *table = NULL;
     QueryResult result;
 
     *out = (Catalogue){0};
-    if (!session_query(session, session->dialect->catalogue, CATALOGUE_WIDTH, arena, &result, err))
+    if (!query)
+        return true;
+    if (!session_query(session, query, CATALOGUE_WIDTH, arena, &result, err))
         return error_prefix(err, "listing the tables");
     for (size_t i = 0; i < result.row_count; i++) {
         const char *const *row = result.values + i * CATALOGUE_WIDTH;
@@ -99,7 +101,7 @@ bool catalogue_discover(Job *job, const Connection *connection, Error *err)
     Catalogue catalogue;
 
     if (!session_open(connection, &session, err) ||
-        !catalogue_read(session, &job->arena, &catalogue, err))
+        !catalogue_read(session, session->dialect->catalogue, &job->arena, &catalogue, err))
         return false;
     if (catalogue.count == 0)
         return error_set(err, ERROR_CONFIG, "connection %s has no visible tables",

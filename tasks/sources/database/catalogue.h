@@ -20,7 +20,8 @@ typedef struct {
     size_t count;
 } Catalogue;
 
-bool catalogue_read(Session *session, Arena *arena, Catalogue *out, Error *err);
+/* `query` is the dialect's `catalogue`, `views` or `parents`; NULL finds nothing. */
+bool catalogue_read(Session *session, const char *query, Arena *arena, Catalogue *out, Error *err);
 
 /* `pattern` is a glob over SCHEMA.TABLE, in any letter case. Without a full stop it is matched
  * against the table's name alone, in whichever schema. */

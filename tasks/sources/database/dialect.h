@@ -73,6 +73,11 @@ typedef struct {
      * key, in the order of schema, table and key. */
     const char *catalogue;
 
+    /* Two more queries of that shape: for the users' views, and for the tables that others inherit
+     * from, with each of those in the place of a key's column. The second may be NULL. */
+    const char *views;
+    const char *parents;
+
     const PseudoColumn *pseudo_column;
 } SourceDialect;
 

@@ -104,7 +104,7 @@ static bool split_by_key(Session *session, const Query *query, SplitRequest requ
     Catalogue catalogue;
     Operand column;
 
-    if (!catalogue_read(session, query->arena, &catalogue, err))
+    if (!catalogue_read(session, session->dialect->catalogue, query->arena, &catalogue, err))
         return false;
 
     const char *key = leading_key(query, catalogue);

@@ -6,8 +6,11 @@
 #include "tasks/sources/database/catalogue.h"
 #include "tasks/sources/database/connect.h"
 
-static bool is_wanted(const CatalogueTable *table, const char *pattern, TextList exclude)
+static bool is_wanted(const CatalogueTable *table, const ExtractSettings *extract)
 {
+    const char *pattern = extract->tables;
+    TextList exclude = extract->exclude;
+
     if (!catalogue_matches(table, pattern) || (!strchr(pattern, '.') && !table->is_default))
         return false;
     for (size_t i = 0; i < exclude.count; i++) {
@@ -27,16 +30,16 @@ static json_t *describe(const CatalogueTable *table)
                      document_new_text(table->written), "key", key);
 }
 
-static bool choose(Catalogue catalogue, const ExtractSettings *extract, json_t *chosen, Error *err)
+static bool choose(Catalogue catalogue, const ExtractSettings *extract, TableList *out, Error *err)
 {
-    const char *pattern = extract->tables;
     SCOPED(document_release) json_t *by_name = json_object();
 
     for (size_t i = 0; i < catalogue.count; i++) {
         const CatalogueTable *table = &catalogue.tables[i];
         const char *namesake = json_string_value(json_object_get(by_name, table->name));
 
-        if (!is_wanted(table, pattern, extract->exclude))
+        json_object_set_new(out->visible, table->written, json_true());
+        if (!is_wanted(table, extract))
             continue;
         if (namesake)
             return error_set(
@@ -45,23 +48,43 @@ static bool choose(Catalogue catalogue, const ExtractSettings *extract, json_t *
                 "give it an entry of its own",
                 namesake, table->written, table->name);
         json_object_set_new(by_name, table->name, document_new_text(table->written));
-        json_array_append_new(chosen, describe(table));
+        json_array_append_new(out->tables, describe(table));
     }
-    if (json_array_size(chosen) == 0)
-        return error_set(
-            err, ERROR_CONFIG,
-            "extract.tables: no table matches %s; `nightjar discover` lists those that "
-            "the connection can see",
-            pattern);
     return true;
 }
 
-bool database_list_tables(Job *job, const Connection *connection, json_t *into, Error *err)
+static void add_views(Catalogue views, const ExtractSettings *extract, TableList *out)
+{
+    for (size_t i = 0; i < views.count; i++) {
+        if (is_wanted(&views.tables[i], extract))
+            json_array_append_new(out->views, document_new_text(views.tables[i].written));
+    }
+}
+
+static void add_children(Catalogue parents, const ExtractSettings *extract, TableList *out)
+{
+    for (size_t i = 0; i < parents.count; i++) {
+        const CatalogueTable *parent = &parents.tables[i];
+
+        for (size_t j = 0; is_wanted(parent, extract) && j < parent->key_count; j++)
+            json_array_append_new(out->children,
+                                  json_sprintf("%s includes %s", parent->written, parent->key[j]));
+    }
+}
+
+bool database_list_tables(Job *job, const Connection *connection, const ExtractSettings *extract,
+                          TableList *out, Error *err)
 {
     SCOPED(session_release) Session *session = NULL;
-    Catalogue catalogue;
+    Arena *arena = &job->arena;
+    Catalogue tables, views, parents;
 
-    return session_open(connection, &session, err) &&
-           catalogue_read(session, &job->arena, &catalogue, err) &&
-           choose(catalogue, &job->table->extract, into, err);
+    if (!session_open(connection, &session, err) ||
+        !catalogue_read(session, session->dialect->catalogue, arena, &tables, err) ||
+        !catalogue_read(session, session->dialect->views, arena, &views, err) ||
+        !catalogue_read(session, session->dialect->parents, arena, &parents, err))
+        return false;
+    add_views(views, extract, out);
+    add_children(parents, extract, out);
+    return choose(tables, extract, out, err);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "tasks/connection.h"
+#include "tasks/sources/source.h"
 
 /* See SourceDriver.list_tables. */
-bool database_list_tables(Job *job, const Connection *connection, json_t *into, Error *err);
+bool database_list_tables(Job *job, const Connection *connection, const ExtractSettings *extract,
+                          TableList *out, Error *err);

@@ -23,6 +23,14 @@ static const char catalogue[] =
     "   AND t.table_schema = COALESCE(DATABASE(), t.table_schema)"
     " ORDER BY t.table_schema, t.table_name, k.ordinal_position";
 
+static const char views[] =
+    "SELECT table_schema, table_name, table_schema <=> DATABASE(), NULL, NULL, NULL"
+    "  FROM information_schema.tables"
+    " WHERE table_type = 'VIEW'"
+    "   AND table_schema NOT IN ('mysql', 'performance_schema', 'sys')"
+    "   AND table_schema = COALESCE(DATABASE(), table_schema)"
+    " ORDER BY table_schema, table_name";
+
 static const SourceDialect dialect = {
     .name = "MariaDB",
     .quote = '`',
@@ -30,6 +38,7 @@ static const SourceDialect dialect = {
     .begin = "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY",
     .buffers_results = true,
     .catalogue = catalogue,
+    .views = views,
 };
 
 static ColumnType column_type(const OdbcColumn *column)

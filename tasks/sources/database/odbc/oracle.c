@@ -37,6 +37,14 @@ static const char catalogue[] =
     "   AND (t.iot_type IS NULL OR t.iot_type = 'IOT')"
     " ORDER BY t.owner, t.table_name, k.position";
 
+static const char views[] =
+    "SELECT v.owner, v.view_name,"
+    "       CASE v.owner WHEN SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA') THEN '1' ELSE '0' END,"
+    "       NULL, NULL, NULL"
+    "  FROM all_views v"
+    "  JOIN all_users u ON u.username = v.owner AND u.oracle_maintained = 'N'"
+    " ORDER BY v.owner, v.view_name";
+
 static const PseudoColumn row_scn = {
     .name = "ORA_ROWSCN",
     .check = "SELECT table_name"
@@ -58,6 +66,7 @@ static const SourceDialect dialect = {
     .as_of = " AS OF SCN @",
     .row_bucket = "ORA_HASH(ROWID, @)",
     .catalogue = catalogue,
+    .views = views,
     .pseudo_column = &row_scn,
 };
 

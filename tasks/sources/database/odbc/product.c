@@ -96,6 +96,12 @@ static const char standard_catalogue[] =
     " WHERE t.table_type = 'BASE TABLE'"
     " ORDER BY t.table_schema, t.table_name, k.ordinal_position";
 
+static const char standard_views[] = "SELECT table_schema, table_name, 1, NULL, NULL, NULL"
+                                     "  FROM information_schema.tables"
+                                     " WHERE table_type = 'VIEW'"
+                                     "   AND UPPER(table_schema) <> 'INFORMATION_SCHEMA'"
+                                     " ORDER BY table_schema, table_name";
+
 /* Its transaction is begun through the driver. Names are left to the database to fold. */
 static const SourceDialect standard_dialect = {
     .name = "this ODBC database",
@@ -103,6 +109,7 @@ static const SourceDialect standard_dialect = {
     .folding = FOLD_UNKNOWN,
     .literal = {.date = "{d @}", .timestamp = "{ts @}"},
     .catalogue = standard_catalogue,
+    .views = standard_views,
 };
 
 const OdbcProduct odbc_standard = {.dialect = &standard_dialect, .column_type = odbc_standard_type};

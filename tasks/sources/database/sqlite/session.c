@@ -21,6 +21,11 @@ static const char catalogue[] =
     "   AND t.name NOT GLOB 'sqlite_*'"
     " ORDER BY t.name, c.pk";
 
+static const char views[] = "SELECT 'main', name, 1, NULL, NULL, NULL"
+                            "  FROM sqlite_schema"
+                            " WHERE type = 'view'"
+                            " ORDER BY name";
+
 /* Times are text here, in any of several spellings. */
 static const SourceDialect sqlite_dialect = {
     .name = "SQLite",
@@ -30,6 +35,7 @@ static const SourceDialect sqlite_dialect = {
                    .timestamptz = "strftime('%Y-%m-%d %H:%M:%f+00:00', @)"},
     .begin = "BEGIN",
     .catalogue = catalogue,
+    .views = views,
 };
 
 /* The first of these words that a declared type contains decides. */
