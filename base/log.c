@@ -1,11 +1,27 @@
 #include "base/log.h"
 
+#include <stdbool.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log_file.h"
 #include "base/secret.h"
 #include "base/sensitive.h"
 #include "base/zone.h"
+
+static bool is_capped;
+
+void log_set_cap(void)
+{
+    is_capped = true;
+}
+
+void log_trim(void)
+{
+    if (is_capped)
+        log_file_append(STDERR_FILENO, "", 0);
+}
 
 PRINTF_LIKE(2, 0) static void write_line(const char *level, const char *format, va_list list)
 {
@@ -20,7 +36,10 @@ PRINTF_LIKE(2, 0) static void write_line(const char *level, const char *format, 
                   (int)(now_ms % SECOND_MS), level);
     secret_mask(&line, buffer_text(&allowed));
     buffer_add_char(&line, '\n');
-    fputs(buffer_text(&line), stderr);
+    if (is_capped)
+        log_file_append(STDERR_FILENO, line.bytes, line.size);
+    else
+        fputs(buffer_text(&line), stderr);
 }
 
 void log_info(const char *format, ...)

@@ -55,6 +55,8 @@ static bool perform(Job *job, Error *err)
         !table_settings_read(job->spec.table, &job->arena, &job->table, err))
         return false;
 
+    if (job->spec.task)
+        log_set_cap();
     if (job->table->redact || asks_for_redaction(job->spec.arguments))
         sensitive_withhold();
 

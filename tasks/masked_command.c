@@ -5,12 +5,14 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/log_file.h"
 #include "base/secret.h"
 #include "base/units.h"
 
@@ -31,7 +33,6 @@ static bool relay_piece(Relay *relay, bool is_last)
     SCOPED(buffer_release) Buffer masked = {0};
     Buffer *pending = &relay->pending;
     ssize_t got = read(relay->output, buffer_reserve(pending, PIECE_SIZE), PIECE_SIZE);
-    Error ignored;
 
     pending->size += (size_t)MAX(got, 0);
 
@@ -39,7 +40,7 @@ static bool relay_piece(Relay *relay, bool is_last)
 
     pending->size -= used;
     memmove(pending->bytes, pending->bytes + used, pending->size);
-    file_write(STDERR_FILENO, masked.bytes, masked.size, "the log", &ignored);
+    log_file_append(STDERR_FILENO, masked.bytes, masked.size);
     return got != 0;
 }
 
@@ -60,6 +61,7 @@ static void relay_until_exit(int output, pid_t pid)
 
 static void become_command(char *const *command, int output, const sigset_t *stops)
 {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
     sigprocmask(SIG_UNBLOCK, stops, NULL);
     dup2(output, STDOUT_FILENO);
     dup2(output, STDERR_FILENO);
@@ -90,6 +92,19 @@ static pid_t start(char *const *command, int *output)
     return pid;
 }
 
+/* So that whoever waits for this process learns how the command ended. */
+static void die_by(int signal_number)
+{
+    sigset_t one;
+
+    sigemptyset(&one);
+    sigaddset(&one, signal_number);
+    prctl(PR_SET_DUMPABLE, 0);
+    signal(signal_number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    raise(signal_number);
+}
+
 int masked_command_run(char *variables, char *const *command)
 {
     SCOPED(file_release) int output = -1;
@@ -106,5 +121,7 @@ int masked_command_run(char *variables, char *const *command)
     }
     relay_until_exit(output, pid);
     waitpid(pid, &status, 0);
+    if (WIFSIGNALED(status))
+        die_by(WTERMSIG(status));
     return WIFSIGNALED(status) ? EXIT_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
 }

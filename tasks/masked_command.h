@@ -1,7 +1,8 @@
-/* Keeps a DAG's secrets out of the log of a command that prints them, as `set -x` does. */
+/* Keeps a DAG's secrets out of the log of a command that prints them, as `set -x` does, and that
+ * log within its cap. */
 #pragma once
 
 /* Runs `command`, copying its output to ours with *** for the values of `variables`, which are
- * names between spaces. Returns its exit status as a shell would, as soon as its first process
- * ends. */
+ * names between spaces. Ends as its first process does, with the same status or by the same signal.
+ */
 int masked_command_run(char *variables, char *const *command);

@@ -12,7 +12,6 @@
 #include "engine/state/outbox.h"
 #include "engine/state/ownership.h"
 
-enum { DELIVERY_TIMEOUT_MS = 30 * SECOND_MS };
 enum { FIRST_DELAY_MS = 2 * SECOND_MS, MOST_DOUBLINGS = 8 };
 
 /* An engine locks an alert that it is sending as it locks a run, far beyond the last of those. */
@@ -197,7 +196,7 @@ static void deliver(AlertDelivery *self, const Dag *dag, const OutboxEntry *entr
         json_t *arguments = json_pack("{sO sO}", "destination", destination, "message", message);
 
         background_start(engine, &(Action){.name = "alert", .dag = dag, .arguments = arguments},
-                         DELIVERY_TIMEOUT_MS, on_delivery_done, begin_sending(self, entry));
+                         ALERT_TIMEOUT_MS, on_delivery_done, begin_sending(self, entry));
     }
 }
 

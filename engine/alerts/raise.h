@@ -5,6 +5,8 @@
 #include "engine/run/core/run.h"
 #include "engine/state/marks.h"
 
+enum { ALERT_TIMEOUT_MS = 30 * SECOND_MS }; /* For one delivery. */
+
 /* The kinds of mark that more than one observer knows. */
 #define MARK_UNRECOVERED "trouble" /* A failure or a missed deadline awaits its `recovered`. */
 #define MARK_DONE "done"           /* The night has been complete. */

@@ -3,12 +3,14 @@
 #include <stdio.h>
 
 #include "base/document.h"
+#include "engine/alerts/engine_failure.h"
 #include "engine/cli/output/event_printer.h"
 #include "engine/cli/output/status_report.h"
 #include "engine/observers/standard.h"
 #include "engine/run/engine_open.h"
 #include "engine/run/expansion.h"
 #include "engine/run/main_loop.h"
+#include "engine/run/namesake.h"
 #include "engine/run/requests/handler.h"
 #include "engine/run/requests/target.h"
 #include "engine/state/dags.h"
@@ -28,8 +30,11 @@ RunOpening foreground_open(Invocation *call, SharedDag *dag, const RunStart *sta
 
     EngineSetup setup = {.home = call->home, .jobs = (size_t)jobs, .observers = standard_observers};
 
-    if (!engine_open(&setup, &out->engine, err))
+    if (!engine_open(&setup, &out->engine, err)) {
+        if (err->kind == ERROR_TRANSIENT)
+            alert_engine_failure(&(AlertNight){call->home, dag->dag, *start}, err);
         return RUN_NOT_OPENED;
+    }
     event_printer_attach(out->engine);
     engine_set_dag(out->engine, dag);
     dags_remember(out->engine->state, dag->dag,
@@ -100,9 +105,13 @@ ExitStatus foreground_finish(Invocation *call, Foreground *foreground)
     bool is_active = run->is_active;
     Error err;
 
-    if (!main_loop_run(foreground->engine, &err))
+    if (!main_loop_run(foreground->engine, &err)) {
+        alert_engine_failure(
+            &(AlertNight){call->home, engine_find_dag(foreground->engine, query.dag)->dag, start},
+            &err);
         return command_fail(EXIT_FAILED, "%s\nNothing is lost: fix that, and run again to resume.",
                             err.message);
+    }
 
     ExitStatus status = status_of(run);
     const char *short_report =
@@ -136,11 +145,25 @@ static void apply_waiver(Run *run, const Request *waiver)
     }
 }
 
+/* Before the engine opens, which would record the file as the DAG's. */
+static bool check_namesake(const Invocation *call, SharedDag *dag, const RunStart *start,
+                           Error *err)
+{
+    SCOPED(state_release) State *state = NULL;
+
+    return !state_open(call->home, STATE_READ, &state, err) ||
+           namesake_check(state, dag, start->id, err);
+}
+
 ExitStatus foreground_run(Invocation *call, SharedDag *dag, const RunStart *start,
                           const Scope *scope, const Request *waiver, bool *was_interrupted)
 {
     SCOPED(foreground_release) Foreground foreground = {0};
     Error err;
+
+    if (!check_namesake(call, dag, start, &err))
+        return command_fail(EXIT_USAGE, "%s", err.message);
+
     RunOpening opening = foreground_open(call, dag, start, &foreground, &err);
     Run *run = foreground.run;
 

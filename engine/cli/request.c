@@ -8,6 +8,7 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "engine/run/main_loop.h"
+#include "engine/run/namesake.h"
 #include "engine/run/requests/handler.h"
 #include "engine/run/requests/target.h"
 #include "engine/state/dags.h"
@@ -158,7 +159,7 @@ static bool select_run(Submission *submission, Error *err)
         return false;
     submission->start = selection.run;
     submission->dag = shared_dag_new(&selection.dag);
-    return true;
+    return namesake_check(submission->state, submission->dag, submission->start.id, err);
 }
 
 /* A table can be skipped ahead of its night, which then exists but waits to be started. */

@@ -2,9 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/document.h"
@@ -34,8 +39,8 @@ AttemptSpec action_spec(Arena *arena, const char *home, const Action *action)
     };
 }
 
-bool action_prepare(Arena *arena, const char *home, const char *parent, const Action *action,
-                    const char **folder, Error *err)
+static bool prepare_under(Arena *arena, const char *home, const char *parent, const Action *action,
+                          const char **folder, Error *err)
 {
     char *path = arena_printf(arena, "%s/nightjar-%s-XXXXXX", parent, action->name);
 
@@ -54,6 +59,28 @@ bool action_prepare(Arena *arena, const char *home, const char *parent, const Ac
     return is_written;
 }
 
+static bool is_nearly_full(const char *folder)
+{
+    struct statvfs disk;
+
+    return statvfs(folder, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < MIB;
+}
+
+bool action_prepare(Arena *arena, const char *home, const char *parent, const Action *action,
+                    const char **folder, Error *err)
+{
+    const char *chosen = getenv("TMPDIR");
+    const char *const places[] = {parent, chosen && chosen[0] == '/' ? chosen : P_tmpdir};
+
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        if (places[i] && !is_nearly_full(places[i]) &&
+            prepare_under(arena, home, places[i], action, folder, err))
+            return true;
+    }
+    return prepare_under(arena, home, "/dev/shm", action, folder, err) ||
+           prepare_under(arena, home, parent ? parent : places[1], action, folder, err);
+}
+
 void action_collect(const char *folder, const char *how_it_ended, AttemptResult *out)
 {
     Error problem;
@@ -66,6 +93,14 @@ void action_collect(const char *folder, const char *how_it_ended, AttemptResult 
         error_set(&out->error, ERROR_TRANSIENT, "the task %s, and left no result", how_it_ended);
     else
         error_set(&out->error, ERROR_TRANSIENT, "%s", problem.message);
+}
+
+static void kill_after(pid_t child, int64_t timeout_ms)
+{
+    SCOPED(file_release) int exit = (int)syscall(SYS_pidfd_open, child, 0);
+
+    if (exit >= 0 && poll(&(struct pollfd){.fd = exit, .events = POLLIN}, 1, (int)timeout_ms) == 0)
+        kill(child, SIGKILL);
 }
 
 static bool perform(Arena *arena, const char *folder, const Action *action, AttemptResult *result,
@@ -84,6 +119,8 @@ static bool perform(Arena *arena, const char *folder, const Action *action, Atte
     fflush(stdout);
     if (!child_spawn(&setup, &child, err))
         return false;
+    if (action->timeout_ms)
+        kill_after(child, action->timeout_ms);
     while (waitpid(child, &status, 0) < 0) {
         if (errno != EINTR)
             return error_from_errno(err, "waiting for %s", setup.command[0]);
@@ -98,11 +135,9 @@ static bool perform(Arena *arena, const char *folder, const Action *action, Atte
 bool action_run(const char *home, const Action *action, AttemptResult *result, Error *err)
 {
     SCOPED(arena_release) Arena arena = {0};
-    const char *chosen = getenv("TMPDIR");
-    const char *parent = chosen && chosen[0] == '/' ? chosen : P_tmpdir;
     const char *folder = NULL;
 
-    if (!action_prepare(&arena, home, parent, action, &folder, err))
+    if (!action_prepare(&arena, home, NULL, action, &folder, err))
         return false;
 
     bool has_succeeded = perform(&arena, folder, action, result, err);

@@ -12,6 +12,7 @@ typedef struct {
     const DagTable *table; /* Becomes the spec's `table`; may be NULL. */
     const char *load_id;   /* May be NULL. */
     json_t *arguments;     /* May be NULL. */
+    int64_t timeout_ms;    /* After which action_run kills it; 0 for never. */
     bool shows_log;        /* action_run lets its log through to standard error. */
 } Action;
 
@@ -23,7 +24,9 @@ bool action_run(const char *home, const Action *action, AttemptResult *result, E
 /* The members of a spec that steps and one-off actions fill alike. `table` is a new reference. */
 AttemptSpec action_spec(Arena *arena, const char *home, const Action *action);
 
-/* Makes a fresh folder under `parent` that holds the action's spec. The caller removes it. */
+/* Makes a fresh folder that holds the action's spec: under `parent` if that is not NULL and has
+ * room, or else in the temporary folder or in memory, so that an alert can leave a full disk. The
+ * caller removes it. */
 bool action_prepare(Arena *arena, const char *home, const char *parent, const Action *action,
                     const char **folder, Error *err);
 

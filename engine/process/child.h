@@ -6,8 +6,13 @@
 #include "base/arena.h"
 #include "base/error.h"
 
-/* A child's third copy of its log's descriptor, out of reach of a shell script's redirections. */
+/* A child's copy of its log's descriptor, out of reach of a shell script's redirections. */
 enum { CHILD_LOG_FD = 99 };
+
+/* Its copy of the end from which its output is read. If the engine dies, a write then waits until
+ * the next engine stops the command, where SIGPIPE would kill one line of a script and run the
+ * next. */
+enum { CHILD_PIPE_FD = 98 };
 
 typedef struct {
     const char *const *command;   /* NULL-terminated; the program is looked for in PATH. */
@@ -19,6 +24,10 @@ typedef struct {
      * session and a process group of its own, its output goes to the log too, and it has no other
      * descriptor. */
     bool is_foreground;
+
+    /* Both ends of a pipe that takes its output in the log's place, or NULL. Not in the foreground.
+     */
+    const int *output_pipe;
 } ChildSetup;
 
 /* The child reads nothing, and starts with no signal blocked or ignored. */

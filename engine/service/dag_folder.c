@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/dag/load.h"
+#include "engine/run/namesake.h"
 #include "engine/service/dag_file.h"
 #include "engine/state/dags.h"
 #include "engine/state/runs.h"
@@ -112,6 +113,14 @@ static void serve_last_good(DagFolder *self, Entry *entry)
         serve(self, entry, last_good);
 }
 
+/* A name that the service has had is its own, even if a link now leads to another file. */
+static bool check_namesake(DagFolder *self, SharedDag *dag, Error *err)
+{
+    State *state = self->engine->state;
+
+    return dags_was_served(state, name_of(dag)) || namesake_check(state, dag, NULL, err);
+}
+
 static void update_entry(DagFolder *self, Entry *entry)
 {
     SharedDag *loaded = entry->file.loaded;
@@ -123,11 +132,14 @@ static void update_entry(DagFolder *self, Entry *entry)
 
     const Entry *other_file = other_file_named(self, entry, name_of(loaded));
     SCOPED(memory_release) char *error = NULL;
+    Error conflict;
 
     if (other_file)
         error = memory_printf(
             "%s:1:1: the name '%s' is also used by %s; change the `name` of one of them",
             entry->file.path, name_of(loaded), other_file->file.path);
+    else if (!check_namesake(self, loaded, &conflict))
+        error = memory_printf("%s:1:1: %s", entry->file.path, conflict.message);
     else
         serve(self, entry, loaded);
     record_error(self, entry, error);

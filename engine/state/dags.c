@@ -37,6 +37,12 @@ bool dags_is_served(State *state, const char *name)
                               SQL_VALUES(sql_text(name)));
 }
 
+bool dags_was_served(State *state, const char *name)
+{
+    return state_read_integer(state, "SELECT graph_id IS NOT NULL FROM dag WHERE name = ?",
+                              SQL_VALUES(sql_text(name)));
+}
+
 bool dags_is_paused(State *state, const char *name)
 {
     return state_read_integer(state, "SELECT paused FROM dag WHERE name = ?",

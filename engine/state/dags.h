@@ -14,6 +14,7 @@ void dags_serve(State *state, const Dag *dag);
 void dags_withdraw(State *state, const char *name);
 
 bool dags_is_served(State *state, const char *name);
+bool dags_was_served(State *state, const char *name); /* By any service, ever. */
 bool dags_is_paused(State *state, const char *name);
 
 /* False for an unknown name. */

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/document.h"
+#include "base/log_file.h"
 #include "base/text.h"
 #include "engine/cli/commands/commands.h"
 #include "engine/cli/selection.h"
@@ -26,6 +27,8 @@ static bool print_log(const StatusQuery *query, off_t *offset, Error *err)
         return false;
 
     SCOPED(file_release) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && *offset > lseek(fd, 0, SEEK_END)) /* Its middle has been removed. */
+        *offset = MIN(*offset, LOG_FILE_KEPT_START);
     while (fd >= 0 && (size = pread(fd, bytes, COPY_BYTES, *offset)) > 0) {
         if (!file_write(STDOUT_FILENO, bytes, (size_t)size, "standard output", err))
             return false;

@@ -2,8 +2,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/memory.h"
+#include "engine/alerts/engine_failure.h"
 #include "engine/cli/commands/commands.h"
 #include "engine/cli/foreground.h"
 #include "engine/cli/output/event_printer.h"
@@ -30,6 +32,16 @@ static bool read_folder(Invocation *call, const char **out, Error *err)
                      given);
 }
 
+static void alert_every_dag(const Engine *engine, const Error *cause)
+{
+    for (size_t i = 0; i < engine->dag_count; i++) {
+        const Dag *dag = engine->dags[i]->dag;
+        RunStart night = cron_latest(dag->schedule, dag->timezone, clock_now_ms());
+
+        alert_engine_failure(&(AlertNight){engine->home, dag, night}, cause);
+    }
+}
+
 static bool run_service(const char *home, size_t jobs, const char *folder, Error *err)
 {
     SCOPED(engine_release) Engine *engine = NULL;
@@ -40,7 +52,10 @@ static bool run_service(const char *home, size_t jobs, const char *folder, Error
         return false;
     event_printer_attach(engine);
     scheduled_runs_attach(engine);
-    return dag_folder_attach(engine, folder, err) && main_loop_run(engine, err);
+    if (dag_folder_attach(engine, folder, err) && main_loop_run(engine, err))
+        return true;
+    alert_every_dag(engine, err);
+    return false;
 }
 
 static ExitStatus serve(Invocation *call)

@@ -15,6 +15,7 @@
 #include "engine/process/child.h"
 #include "engine/process/executors/executor.h"
 #include "engine/process/executors/log_lock.h"
+#include "engine/process/executors/log_pipe.h"
 
 /* How often to look again at a lock whose holder cannot be seen. */
 enum { UNSEEN_HOLDER_MS = 200 };
@@ -35,6 +36,7 @@ struct Local {
     Loop *loop;
     int64_t next_poll_ms;
     LIST_HEAD(, Child) children;
+    LogPipes pipes;
 };
 
 static Child *add_child(Local *local, Process *process, void (*exited)(void *))
@@ -78,24 +80,45 @@ static void child_exited(void *context)
     Child *child = context;
     int status = kill_group_and_reap(child->pid);
 
+    log_pipe_drain(&child->local->pipes, child->process->log);
     if (status == 0)
         announce_end(child, ENDED_OK, "exited with status 0");
     else
         announce_end(child, ENDED_FAILED, child_describe_end(&arena, status));
 }
 
+/* A step outlives its engine, so it writes its own log, and caps it. */
+static bool spawn(Local *local, const Process *process, const Launch *launch, pid_t *pid,
+                  Error *err)
+{
+    SCOPED(file_release) int log = -1;
+    SCOPED(file_release) int writing = -1;
+    bool is_command = !process->folder;
+    int reading = -1;
+
+    if (!log_lock_take(process->log, &log, err) ||
+        (is_command &&
+         !log_pipe_open(&local->pipes, local->loop, process->log, &reading, &writing, err)))
+        return false;
+
+    const int ends[] = {reading, writing};
+    ChildSetup setup = {
+        .command = launch->command,
+        .folder = launch->working_folder,
+        .variables = launch->variables,
+        .log_fd = log,
+        .output_pipe = is_command ? ends : NULL,
+    };
+
+    return child_spawn(&setup, pid, err);
+}
+
 static bool local_start(Executor *executor, Process *process, const Launch *launch, Error *err)
 {
     Local *local = (Local *)executor;
-    SCOPED(file_release) int log = -1;
     pid_t pid;
 
-    if (!log_lock_take(process->log, &log, err))
-        return false;
-
-    ChildSetup setup = {launch->command, launch->working_folder, launch->variables, log, false};
-
-    if (!child_spawn(&setup, &pid, err))
+    if (!spawn(local, process, launch, &pid, err))
         return false;
 
     Child *child = add_child(local, process, child_exited);
@@ -203,6 +226,7 @@ static void local_close(Executor *executor)
 
     while (!LIST_EMPTY(&local->children))
         remove_child(LIST_FIRST(&local->children));
+    log_pipes_release(&local->pipes);
     free(local);
 }
 

@@ -103,16 +103,19 @@ void attempt_begin(Run *run, size_t task, int64_t now_ms)
         fail_to_start(attempt, &problem);
 }
 
-/* Only a DAG that has secrets pays for the process that masks them. */
-static const char *const *shell_command(Arena *arena, const Dag *dag, const char *script)
+/* Only a DAG that has secrets pays for the process that masks them. On another host that process
+ * also caps the log, as the local executor does here. */
+static const char *const *shell_command(Attempt *attempt, const char *script)
 {
     enum { MASKING_WORDS = 3 };
+    Arena *arena = &attempt->arena;
+    const char *secrets = attempt->run->dag->secret_variables;
     const char *words[] = {
-        NULL, ATTEMPT_MASK_OPTION, dag->secret_variables, "/bin/sh", "-c", script, NULL,
+        NULL, ATTEMPT_MASK_OPTION, secrets ? secrets : "", "/bin/sh", "-c", script, NULL,
     };
     const char **command = memcpy(arena_new(arena, 1, sizeof words), words, sizeof words);
 
-    if (!dag->secret_variables)
+    if (!secrets && attempt->process.executor->driver == &local_executor)
         return command + MASKING_WORDS;
     command[0] = child_task_program(arena);
     return command;
@@ -130,7 +133,7 @@ static void describe_command(Attempt *attempt, Launch *launch)
     variables[1] = arena_printf(arena, "NIGHTJAR_DATE=%s", date_label(run->record.start.date).text);
     variables[2] = arena_printf(arena, "NIGHTJAR_TASK=%s", attempt->key.task);
     variables[3] = arena_printf(arena, "NIGHTJAR_ATTEMPT=%d", attempt->key.number);
-    launch->command = shell_command(arena, run->dag, script);
+    launch->command = shell_command(attempt, script);
     launch->variables = variables;
 }
 

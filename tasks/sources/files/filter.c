@@ -10,9 +10,12 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/log.h"
 #include "base/memory.h"
 
 /* One thread feeds the command and reads from it, so neither may block. */
+enum { LOG_TRIM_EVERY_MS = 50 }; /* The command's standard error is the log. */
+
 typedef struct {
     Stream stream;
     Stream *input;
@@ -128,7 +131,8 @@ static bool filter_read(Stream *stream, char *into, size_t capacity, size_t *siz
         struct pollfd ends[] = {{filter->from_command, POLLIN, 0},
                                 {filter->to_command, POLLOUT, 0}};
 
-        if (poll(ends, COUNT_OF(ends), -1) < 0 && errno != EINTR)
+        log_trim();
+        if (poll(ends, COUNT_OF(ends), LOG_TRIM_EVERY_MS) < 0 && errno != EINTR)
             return error_from_errno(err, "cannot wait for extract.filter");
         if (ends[1].revents && !feed(filter, err))
             return false;

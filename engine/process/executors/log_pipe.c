@@ -1,0 +1,103 @@
+#include "engine/process/executors/log_pipe.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/log_file.h"
+#include "base/memory.h"
+#include "base/text.h"
+
+enum { PIECE_SIZE = 64 * KIB, LARGEST_PIPE = MIB, SPARE_DESCRIPTORS = 64 };
+
+struct LogPipe {
+    Loop *loop;
+    Watch output;
+    char *log;
+    LIST_ENTRY(LogPipe) siblings;
+};
+
+static void remove_pipe(LogPipe *pipe)
+{
+    loop_forget(pipe->loop, &pipe->output);
+    LIST_REMOVE(pipe, siblings);
+    free(pipe->log);
+    free(pipe);
+}
+
+/* Returns as read does. */
+static ssize_t copy_piece(const LogPipe *pipe)
+{
+    char piece[PIECE_SIZE];
+    ssize_t size = read(pipe->output.fd, piece, sizeof piece);
+
+    if (size > 0) {
+        SCOPED(file_release) int log = open(pipe->log, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+        log_file_append(log, piece, (size_t)size);
+    }
+    return size;
+}
+
+static void on_output(void *context)
+{
+    if (copy_piece(context) == 0)
+        remove_pipe(context);
+}
+
+/* Commands inherit the limit, so it is raised only for a night that needs it. */
+static void allow_descriptors_beyond(int fd)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)fd + SPARE_DESCRIPTORS > limit.rlim_cur) {
+        limit.rlim_cur = MIN(limit.rlim_cur * 2, limit.rlim_max);
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+bool log_pipe_open(LogPipes *pipes, Loop *loop, const char *log, int *reading, int *writing,
+                   Error *err)
+{
+    int ends[2];
+
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return error_from_errno(err, "creating a pipe to %s", log);
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    allow_descriptors_beyond(ends[1]);
+    *reading = ends[0];
+    *writing = ends[1];
+
+    LogPipe *pipe = memory_new(1, sizeof *pipe);
+
+    *pipe = (LogPipe){
+        .loop = loop, .output = {ends[0], on_output, pipe}, .log = memory_printf("%s", log)};
+    LIST_INSERT_HEAD(pipes, pipe, siblings);
+    if (loop_watch(loop, &pipe->output, err))
+        return true;
+    remove_pipe(pipe);
+    return false;
+}
+
+void log_pipe_drain(LogPipes *pipes, const char *log)
+{
+    const LogPipe *pipe;
+
+    LIST_FOREACH (pipe, pipes, siblings) {
+        int pieces = text_equal(pipe->log, log) ? LARGEST_PIPE / PIECE_SIZE : 0;
+
+        while (pieces > 0 && copy_piece(pipe) == PIECE_SIZE)
+            pieces--;
+    }
+}
+
+void log_pipes_release(LogPipes *pipes)
+{
+    for (LogPipe *pipe = LIST_FIRST(pipes), *next; pipe; pipe = next) {
+        next = LIST_NEXT(pipe, siblings);
+        copy_piece(pipe);
+        remove_pipe(pipe);
+    }
+}

@@ -1,0 +1,111 @@
+"""The caps on logs, rejected rows and fields, and what happens when a disk fills all the same."""
+
+import json
+import signal
+import subprocess
+
+import pytest
+
+from support.probes import DATE, began, drop, held, table_dag
+from support.project import NIGHTJAR, NIGHTJAR_TASK, PATIENCE, wait_until
+
+MIB = 1 << 20
+FLOOD = "echo first; yes 0123456789abcdef | head -c 40000000; echo; echo last"
+
+
+def assert_is_capped(log):
+    assert 8 * MIB < len(log) <= 16 * MIB
+    assert "first\n" in log[:1000] and "\nlast\n" in log[-1000:]
+    assert log.count("middle of this log was removed") == 1
+
+
+def test_a_command_s_log_keeps_its_start_and_its_end(project):
+    project.write_dag({"tasks": {"loud": {"run": FLOOD + "; exit 3", "retries": 0}}})
+    project.run(expect=1)
+    assert_is_capped(project.nightjar("logs", "night.yaml", "loud", "--date", DATE).stdout)
+    assert project.status()["task"]["loud"]["error"].endswith("status 3: last")
+
+
+def test_the_process_that_runs_a_command_on_another_host_caps_its_log(project):
+    log = project.folder / "log"
+    with log.open("ab") as output:
+        command = [NIGHTJAR_TASK, "--mask", "", "/bin/sh", "-c", FLOOD + "; kill $$"]
+        done = subprocess.run(command, stderr=output, env=project.env, timeout=PATIENCE)
+    assert done.returncode == -signal.SIGTERM
+    assert_is_capped(log.read_text())
+
+
+def test_a_filter_s_log_is_capped(project):
+    project.write_dag(table_dag({"t": {"extract": {"filter": f"({FLOOD}) >&2; cat"}}}))
+    drop(project, "t", "1,a")
+    project.run()
+    log = project.nightjar("logs", "night.yaml", "t.extract", "--date", DATE).stdout
+    assert len(log) <= 16 * MIB and "first\n" in log[:1000] and "read 1 row" in log[-1000:]
+
+
+def test_a_command_that_prints_is_not_broken_by_its_engine_s_death(project):
+    script = f"{held('a')}; /bin/echo printed; echo $? > status.new; mv status.new status"
+    project.write_dag({"tasks": {"a": {"run": script}}})
+    engine = project.start("run", "night.yaml", "--date", DATE)
+    began(project, "a")
+    engine.kill()
+    engine.wait()
+    project.write("a.go", "")
+    wait_until(lambda: (project.folder / "status").exists())
+    assert (project.folder / "status").read_text() == "0\n"
+
+
+def run_on_a_small_disk(project, before="true"):
+    """The home and the temporary folder are on 12 MiB, in a mount namespace of the run's own."""
+    if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0:
+        pytest.skip("this user may not make a mount namespace")
+    project.home.mkdir()
+    script = f"mount -t tmpfs -o size=12m none home && {{ {before}; exec \"$@\"; }}"
+    return subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script, "sh", NIGHTJAR, "run", "night.yaml", "--date", DATE],
+        cwd=project.folder,
+        env={**project.env, "TMPDIR": str(project.home)},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+    )
+
+
+def test_an_alert_leaves_a_disk_that_has_filled(project, webhook):
+    tasks = {"fill": {"run": "cat /dev/zero > home/filler", "retries": 0}}
+    project.write_dag({"tasks": tasks, "alerts": [{"to": webhook.url}]})
+    done = run_on_a_small_disk(project)
+    assert done.returncode == 1, done.stderr
+    assert [alert["tables"] for alert in webhook.alerts] == [["fill"]]
+
+
+def test_an_engine_that_cannot_write_its_state_sends_an_alert(project, webhook):
+    project.write_dag({"tasks": {"a": {"run": "true"}}, "alerts": [{"to": webhook.url}]})
+    done = run_on_a_small_disk(project, before="cat /dev/zero > home/filler")
+    assert done.returncode == 1, done.stderr
+    assert webhook.events() == ["failed"]
+    assert "the engine has stopped" in webhook.alerts[0]["title"]
+    assert "disk is full" in webhook.alerts[0]["text"]
+
+
+@pytest.mark.parametrize("width, count, kept", [(1, 30000, 10000), (50000, 200, 84)])
+def test_rejects_beyond_the_cap_are_counted(project, width, count, kept):
+    project.write_dag(table_dag({"t": {"extract": {"max_rejected": "100%"}}}))
+    drop(project, "t", "1,a", *["x," + "a" * width] * count)
+    project.run()
+    assert project.query("SELECT rejected_rows, staged_rows FROM load_audit") == [(count, 1)]
+    assert next(project.home.rglob("rejects.jsonl")).stat().st_size < 4.1 * MIB
+    done = project.nightjar("rejects", "night.yaml", "t", "--date", DATE, "--json")
+    places = [json.loads(line)["place"] for line in done.stdout.splitlines()]
+    assert places == [f"t_{DATE}.csv:{line}" for line in range(3, 3 + kept)]
+    assert "Only the first" in done.stderr
+
+
+def test_an_event_has_at_most_10000_fields(project):
+    feed = {"mode": "changes", "key": ["id"], "changes": {"op": "op", "order_by": ["at"]}}
+    project.write_dag(table_dag({"t": {**feed, "extract": {"format": "jsonl"}}}))
+    row = {f"c{number}": 1 for number in range(200000)}
+    project.write(f"drops/t_{DATE}.csv", json.dumps({"op": "c", "at": 1, "after": row}) + "\n")
+    project.run(expect=1)
+    error = project.status()["task"]["t.extract"]["error"]
+    assert "csv:1: the event has 200,000 fields, and the limit is 10,000" in error
