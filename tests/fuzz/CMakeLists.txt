@@ -2,8 +2,8 @@
 file(GLOB_RECURSE readers CONFIGURE_DEPENDS
      ${PROJECT_SOURCE_DIR}/tasks/formats/*.c ${PROJECT_SOURCE_DIR}/tasks/rows/*.c)
 add_library(fuzzed STATIC ${readers})
-pkg_check_modules(crypto REQUIRED IMPORTED_TARGET libcrypto)
-target_link_libraries(fuzzed PUBLIC nightjar_base PkgConfig::crypto)
+pkg_check_modules(fuzzed_modules REQUIRED IMPORTED_TARGET libcrypto libisal)
+target_link_libraries(fuzzed PUBLIC nightjar_base PkgConfig::fuzzed_modules)
 
 add_custom_target(fuzzers)
 file(GLOB sources CONFIGURE_DEPENDS fuzz_*.c)
