@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "tasks/rows/normalise.h"
 
 #define UTC_SUFFIX "+00:00"
 

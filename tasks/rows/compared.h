@@ -6,7 +6,7 @@
  *   a long text, or bytes   COMPARED_LONG_PREFIX and the digest, which bounds the size of a row */
 #pragma once
 
-#include "tasks/rows/normalise.h"
+#include "tasks/rows/value.h"
 
 enum { COMPARED_MAX_BYTES = 1000, DIGEST_DIGITS = 64 };
 #define COMPARED_LONG_PREFIX "a long value with SHA-256 "

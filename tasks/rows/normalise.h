@@ -1,7 +1,6 @@
 /* From a value as its source spells it to its canonical text, exactly or not at all. */
 #pragma once
 
-#include "base/units.h"
 #include "tasks/rows/spelling.h"
 
 /* Rewrites `*value`, which is not NULL. It stays where it is if it was canonical, and otherwise
@@ -13,6 +12,3 @@ bool value_normalise(Value *value, ColumnType type, const Spelling *spelling, Bu
 /* Whether a column of `type` holds exactly what the value means: 12.00 fits an integer, and
  * midnight a date, but 1.005 does not fit decimal(12,2). */
 bool value_fits(Value value, ColumnType type);
-
-/* The fewest digits, from 15, that read back as the same number: 0.1, 1e+20. */
-Label float_shortest(double number);

@@ -1,8 +1,10 @@
 #include "tasks/rows/value.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <openssl/evp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,18 @@ double value_float(Value value)
     memcpy(text, value.bytes, size);
     text[size] = '\0';
     return strtod(text, NULL);
+}
+
+Label float_shortest(double number)
+{
+    Label label;
+
+    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(label.text, sizeof label.text, "%.*g", digits, number);
+        if (strtod(label.text, NULL) == number)
+            break;
+    }
+    return label;
 }
 
 bool value_boolean(Value value)

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/date.h"
+#include "base/units.h"
 #include "tasks/rows/row.h"
 
 /* A change that does not mention a column gives this in place of its value. It passes the checks
@@ -57,6 +58,9 @@ Value value_of(const char *text);
 int64_t value_integer(Value value);
 double value_float(Value value);
 bool value_boolean(Value value);
+
+/* The fewest digits, from 15, that read back as the same number: 0.1, 1e+20. */
+Label float_shortest(double number);
 
 /* Of a date, or of a timestamp's date. */
 Date value_days(Value value);

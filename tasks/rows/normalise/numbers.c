@@ -1,10 +1,8 @@
 #include <float.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "tasks/rows/normalise.h"
 #include "tasks/rows/normalise/numeral.h"
 #include "tasks/rows/value.h"
 
@@ -92,18 +90,6 @@ static double nearest_double(Numeral numeral, Buffer *scratch)
 
     double magnitude = strtod(buffer_text(scratch), NULL);
     return numeral.negative ? -magnitude : magnitude;
-}
-
-Label float_shortest(double number)
-{
-    Label label;
-
-    for (int digits = DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
-        snprintf(label.text, sizeof label.text, "%.*g", digits, number);
-        if (strtod(label.text, NULL) == number)
-            break;
-    }
-    return label;
 }
 
 static bool is_written_plainly(Numeral numeral)
