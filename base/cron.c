@@ -67,7 +67,7 @@ static bool matches_date(const Cron *cron, Date date)
     return cron->months >> civil.month & 1 && (cron->either_day ? day || weekday : day && weekday);
 }
 
-static bool is_once_a_day(const Cron *cron)
+bool cron_is_once_a_day(const Cron *cron)
 {
     return __builtin_popcountll(cron->minutes) == 1 && __builtin_popcountll(cron->hours) == 1;
 }
@@ -82,7 +82,7 @@ static RunStart start_at(const Cron *cron, const char *zone, Date date, int64_t 
 {
     RunStart start = {.date = date, .minutes = first_minutes(cron), .scheduled_ms = instant_ms};
 
-    if (is_once_a_day(cron)) {
+    if (cron_is_once_a_day(cron)) {
         snprintf(start.id, sizeof start.id, "%s", date_label(date).text);
         return start;
     }
@@ -99,7 +99,7 @@ static RunStart start_at(const Cron *cron, const char *zone, Date date, int64_t 
 /* The day's nearest start beyond `from_ms`, in a direction of 1 or -1; or NEVER_MS. */
 static int64_t nearest_on(const Cron *cron, const Day *day, int64_t from_ms, int direction)
 {
-    bool both = cron->is_rhythm && !is_once_a_day(cron);
+    bool both = cron->is_rhythm && !cron_is_once_a_day(cron);
     int64_t least = NEVER_MS;
 
     for (int minutes = 0; minutes < DAY_MINUTES; minutes++) {
@@ -151,7 +151,7 @@ RunStart cron_start_on(const Cron *cron, const char *zone, Date date)
 bool cron_start_named(const Cron *cron, const char *zone, const char *text, RunStart *out,
                       Error *err)
 {
-    bool has_time = cron && !is_once_a_day(cron) && strlen(text) > DATE_LENGTH;
+    bool has_time = cron && !cron_is_once_a_day(cron) && strlen(text) > DATE_LENGTH;
     char day[DATE_LENGTH + 1];
     Date date;
 

@@ -36,6 +36,9 @@ bool cron_parse(const char *text, Cron *out, Error *err);
 /* Reads the fifth field alone: "mon-fri", "sat,sun". */
 bool cron_parse_weekdays(const char *text, uint64_t *weekdays, Error *err);
 
+/* No day has more than one start. */
+bool cron_is_once_a_day(const Cron *cron);
+
 /* The first start after `after_ms`. */
 RunStart cron_next(const Cron *cron, const char *zone, int64_t after_ms);
 

@@ -52,7 +52,8 @@ Action action_hold_snapshot;
 /* Prints the rows that the spec's load rejected. */
 Action action_rejects;
 
-/* tables: [{table: TABLE, load_id}] -> resent: [{name, file}], those whose files have changed. */
+/* tables: [{table: TABLE, load_id}] -> resent: [{name, file, is_new, removed}], those with a file
+ * that has changed or is new. `removed` names one that is gone. */
 Action action_resent;
 
 /* loads: [{table: TABLE, load_id}], whose landing objects and staging tables are to be removed. */

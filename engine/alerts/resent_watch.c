@@ -3,6 +3,7 @@
 
 #include "base/document.h"
 #include "base/log.h"
+#include "base/template.h"
 #include "base/text.h"
 #include "engine/alerts/observers.h"
 #include "engine/alerts/raise.h"
@@ -48,21 +49,30 @@ static Mark mark_of(const Publication *publication, const PublishedLoad *load)
     return alert_mark(&publication->night, "resent", load->table, load->load_id);
 }
 
-/* Under a name without a date, the next night's file will arrive too. Half way to that night, a
- * change is more likely that file than a correction. */
+static bool is_same_name(const char *name, const RunStart *one, const RunStart *other)
+{
+    SCOPED(buffer_release) Buffer first = {0};
+    SCOPED(buffer_release) Buffer second = {0};
+    Error ignored;
+
+    return template_fill(&first, name, one, &ignored) &&
+           template_fill(&second, name, other, &ignored) &&
+           text_equal(buffer_text(&first), buffer_text(&second));
+}
+
+/* The next run's file may arrive under the same name: one without a date, or with only the date of
+ * a day that has several runs. Half way to that run, a change is more likely its file than a
+ * correction. */
 static int64_t watch_ends_ms(const Publication *publication, const char *name, int64_t published_ms)
 {
     const Dag *dag = publication->night.dag;
+    const RunStart *start = &publication->run.start;
+    RunStart next = dag->schedule ? cron_next(dag->schedule, dag->timezone, start->scheduled_ms)
+                                  : cron_start_on(NULL, dag->timezone, start->date + 1);
+    int64_t next_ms = dag->schedule ? next.scheduled_ms : published_ms + DAY_MS;
 
-    if (strstr(name, "{{"))
-        return NEVER_MS;
-
-    int64_t next_ms =
-        dag->schedule ? cron_next(dag->schedule, dag->timezone, publication->run.start.scheduled_ms)
-                            .scheduled_ms
-                      : published_ms + DAY_MS;
-
-    return published_ms + (next_ms - published_ms) / 2;
+    return is_same_name(name, start, &next) ? published_ms + (next_ms - published_ms) / 2
+                                            : NEVER_MS;
 }
 
 /* NULL unless it is a table of files that is still watched. */
@@ -102,18 +112,42 @@ static void reload(Publication *publication, const DagTable *table, const char *
     publication->engine->must_reread_state = true;
 }
 
-static void handle_resent_file(Publication *publication, const DagTable *table, const char *file,
+/* `found` is the table's item in the output of the `resent` action. */
+static const char *describe_resent(Arena *arena, const json_t *found)
+{
+    const char *file = document_text(found, "file", "");
+    const char *removed = document_text(found, "removed", NULL);
+
+    if (document_flag(found, "is_new", false))
+        return arena_printf(arena,
+                            "%s has arrived since the table was published; a retry loads it beside "
+                            "the other files, so first remove any that it replaces",
+                            file);
+    if (removed)
+        return arena_printf(arena,
+                            "%s has changed since it was published, and %s is gone; a retry loads "
+                            "only the files that are there",
+                            file, removed);
+    return arena_printf(arena, "%s has changed since it was published", file);
+}
+
+/* Only a person can tell whether a new file adds to the others or replaces one. A retry would also
+ * start the rest of a night that somebody has begun only in part. */
+static bool may_reload(const Publication *publication, const DagTable *table, const json_t *found)
+{
+    return table->parsed->extract.resent == RESENT_RELOAD && !publication->run.is_partial &&
+           !document_get(found, "is_new") && !document_get(found, "removed");
+}
+
+static void handle_resent_file(Publication *publication, const DagTable *table, const json_t *found,
                                json_t *unreported)
 {
     const Dag *dag = publication->night.dag;
     const DagTask *extract = &dag->tasks[table->first_task];
-    const char *reason =
-        arena_printf(&publication->arena, "%s has changed since it was published", file);
+    const char *reason = describe_resent(&publication->arena, found);
 
     log_warning("%s %s: %s", dag->name, publication->run.start.id, reason);
-
-    /* A retry would start the rest of a night that somebody has begun only in part. */
-    if (table->parsed->extract.resent == RESENT_RELOAD && !publication->run.is_partial)
+    if (may_reload(publication, table, found))
         reload(publication, table, reason);
     else
         json_array_append_new(unreported,
@@ -133,14 +167,14 @@ static void raise_alert(Publication *publication, json_t *causes)
                 arena_printf(&publication->arena, "%s re-sent after publishing", subject), causes);
 }
 
-static const char *resent_file(const json_t *resent, const PublishedLoad *load)
+static const json_t *find_resent(const json_t *resent, const PublishedLoad *load)
 {
     size_t position;
     json_t *found;
 
     json_array_foreach (resent, position, found) {
         if (text_equal(document_text(found, "name", NULL), load->table))
-            return document_text(found, "file", NULL);
+            return found;
     }
     return NULL;
 }
@@ -161,10 +195,10 @@ static void on_check_done(void *context, const AttemptResult *result)
     for (const PublishedLoad *load = publication.loads;
          load < publication.loads + publication.load_count; load++) {
         const DagTable *table = watched_table(&publication, load, clock_now_ms());
-        const char *file = resent_file(resent, load);
+        const json_t *found = find_resent(resent, load);
 
-        if (table && file && marks_set(timer->engine->state, mark_of(&publication, load)))
-            handle_resent_file(&publication, table, file, unreported);
+        if (table && found && marks_set(timer->engine->state, mark_of(&publication, load)))
+            handle_resent_file(&publication, table, found, unreported);
     }
     if (json_array_size(unreported) > 0)
         raise_alert(&publication, unreported);

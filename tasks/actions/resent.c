@@ -4,7 +4,6 @@
 #include "tasks/actions/table_items.h"
 #include "tasks/sources/sources.h"
 
-/* {name, file}, and "is_new" or "removed" unless the files are the same ones as were loaded. */
 static json_t *describe(const TableSettings *table, const Resent *found)
 {
     json_t *item = json_pack("{ss so}", "name", table->name, "file",

@@ -88,12 +88,28 @@ static bool claim_name(Invocation *call, NameIndex *names, const Dag *dag, size_
     return false;
 }
 
+static void warn_of_unchosen_slices(const char *file, const Dag *dag)
+{
+    if (!dag->schedule || cron_is_once_a_day(dag->schedule))
+        return;
+    for (const DagTable *table = dag->tables; table < dag->tables + dag->table_count; table++) {
+        if (mode_adds_column(table->mode, SLICE_COLUMN) &&
+            table->parsed->publish.slice == SLICE_UNSET)
+            fprintf(stderr,
+                    "%s: warning: table '%s' is loaded more than once a day, and each run replaces "
+                    "the rows of the day's other runs; set `publish.slice: run` to keep every "
+                    "run's rows, or `date` to keep the last\n",
+                    file, table->name);
+    }
+}
+
 static ExitStatus check_file(Invocation *call, NameIndex *names, size_t operand)
 {
     SCOPED(dag_release) Dag *dag = dag_load_or_complain(call->operands[operand]);
 
     if (!dag || !claim_name(call, names, dag, operand))
         return EXIT_USAGE;
+    warn_of_unchosen_slices(call->operands[operand], dag);
 
     int64_t tables = (int64_t)dag->table_count;
     int64_t tasks = (int64_t)dag->task_count;

@@ -137,6 +137,10 @@ static void check_mode(const Subject *table)
         rule_lacks(table, table->place, label_printf("a key for mode %s", mode->name).text);
     if (!mode->takes_cursor)
         refuse(table, "extract.cursor", "needs mode merge");
+    if (!mode->is_feed)
+        refuse_own(table, "extract.repeated", "needs mode merge or changes");
+    if (!mode_adds_column(chosen, SLICE_COLUMN))
+        refuse_own(table, "publish.slice", "needs mode nightly");
     if (mode->reads_changes)
         RULE_REQUIRE(table, "", "changes.op", "changes.order_by");
     else

@@ -24,8 +24,8 @@ static bool find_in_batches(PublishLog *log, json_t *set, BatchFinder *find, jso
     return true;
 }
 
-/* For a FROM clause: each file `f` that meets `condition`, with its load `l`. CROSS JOIN makes
- * SQLite start from the files. */
+/* For a FROM clause: each file `f` that meets `condition`, with its load `l`.
+ * CROSS JOIN makes SQLite start from the files. */
 static const char *earlier_files(PublishLog *log, const char *condition)
 {
     Warehouse *warehouse = log->warehouse;
@@ -33,10 +33,10 @@ static const char *earlier_files(PublishLog *log, const char *condition)
 
     return sql_format(warehouse,
                       "%s AS f CROSS JOIN %s AS l"
-                      " WHERE f.target = %s AND %s"
+                      " WHERE %s"
                       "   AND l.target = f.target AND l.seq = f.seq"
                       "   AND l.scheduled_ms < %" PRId64 " AND l.run_id <> %s AND %s",
-                      log->files.sql, log->loads.sql, log->identity, condition, spec->scheduled_ms,
+                      log->files.sql, log->loads.sql, condition, spec->scheduled_ms,
                       sql_text(warehouse, spec->run), publish_log_not_rolled_back(log));
 }
 
@@ -49,14 +49,17 @@ static const char *sizes_query(PublishLog *log, TextList sizes)
 
     for (size_t i = 0; i < sizes.count; i++)
         sql_list_add(&list, ", ", has_indexes ? "(%s)" : "%s", sizes.items[i]);
+
+    const char *test =
+        has_indexes ? "= size.column1" : sql_format(warehouse, "IN (%s)", buffer_text(&list));
+    const char *files = earlier_files(
+        log, sql_format(warehouse, "f.target = %s AND f.bytes %s", log->identity, test));
     if (has_indexes)
         return sql_format(warehouse,
                           "SELECT size.column1 FROM (VALUES %s) AS size"
                           " WHERE (SELECT f.seq FROM %s ORDER BY f.seq LIMIT 1) IS NOT NULL",
-                          buffer_text(&list), earlier_files(log, "f.bytes = size.column1"));
-
-    const char *condition = sql_format(warehouse, "f.bytes IN (%s)", buffer_text(&list));
-    return sql_format(warehouse, "SELECT DISTINCT f.bytes FROM %s", earlier_files(log, condition));
+                          buffer_text(&list), files);
+    return sql_format(warehouse, "SELECT DISTINCT f.bytes FROM %s", files);
 }
 
 static bool find_sizes(PublishLog *log, TextList sizes, json_t *into, Error *err)
@@ -93,7 +96,9 @@ static bool find_fingerprints(PublishLog *log, TextList fingerprints, json_t *in
     for (size_t i = 0; i < fingerprints.count; i++)
         sql_list_add(&list, ", ", "%s", sql_text(warehouse, fingerprints.items[i]));
 
-    const char *condition = sql_format(warehouse, "f.fingerprint IN (%s)", buffer_text(&list));
+    /* Given a bare f.target, SQLite would read all of the target's files by the primary key. */
+    const char *condition = sql_format(warehouse, "f.target || '' = %s AND f.fingerprint IN (%s)",
+                                       log->identity, buffer_text(&list));
     const char *sql = sql_format(warehouse,
                                  "SELECT f.fingerprint, f.name, l.run_id, l.extracted_ms"
                                  " FROM %s ORDER BY l.seq",

@@ -16,7 +16,7 @@ bool indexes_create(PublishLog *log, Error *err)
         {&log->loads, "night", "target, night, seq"},
         {&log->loads, "time", "target, scheduled_ms, seq"},
         {&log->loads, "restored", "target, restored_seq"},
-        {&log->files, "fingerprint", "target, fingerprint"},
+        {&log->files, "fingerprint", "fingerprint"},
         {&audit, "run", "run_id, table_name"},
         {&audit, "id", "load_id"},
     };
