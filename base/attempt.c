@@ -1,5 +1,7 @@
 #include "nightjar/attempt.h"
 
+#include <stdio.h>
+
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/secret.h"
@@ -174,13 +176,14 @@ bool attempt_progress_write(const char *folder, const AttemptProgress *progress,
 {
     /* clang-format off */
     json_t *document = json_pack(
-        "{s:I, s:I, s:I, s:I, s:I, s:I}",
+        "{s:I, s:I, s:I, s:I, s:I, s:I, s:o*}",
         "rows", (json_int_t)progress->rows,
         "bytes", (json_int_t)progress->bytes,
         "total_bytes", (json_int_t)progress->total_bytes,
         "link_bytes", (json_int_t)progress->link_bytes,
         "throttled_ms", (json_int_t)progress->throttled_ms,
-        "pulses", (json_int_t)progress->pulses);
+        "pulses", (json_int_t)progress->pulses,
+        "waiting", *progress->waiting ? masked_text(progress->waiting) : NULL);
     /* clang-format on */
 
     return save(folder, ATTEMPT_PROGRESS_FILE, document, WRITE_VISIBLE, err);
@@ -201,5 +204,6 @@ bool attempt_progress_read(const char *folder, AttemptProgress *out)
         .throttled_ms = document_integer(document, "throttled_ms", 0),
         .pulses = document_integer(document, "pulses", 0),
     };
+    snprintf(out->waiting, sizeof out->waiting, "%s", document_text(document, "waiting", ""));
     return true;
 }

@@ -15,3 +15,7 @@ void progress_add_link(int64_t bytes, int64_t throttled_ms);
 
 /* Work goes on although no data moves: a statement is executing, a load job is running. */
 void progress_pulse(void);
+
+/* A pulse that says which lock the job is waiting for. It is shown for two seconds, so repeat it
+ * while the wait lasts. */
+void progress_wait(const char *reason);

@@ -63,7 +63,7 @@ interface Task {
   owner: string | null;
   runbook: string | null;
   after: string[];
-  progress?: { rows: number; bytes: number; total_bytes: number };
+  progress?: { rows: number; bytes: number; total_bytes: number; waits_for_lock: boolean };
 }
 
 interface TaskDetail extends Task {

@@ -79,6 +79,8 @@ bool attempt_result_write(const char *folder, const AttemptResult *result, Error
 bool attempt_result_read(const char *folder, AttemptResult *out, Error *err);
 void attempt_result_release(AttemptResult *result);
 
+enum { WAITING_SIZE = 768 };
+
 typedef struct {
     int64_t rows;
     int64_t bytes;
@@ -86,6 +88,7 @@ typedef struct {
     int64_t link_bytes;   /* Sent or received under a lease. */
     int64_t throttled_ms; /* Spent waiting for the lease: if it grows, the task could use more. */
     int64_t pulses;       /* Signs of life that move no data, such as a server still at work. */
+    char waiting[WAITING_SIZE]; /* Empty, or the lock that it waits for and who holds it. */
 } AttemptProgress;
 
 bool attempt_progress_write(const char *folder, const AttemptProgress *progress, Error *err);

@@ -17,7 +17,7 @@ test_packages=(
 
 server_packages=(
     chromium chromium-driver python3-selenium
-    libsqliteodbc mariadb-server odbc-mariadb odbc-postgresql postgresql
+    libsqliteodbc mariadb-server odbc-mariadb odbc-postgresql pgbouncer postgresql
     curl libnss-wrapper openssh-client openssh-server openssl
     munge slurm-client slurmctld slurmd sqlfluff
 )

@@ -1,26 +1,29 @@
 #include "tasks/postgres/session.h"
 
+#include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "base/sensitive.h"
 #include "base/text.h"
+#include "tasks/postgres/locks.h"
+#include "tasks/postgres/settings.h"
 #include "tasks/progress.h"
 
-enum { PULSE_INTERVAL_MS = 500, PROBE_INTERVAL_MS = 10 * SECOND_MS };
+enum { PULSE_INTERVAL_MS = 500 };
 
-/* The last setting ends a statement whose client has died; servers before 14 lack it. */
-static const char session_settings[] =
-    "SELECT set_config(name, wanted, false)"
-    "  FROM (VALUES ('DateStyle', 'ISO, YMD'), ('IntervalStyle', 'postgres'), ('TimeZone', 'UTC'),"
-    "               ('extra_float_digits', '3'), ('bytea_output', 'hex'), ('row_security', 'off'),"
-    "               ('standard_conforming_strings', 'on'), ('client_min_messages', 'warning'),"
-    "               ('client_connection_check_interval', '1s')) AS pinned (name, wanted)"
-    " WHERE current_setting(name, true) IS NOT NULL";
+/* A statement is probed soon after it starts, and as often as that while it waits for a lock. */
+enum { PROBE_SOON_MS = 2 * SECOND_MS, PROBE_LATER_MS = 10 * SECOND_MS };
+enum { PROBE_PATIENCE_MS = 5 * SECOND_MS };
+
+enum { VERSION_14 = 140000 };
+
+#define TAG "/* nightjar %016" PRIx64 " */ "
 
 /* The first prefix that matches decides; any other state is an ERROR_CONFIG. */
 static const struct {
@@ -73,12 +76,12 @@ static Sensitive primary_message(const PGresult *result, const char *state)
     return sensitive_sql_error(state, message);
 }
 
-bool postgres_error(PGconn *session, const PGresult *result, Error *err)
+bool postgres_error(PostgresSession *session, const PGresult *result, Error *err)
 {
     const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE);
 
     if (!state) {
-        const char *message = PQerrorMessage(session);
+        const char *message = PQerrorMessage(session->connection);
         return error_set(err, ERROR_TRANSIENT, "PostgreSQL: %.*s", (int)strcspn(message, "\n"),
                          message);
     }
@@ -101,11 +104,12 @@ static void log_notice(void *unused, const char *message)
 }
 
 /* libpq gives no SQLSTATE for a refused connection, only the server's message. */
-static bool connect_error(PGconn *session, Error *err)
+static bool connect_error(PostgresSession *session, Error *err)
 {
     static const char *const permanent[] = {
         "authentication failed", "does not exist", "pg_hba.conf",
-        "no password supplied",  "invalid ",       "denied"};
+        "no password supplied",  "invalid ",       "denied",
+        "no such database"};
 
     postgres_error(session, NULL, err);
     for (size_t i = 0; i < COUNT_OF(permanent); i++) {
@@ -115,7 +119,33 @@ static bool connect_error(PGconn *session, Error *err)
     return false;
 }
 
-bool postgres_connect(const Connection *connection, PGconn **out, Error *err)
+/* A pooler answers a new client by itself, with a process id that it has made up. */
+static bool detect_pooler(PostgresSession *session, Error *err)
+{
+    SCOPED(postgres_result_release) PGresult *result = NULL;
+
+    if (!postgres_execute(session, "SELECT pg_backend_pid()", &result, err))
+        return false;
+    session->is_pooled =
+        strtol(PQgetvalue(result, 0, 0), NULL, 10) != PQbackendPID(session->connection);
+    return true;
+}
+
+/* The last setting ends a statement whose client has died. */
+static bool apply_settings(PostgresSession *session, Error *err)
+{
+    const char *sql =
+        session->is_pooled ? POSTGRES_TRACKED_SETTINGS("SET") : POSTGRES_SETTINGS("SET");
+
+    if (!postgres_execute(session, sql, NULL, err))
+        return false;
+    if (session->is_pooled)
+        buffer_add_text(&session->local_settings, POSTGRES_SETTINGS("SET LOCAL"));
+    return PQserverVersion(session->connection) < VERSION_14 ||
+           postgres_set(session, "client_connection_check_interval = '1s'", err);
+}
+
+bool postgres_connect(const Connection *connection, PostgresSession *out, Error *err)
 {
     /* The URL overrides what stands before it, and is overridden by what follows. */
     const char *const keys[] = {"connect_timeout",
@@ -128,16 +158,27 @@ bool postgres_connect(const Connection *connection, PGconn **out, Error *err)
     const char *password = connection->parsed.password;
     const char *const values[] = {"30", "60", "nightjar", connection->url, password, "UTF8", NULL};
 
-    *out = PQconnectdbParams(keys, values, true);
-    if (PQstatus(*out) != CONNECTION_OK)
-        return connect_error(*out, err);
-    PQsetNoticeProcessor(*out, log_notice, NULL);
-    return postgres_execute(*out, session_settings, NULL, err);
+    out->connection = PQconnectdbParams(keys, values, true);
+    if (PQstatus(out->connection) != CONNECTION_OK)
+        return connect_error(out, err);
+    PQsetNoticeProcessor(out->connection, log_notice, NULL);
+    return detect_pooler(out, err) && apply_settings(out, err);
 }
 
-static PGconn *connect_again(PGconn *session)
+bool postgres_set(PostgresSession *session, const char *setting, Error *err)
 {
-    PQconninfoOption *options = PQconninfo(session);
+    if (session->is_pooled) {
+        buffer_printf(&session->local_settings, "SET LOCAL %s;", setting);
+        return true;
+    }
+
+    SCOPED(memory_release) char *sql = memory_printf("SET %s", setting);
+    return postgres_execute(session, sql, NULL, err);
+}
+
+static PGconn *connect_again(PGconn *first)
+{
+    PQconninfoOption *options = PQconninfo(first);
     size_t count = 0;
 
     while (options[count].keyword)
@@ -154,53 +195,81 @@ static PGconn *connect_again(PGconn *session)
     return second;
 }
 
-/* Silence may be a long statement or a stalled connection. Only the server can tell: in the second
- * case it is waiting for us too. Where it cannot be asked, it is assumed to be working. */
-static bool server_is_waiting(PGconn *session)
+/* Asks over a second connection what the session's statement is doing; NULL if that is unknown. A
+ * full pool may keep the question waiting for the session's own server connection, so it is given
+ * up as soon as the session has an answer. */
+static PGresult *probe(const PostgresSession *session)
 {
-    SCOPED(postgres_release) PGconn *probe = connect_again(session);
+    SCOPED(postgres_release) PostgresSession second = {0};
     SCOPED(memory_release)
-    char *sql = memory_printf("SELECT FROM pg_stat_activity"
-                              " WHERE pid = %d AND wait_event_type = 'Client'",
-                              PQbackendPID(session));
-    SCOPED(postgres_result_release) PGresult *result = PQexec(probe, sql);
+    char *backend = session->is_pooled
+                        ? memory_printf("starts_with(query, '" TAG "')", session->tag)
+                        : memory_printf("pid = %d", PQbackendPID(session->connection));
+    SCOPED(memory_release) char *sql = postgres_activity_query(backend);
 
-    return PQntuples(result) > 0;
+    second.connection = connect_again(session->connection);
+    if (!PQsendQuery(second.connection, sql))
+        return NULL;
+    while (PQisBusy(second.connection)) {
+        struct pollfd sockets[] = {{.fd = PQsocket(second.connection), .events = POLLIN},
+                                   {.fd = PQsocket(session->connection), .events = POLLIN}};
+
+        if (poll(sockets, COUNT_OF(sockets), PROBE_PATIENCE_MS) <= 0 || sockets[1].revents ||
+            !PQconsumeInput(second.connection))
+            return NULL;
+    }
+    return PQgetResult(second.connection);
 }
 
-static void await_result(PGconn *session)
+static const char *activity_field(const PGresult *activity, int field)
 {
-    int64_t probe_ms = clock_steady_ms() + PROBE_INTERVAL_MS;
-    bool at_work = true;
+    bool is_known = PQntuples(activity) > 0 && !PQgetisnull(activity, 0, field);
 
-    while (PQisBusy(session)) {
-        struct pollfd socket = {.fd = PQsocket(session), .events = POLLIN};
+    return is_known ? PQgetvalue(activity, 0, field) : NULL;
+}
 
-        if (poll(&socket, 1, PULSE_INTERVAL_MS) > 0 && !PQconsumeInput(session))
+/* Silence may be a long statement, a lock or a stalled connection. Only the server can tell: in the
+ * last case it is waiting for us too. Where it cannot be asked, it is assumed to be working. */
+static void await_result(const PostgresSession *session)
+{
+    SCOPED(postgres_result_release) PGresult *activity = NULL;
+    int64_t probe_ms = clock_steady_ms() + PROBE_SOON_MS;
+    const char *lock = NULL;
+
+    while (PQisBusy(session->connection)) {
+        struct pollfd socket = {.fd = PQsocket(session->connection), .events = POLLIN};
+        bool has_input = poll(&socket, 1, PULSE_INTERVAL_MS) > 0;
+
+        if (has_input && !PQconsumeInput(session->connection))
             return;
-        if (clock_steady_ms() >= probe_ms) {
-            at_work = !server_is_waiting(session);
-            probe_ms = clock_steady_ms() + PROBE_INTERVAL_MS;
+        if (!has_input && clock_steady_ms() >= probe_ms) {
+            PQclear(activity);
+            activity = probe(session);
+            lock = activity_field(activity, ACTIVITY_LOCK);
+            probe_ms = clock_steady_ms() + (lock ? PROBE_SOON_MS : PROBE_LATER_MS);
         }
-        if (at_work)
+        if (lock)
+            progress_wait(lock);
+        else if (!text_equal(activity_field(activity, ACTIVITY_WAITS_FOR_CLIENT), "t"))
             progress_pulse();
     }
 }
 
-bool postgres_finish(PGconn *session, PGresult **out, Error *err)
+bool postgres_finish(PostgresSession *session, PGresult **out, Error *err)
 {
     bool succeeded = true;
 
     for (;;) {
         await_result(session);
 
-        PGresult *result = PQgetResult(session);
+        PGresult *result = PQgetResult(session->connection);
         if (!result)
             return succeeded;
 
         ExecStatusType status = PQresultStatus(result);
         if (succeeded && (status == PGRES_FATAL_ERROR || status == PGRES_BAD_RESPONSE))
             succeeded = postgres_error(session, result, err);
+        session->lock_timed_out = text_equal(PQresultErrorField(result, PG_DIAG_SQLSTATE), "55P03");
         if (out) {
             PQclear(*out);
             *out = result;
@@ -209,22 +278,43 @@ bool postgres_finish(PGconn *session, PGresult **out, Error *err)
         }
         if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT)
             return succeeded;
-        if (PQstatus(session) == CONNECTION_BAD)
+        if (PQstatus(session->connection) == CONNECTION_BAD)
             return succeeded && postgres_error(session, NULL, err);
     }
 }
 
-bool postgres_execute(PGconn *session, const char *sql, PGresult **out, Error *err)
+/* Statements that are sent together share a transaction, which a BEGIN among them keeps open. */
+static bool send_after(PostgresSession *session, const char *settings, const char *sql, Error *err)
 {
-    if (!PQsendQuery(session, sql))
-        return postgres_error(session, NULL, err);
-    return postgres_finish(session, out, err);
+    SCOPED(memory_release) char *tagged = NULL;
+
+    if (session->is_pooled) {
+        random_from_kernel(&session->tag, sizeof session->tag);
+        tagged = memory_printf(TAG "%s%s", session->tag, settings, sql);
+    }
+    session->lock_timed_out = false;
+    return PQsendQuery(session->connection, tagged ? tagged : sql) ||
+           postgres_error(session, NULL, err);
 }
 
-void postgres_release(PGconn **session)
+bool postgres_execute(PostgresSession *session, const char *sql, PGresult **out, Error *err)
 {
-    PQfinish(*session);
-    *session = NULL;
+    bool starts_transaction = PQtransactionStatus(session->connection) == PQTRANS_IDLE;
+    const char *settings = starts_transaction ? buffer_text(&session->local_settings) : "";
+
+    return send_after(session, settings, sql, err) && postgres_finish(session, out, err);
+}
+
+bool postgres_execute_script(PostgresSession *session, const char *script, Error *err)
+{
+    return send_after(session, "", script, err) && postgres_finish(session, NULL, err);
+}
+
+void postgres_release(PostgresSession *session)
+{
+    PQfinish(session->connection);
+    buffer_release(&session->local_settings);
+    *session = (PostgresSession){0};
 }
 
 void postgres_result_release(PGresult **result)

@@ -3,12 +3,15 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/sensitive.h"
 #include "base/text.h"
 #include "tasks/progress.h"
+#include "tasks/sqlite/lock_holder.h"
 
 /* SQLite has one writer at a time, so a publish may queue behind many others. */
 enum { LOCK_TIMEOUT_MS = 30 * MINUTE_MS, LOCK_POLL_MS = 5 };
+enum { POLLS_BEFORE_REPORT = 400, POLLS_PER_REPORT = 100 };
 enum { STEPS_PER_PULSE = 100000, PRIMARY_CODE_MASK = 0xff };
 
 const char *sqlite_path(const Connection *connection)
@@ -64,11 +67,22 @@ static int pulse(void *unused)
     return 0;
 }
 
-static int wait_for_lock(void *unused, int polls)
+static void report_wait(sqlite3 *db)
 {
-    (void)unused;
+    const char *path = sqlite3_db_filename(db, "main");
+    SCOPED(memory_release) char *holder = sqlite_lock_holder(path);
+    SCOPED(memory_release)
+    char *reason = memory_printf("waiting for a lock on %s, held by %s", path, holder);
+
+    progress_wait(reason);
+}
+
+static int wait_for_lock(void *db, int polls)
+{
     clock_sleep_ms(LOCK_POLL_MS);
     progress_pulse();
+    if (polls >= POLLS_BEFORE_REPORT && polls % POLLS_PER_REPORT == 0)
+        report_wait(db);
     return polls < LOCK_TIMEOUT_MS / LOCK_POLL_MS;
 }
 
@@ -78,7 +92,7 @@ static bool open_database(const char *path, int flags, sqlite3 **out, Error *err
         sqlite_error(*out, err);
         return error_prefix(err, "%s", path);
     }
-    sqlite3_busy_handler(*out, wait_for_lock, NULL);
+    sqlite3_busy_handler(*out, wait_for_lock, *out);
     sqlite3_progress_handler(*out, STEPS_PER_PULSE, pulse, NULL);
     return true;
 }

@@ -25,6 +25,7 @@ typedef struct {
     Arena *arena;
     PlanStep *steps;
     size_t count;
+    size_t deletes_end; /* If its first change to a target is a DELETE: the step after that. */
 } Plan;
 
 void plan_execute(Plan *plan, const char *sql);

@@ -46,7 +46,16 @@ typedef struct {
     ColumnType type;      /* TYPE_UNKNOWN if it is like none of ours. */
     const char *declared; /* The type as the warehouse spells it. */
     bool has_default;     /* It has a default or is generated, so a load may lack it. */
-    bool is_computed;     /* From the row's other columns; nothing can be stored in it. */
+    bool is_fixed;        /* An identity that an INSERT may give, but no UPDATE may change. */
+    bool is_computed;
+
+    /* NULL, or the expression over the row's other columns that is its only possible value. */
+    const char *computed_as;
+
+    /* For the dialect: the built-in type beneath any domains, or NULL; of an array, its elements'.
+     */
+    const char *base_type;
+    bool is_array;
 } TableColumn;
 
 typedef struct {
@@ -123,7 +132,7 @@ typedef struct {
     const char *date_prefix;     /* Before a quoted date, to make it a literal: "DATE ". */
     const char *decimal_order;   /* After a decimal in ORDER BY, to sort it by value: mostly "". */
     const char *select_tuple;    /* In `(a, b) IN (SELECT a, b ...)`: "SELECT AS STRUCT". */
-    const char *keep_identities; /* After INSERT's columns, to store old identities; may be NULL. */
+    const char *keep_identities; /* After INSERT's columns, to store identities too; may be NULL. */
     bool tables_ignore_case;     /* "Claims" and "claims" are one table. */
     bool deletes_without_where;  /* `DELETE FROM t` is allowed, and may be quicker. */
     bool prefers_star;           /* INSERT ... SELECT * moves records without decoding them. */
@@ -171,7 +180,15 @@ struct WarehouseDriver {
     bool (*create_index)(Warehouse *warehouse, const TableName *table, const char *name,
                          const char *columns, Error *err);
 
-    /* Absence is success. */
+    /* Optional, where foreign keys are enforced: the schema and name of each table that this one
+     * refers to. */
+    bool (*list_parents)(Warehouse *warehouse, const TableName *table, Rows *out, Error *err);
+
+    /* Optional, in place of `execute`, where readers would queue behind an ALTER TABLE that waits.
+     */
+    bool (*alter)(Warehouse *warehouse, const TableName *table, const char *statement, Error *err);
+
+    /* Absence is success. It may fail rather than wait for the table's readers. */
     bool (*drop)(Warehouse *warehouse, const TableName *table, Error *err);
 
     /* Recreates the staging table, with the manifest's columns and exactly its parts' rows.

@@ -67,7 +67,9 @@ static void add_attempt(Buffer *view, const Attempt *attempt, int name_width)
                   units_duration(elapsed_ms).text);
     if (done.rows > 0)
         buffer_printf(view, "  %s row%s", units_count(done.rows).text, text_plural(done.rows));
-    if (attempt->has_no_bandwidth) {
+    if (*done.waiting) {
+        buffer_add_text(view, "  waiting for a lock");
+    } else if (attempt->has_no_bandwidth) {
         buffer_add_text(view, "  waiting for its link");
     } else if (done.bytes > 0 && working_ms >= WARM_UP_MS) {
         double per_ms = (double)done.bytes / (double)working_ms;

@@ -229,6 +229,8 @@ static const char *shown_state(const json_t *task)
         member_is(task, "state", "pending") ||
         (member_is(task, "state", "running") && !document_integer(task, "progress.bytes", 0));
 
+    if (document_flag(task, "progress.waits_for_lock", false))
+        return "waiting";
     return is_polling && document_text(task, "reason", NULL) ? "waiting"
                                                              : document_text(task, "state", "");
 }

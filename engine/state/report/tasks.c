@@ -23,6 +23,13 @@ static const char attempts_sql[] =
     " WHERE run_id = ? AND task = ?"
     " ORDER BY number";
 
+static bool engine_is_alive(ReportReader *reader)
+{
+    SCOPED(document_release) json_t *engine = run_summary_engine(reader, reader->run_id);
+
+    return text_equal(json_string_value(engine), "alive");
+}
+
 static void add_progress(ReportReader *reader, json_t *task)
 {
     AttemptProgress progress;
@@ -33,11 +40,17 @@ static void add_progress(ReportReader *reader, json_t *task)
     const char *folder = home_attempt_folder(&reader->arena, reader_run_folder(reader),
                                              document_text(task, "id", ""),
                                              (int)document_integer(task, "attempts", 0));
-    if (attempt_progress_read(folder, &progress))
-        json_object_set_new(task, "progress",
-                            json_pack("{sI sI sI}", "rows", (json_int_t)progress.rows, "bytes",
-                                      (json_int_t)progress.bytes, "total_bytes",
-                                      (json_int_t)progress.total_bytes));
+    if (!attempt_progress_read(folder, &progress))
+        return;
+
+    bool waits_for_lock = *progress.waiting && engine_is_alive(reader);
+    json_object_set_new(task, "progress",
+                        json_pack("{sI sI sI sb}", "rows", (json_int_t)progress.rows, "bytes",
+                                  (json_int_t)progress.bytes, "total_bytes",
+                                  (json_int_t)progress.total_bytes, "waits_for_lock",
+                                  waits_for_lock));
+    if (waits_for_lock)
+        json_object_set_new(task, "reason", document_new_text(progress.waiting));
 }
 
 json_t *list_tasks(ReportReader *reader)

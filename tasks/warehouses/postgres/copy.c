@@ -19,14 +19,14 @@ typedef struct {
     const Connection *connection;
     const StageRequest *request;
     const char *statement;
-    PGconn *first_session;
+    PostgresSession *first_session;
     atomic_size_t next_part;
 } Copy;
 
 typedef struct {
     RowSink sink;
     const Copy *copy;
-    PGconn *session;
+    PostgresSession *session;
     Buffer unsent;
 } CopyStream;
 
@@ -43,7 +43,7 @@ static bool send_unsent(CopyStream *stream, Error *err)
         size_t size = throttle_portion(link, MIN(stream->unsent.size - sent, (size_t)MIB));
 
         throttle_spend(link, size);
-        if (PQputCopyData(stream->session, stream->unsent.bytes + sent, (int)size) != 1)
+        if (PQputCopyData(stream->session->connection, stream->unsent.bytes + sent, (int)size) != 1)
             return postgres_finish(stream->session, NULL, err) &&
                    postgres_error(stream->session, NULL, err);
         sent += size;
@@ -60,7 +60,7 @@ static bool copy_row(RowSink *sink, const Value *row, Error *err)
     return stream->unsent.size < SEND_SIZE || send_unsent(stream, err);
 }
 
-static bool copy_over(PGconn *session, Copy *copy, Error *err)
+static bool copy_over(PostgresSession *session, Copy *copy, Error *err)
 {
     SCOPED(copy_stream_release)
     CopyStream stream = {.sink.put = copy_row, .copy = copy, .session = session};
@@ -74,7 +74,7 @@ static bool copy_over(PGconn *session, Copy *copy, Error *err)
     if (!send_unsent(&stream, err))
         return false;
     crash_point("stage.before_commit");
-    PQputCopyEnd(session, NULL);
+    PQputCopyEnd(session->connection, NULL);
     return postgres_finish(session, NULL, err);
 }
 
@@ -82,13 +82,13 @@ static bool copy_over(PGconn *session, Copy *copy, Error *err)
 static bool run_stream(void *context, size_t index, Error *err)
 {
     Copy *copy = context;
-    SCOPED(postgres_release) PGconn *session = NULL;
+    SCOPED(postgres_release) PostgresSession session = {0};
     Error refusal;
 
     if (index == 0)
         return copy_over(copy->first_session, copy, err);
     if (postgres_connect(copy->connection, &session, &refusal))
-        return copy_over(session, copy, err);
+        return copy_over(&session, copy, err);
     log_info("continuing with one COPY connection fewer: %s", refusal.message);
     return true;
 }
@@ -106,8 +106,8 @@ const char *postgres_copy_statement(Warehouse *warehouse, const TableName *table
     return sql_format(warehouse, "COPY %s FROM STDIN (FORMAT binary)", table->sql);
 }
 
-bool postgres_copy_parts(Warehouse *warehouse, PGconn *session, const StageRequest *request,
-                         Error *err)
+bool postgres_copy_parts(Warehouse *warehouse, PostgresSession *session,
+                         const StageRequest *request, Error *err)
 {
     Copy copy = {
         .connection = &warehouse->connection,

@@ -1,8 +1,7 @@
 #include "tasks/warehouses/postgres/dialect.h"
 
-#include <string.h>
-
 #include "base/text.h"
+#include "tasks/warehouses/postgres/read_back.h"
 #include "tasks/warehouses/standard.h"
 
 /* Spelled as format_type() spells them, so that a column of our own making is known by its name. */
@@ -89,38 +88,29 @@ static const char *is_finite(Arena *arena, const char *value)
     return arena_printf(arena, "abs(%s) < 'Infinity'", value);
 }
 
-/* A type that is like none of ours reads the text itself. With a modifier it may round, as time(0)
- * does, so the value must be the same with and without it. */
-static void convert_text(Arena *arena, const char *declared, Conversion *out)
+/* Our own types have no infinity, NaN decimal or year BC, so those can only travel as text. */
+static bool takes_text(TypeKind kind)
 {
-    const char *text = out->value;
-    const char *open = strchr(declared, '(');
-
-    out->value = arena_printf(arena, "CAST(%s AS %s)", text, declared);
-    if (open)
-        out->is_exact = arena_printf(arena, "%s = CAST(%s AS %.*s%s)", out->value, text,
-                                     (int)(open - declared), declared, strchr(open, ')') + 1);
-    else
-        out->is_exact = arena_printf(arena, "%s IS NOT NULL", out->value);
+    return kind == TYPE_TEXT || kind == TYPE_UNKNOWN || kind == TYPE_DECIMAL || kind == TYPE_DATE ||
+           kind == TYPE_TIMESTAMP || kind == TYPE_TIMESTAMPTZ;
 }
 
 /* INSERT would round 1.005 and 23:59:59.7 and trim spaces silently, so a value must survive
  * the way to the column's own type and back. A real is widened through its shortest text. */
 static bool convert(Arena *arena, ColumnType staged, const TableColumn *column, Conversion *out)
 {
-    const char *staged_name = type_name(arena, staged);
-    const char *value = out->value;
+    const char *given = out->value;
     TypeKind kind = column->type.kind;
 
-    if (text_equal(column->declared, staged_name))
+    if (text_equal(column->declared, type_name(arena, staged)))
         return true;
-    if (staged.kind == TYPE_TEXT && kind == TYPE_UNKNOWN) {
-        convert_text(arena, column->declared, out);
-        return true;
+    out->value = arena_printf(arena, "CAST(%s AS %s)", given, column->declared);
+    if (staged.kind == TYPE_TEXT) {
+        out->is_exact = read_back_is_same(arena, given, out->value, column);
+        return takes_text(kind);
     }
-    out->value = arena_printf(arena, "CAST(%s AS %s)", value, column->declared);
     out->is_exact = arena_printf(arena, "CAST(%s%s AS %s) = %s", out->value,
-                                 kind == TYPE_FLOAT ? "::text" : "", kind_name(staged.kind), value);
+                                 kind == TYPE_FLOAT ? "::text" : "", kind_name(staged.kind), given);
     return kind == staged.kind || (staged.kind == TYPE_INTEGER && kind == TYPE_DECIMAL);
 }
 

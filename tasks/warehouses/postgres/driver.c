@@ -1,11 +1,14 @@
 /* PostgreSQL as a warehouse. Staging, heads and versions live in a private schema. */
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/clock.h"
 #include "base/crash_point.h"
+#include "base/memory.h"
 #include "base/text.h"
+#include "tasks/postgres/locks.h"
 #include "tasks/postgres/session.h"
-#include "tasks/postgres/types.h"
+#include "tasks/progress.h"
+#include "tasks/warehouses/postgres/catalogue.h"
 #include "tasks/warehouses/postgres/comparison.h"
 #include "tasks/warehouses/postgres/copy.h"
 #include "tasks/warehouses/postgres/dialect.h"
@@ -21,17 +24,23 @@
 #define BEGIN                                                                                      \
     "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '2min'"
 
-/* A commit that was reported must outlive a crash of the server. */
+/* A commit that was reported must outlive a crash of the server. Only its end state need satisfy
+ * a constraint that can wait. */
 #define BEGIN_PLAN                                                                                 \
-    BEGIN "; SELECT set_config('synchronous_commit', 'on', true)"                                  \
+    BEGIN "; SET CONSTRAINTS ALL DEFERRED"                                                         \
+          "; SELECT set_config('synchronous_commit', 'on', true)"                                  \
           "   WHERE current_setting('synchronous_commit') = 'off'"
 
 /* A join on keys needs no fine histogram, and a small sample takes a tenth of the time. */
 #define ANALYZE_BRIEFLY "SET LOCAL default_statistics_target = 10; ANALYZE %s"
 
+/* Readers queue behind a statement that waits for an exclusive lock, so it waits briefly. The
+ * longest wait outlasts the usual deadlock_timeout, after which autovacuum gives way. */
+enum { SHORTEST_LOCK_WAIT_MS = 150, LONGEST_LOCK_WAIT_MS = 1200, PAUSES_PER_WAIT = 4 };
+
 typedef struct {
     Warehouse base;
-    PGconn *session;
+    PostgresSession session;
     const char *default_schema;
     const char *private_schema;
 } PostgresWarehouse;
@@ -43,7 +52,7 @@ static PostgresWarehouse *self_of(Warehouse *warehouse)
 
 static bool perform(Warehouse *warehouse, const char *sql, PGresult **out, Error *err)
 {
-    return postgres_execute(self_of(warehouse)->session, sql, out, err);
+    return postgres_execute(&self_of(warehouse)->session, sql, out, err);
 }
 
 static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
@@ -97,15 +106,17 @@ static bool scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *er
 /* Row policies apply to a user's script as they would anywhere else. */
 static bool execute(Warehouse *warehouse, const char *script, Error *err)
 {
-    PGconn *session = self_of(warehouse)->session;
+    PostgresSession *session = &self_of(warehouse)->session;
 
-    if (!perform(warehouse, "RESET row_security; RESET jit", NULL, err) ||
-        !perform(warehouse, script, NULL, err))
+    if (!session->is_pooled && !perform(warehouse, "RESET row_security; RESET jit", NULL, err))
         return false;
-    if (PQtransactionStatus(session) != PQTRANS_IDLE)
+    if (!postgres_execute_script(session, script, err))
+        return false;
+    if (PQtransactionStatus(session->connection) != PQTRANS_IDLE)
         return error_set(err, ERROR_CONFIG,
                          "the script leaves a transaction uncommitted, or a COPY unfinished");
-    return perform(warehouse, "SET row_security = off; SET jit = off", NULL, err);
+    return session->is_pooled ||
+           perform(warehouse, "SET row_security = off; SET jit = off", NULL, err);
 }
 
 static bool open_session(Warehouse *warehouse, Error *err)
@@ -114,14 +125,14 @@ static bool open_session(Warehouse *warehouse, Error *err)
     Rows rows;
 
     self->private_schema = warehouse->connection.parsed.private_schema;
-    if (!postgres_connect(&warehouse->connection, &self->session, err))
+    if (!postgres_connect(&warehouse->connection, &self->session, err) ||
+        !postgres_set(&self->session, "jit = off", err))
         return false;
 
     /* "$user" may be the private schema itself, once that exists. */
-    const char *sql = sql_format(warehouse,
-                                 "SET jit = off;"
-                                 "SELECT (array_remove(current_schemas(false)::text[], %s))[1]",
-                                 sql_text(warehouse, self->private_schema));
+    const char *sql =
+        sql_format(warehouse, "SELECT (array_remove(current_schemas(false)::text[], %s))[1]",
+                   sql_text(warehouse, self->private_schema));
     if (!query(warehouse, sql, &rows, err))
         return false;
     self->default_schema = rows_text(&rows, 0, 0);
@@ -146,66 +157,6 @@ static bool locate(Warehouse *warehouse, TableName *table, Error *err)
                          table->name);
     table->sql = sql_format(warehouse, "%s.%s", sql_name(warehouse, table->schema),
                             sql_name(warehouse, table->name));
-    return true;
-}
-
-enum {
-    DESCRIBED_KIND,
-    DESCRIBED_CASCADE,
-    DESCRIBED_NAME,
-    DESCRIBED_DECLARED,
-    DESCRIBED_TYPE,
-    DESCRIBED_MODIFIER,
-    DESCRIBED_DEFAULT,
-    DESCRIBED_COMPUTED
-};
-
-static const char describe_sql[] =
-    "SELECT c.relkind,"
-    "       (SELECT min(k.conrelid::regclass::text)"
-    "          FROM pg_constraint AS k"
-    "         WHERE k.confrelid = c.oid AND k.confdeltype IN ('c', 'n', 'd')),"
-    "       a.attname,"
-    "       format_type(a.atttypid, a.atttypmod),"
-    "       CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE a.atttypid END,"
-    "       CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE a.atttypmod END,"
-    "       (a.atthasdef OR a.attidentity <> '')::integer,"
-    "       (a.attgenerated <> '')::integer"
-    "  FROM pg_class AS c"
-    "  JOIN pg_namespace AS n ON n.oid = c.relnamespace"
-    "  JOIN pg_attribute AS a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"
-    "  JOIN pg_type AS t ON t.oid = a.atttypid"
-    " WHERE n.nspname = %s AND c.relname = %s"
-    " ORDER BY a.attnum";
-
-static bool describe(Warehouse *warehouse, const TableName *table, TableInfo *out, Error *err)
-{
-    const char *sql = sql_format(warehouse, describe_sql, sql_text(warehouse, table->schema),
-                                 sql_text(warehouse, table->name));
-    Rows rows;
-
-    if (!query(warehouse, sql, &rows, err))
-        return false;
-    if (rows.count == 0)
-        return true;
-    if (!strchr("rp", *rows_text(&rows, 0, DESCRIBED_KIND)))
-        return error_set(err, ERROR_CONFIG, "%s is not a table; name another in publish.table",
-                         table->sql);
-
-    out->exists = true;
-    out->cascades_to = rows_text(&rows, 0, DESCRIBED_CASCADE);
-    out->column_count = rows.count;
-    out->columns = arena_new(warehouse->arena, rows.count, sizeof *out->columns);
-    for (size_t i = 0; i < rows.count; i++) {
-        out->columns[i] = (TableColumn){
-            .name = rows_text(&rows, i, DESCRIBED_NAME),
-            .type = postgres_column_type((Oid)rows_integer(&rows, i, DESCRIBED_TYPE),
-                                         (int)rows_integer(&rows, i, DESCRIBED_MODIFIER)),
-            .declared = rows_text(&rows, i, DESCRIBED_DECLARED),
-            .has_default = rows_integer(&rows, i, DESCRIBED_DEFAULT),
-            .is_computed = rows_integer(&rows, i, DESCRIBED_COMPUTED),
-        };
-    }
     return true;
 }
 
@@ -312,15 +263,65 @@ static bool create(Warehouse *warehouse, const TableDefinition *definition, Erro
                                  create_statement(warehouse, definition), definition->like, err);
 }
 
+/* If it gives up for want of the lock, `*blocked` and the error say who holds it. */
+static bool try_exclusively(Warehouse *warehouse, const TableName *table, const char *statement,
+                            int wait_ms, const char **blocked, Error *err)
+{
+    const char *sql = sql_format(warehouse, "SET LOCAL lock_timeout = %d; %s", wait_ms, statement);
+    SCOPED(memory_release) char *who = postgres_lock_holders_query(sql_text(warehouse, table->sql));
+    Rows holders;
+
+    *blocked = NULL;
+    if (perform(warehouse, sql, NULL, err))
+        return true;
+    if (!self_of(warehouse)->session.lock_timed_out || !query(warehouse, who, &holders, err))
+        return false;
+
+    const char *holder = rows_text(&holders, 0, 0);
+    *blocked = sql_format(warehouse, "a lock on %s, held by %s", table->name,
+                          holder ? holder : "another session");
+    return error_set(err, ERROR_TRANSIENT, "did not get %s", *blocked);
+}
+
+/* Tries until the task's timeout, leaving most of the time to the readers. */
+static bool alter(Warehouse *warehouse, const TableName *table, const char *statement, Error *err)
+{
+    int wait_ms = SHORTEST_LOCK_WAIT_MS;
+    const char *blocked;
+
+    while (!try_exclusively(warehouse, table, statement, wait_ms, &blocked, err)) {
+        if (!blocked)
+            return false;
+
+        const char *reason = sql_format(warehouse, "waiting for %s", blocked);
+        for (int i = 0; i < PAUSES_PER_WAIT; i++) {
+            progress_wait(reason);
+            clock_sleep_ms(wait_ms);
+        }
+        progress_wait(reason);
+        wait_ms = MIN(2 * wait_ms, LONGEST_LOCK_WAIT_MS);
+    }
+    return true;
+}
+
+static const char *drop_statement(Warehouse *warehouse, const TableName *table)
+{
+    return sql_format(warehouse, "DROP TABLE IF EXISTS %s", table->sql);
+}
+
+/* pg_dump has a lock on every table for as long as it runs. */
 static bool drop(Warehouse *warehouse, const TableName *table, Error *err)
 {
-    return perform(warehouse, sql_format(warehouse, "DROP TABLE IF EXISTS %s", table->sql), NULL,
-                   err);
+    const char *blocked;
+
+    return try_exclusively(warehouse, table, drop_statement(warehouse, table),
+                           SHORTEST_LOCK_WAIT_MS, &blocked, err);
 }
 
 static bool check_loadable(Warehouse *warehouse, const Schema *schema, Error *err)
 {
-    const char *encoding = PQparameterStatus(self_of(warehouse)->session, "server_encoding");
+    const char *encoding =
+        PQparameterStatus(self_of(warehouse)->session.connection, "server_encoding");
 
     for (size_t i = 0; i < schema->count; i++) {
         if (!connector_check_name_length(warehouse->connection.connector, schema->columns[i].name,
@@ -337,11 +338,12 @@ static bool check_loadable(Warehouse *warehouse, const Schema *schema, Error *er
  * whose lock would keep this one waiting too. No timeout of the server's covers that. */
 static bool end_abandoned_copies(Warehouse *warehouse, const TableName *table, Error *err)
 {
+    const char *copy = sql_text(warehouse, postgres_copy_statement(warehouse, table));
     const char *sql = sql_format(warehouse,
                                  "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
                                  " WHERE datname = current_database() AND usename = current_user"
-                                 "   AND state = 'active' AND query = %s",
-                                 sql_text(warehouse, postgres_copy_statement(warehouse, table)));
+                                 "   AND state = 'active' AND right(query, length(%s)) = %s",
+                                 copy, copy);
 
     return perform(warehouse, sql, NULL, err);
 }
@@ -357,11 +359,12 @@ static bool load(Warehouse *warehouse, const StageRequest *request, Error *err)
                    table->sql, warehouse_column_definitions(warehouse, &manifest->schema));
 
     if (!check_loadable(warehouse, &manifest->schema, err) ||
-        !end_abandoned_copies(warehouse, table, err) || !drop(warehouse, table, err) ||
+        !end_abandoned_copies(warehouse, table, err) ||
+        !perform(warehouse, drop_statement(warehouse, table), NULL, err) ||
         !set_up(warehouse, table, statement, true, err))
         return false;
     crash_point("postgres.after_staging_table");
-    return postgres_copy_parts(warehouse, self_of(warehouse)->session, request, err) &&
+    return postgres_copy_parts(warehouse, &self_of(warehouse)->session, request, err) &&
            (!will_join ||
             perform(warehouse, sql_format(warehouse, ANALYZE_BRIEFLY, table->sql), NULL, err));
 }
@@ -388,11 +391,13 @@ const WarehouseDriver postgres_warehouse = {
     .open = open_session,
     .close = close_session,
     .locate = locate,
-    .describe = describe,
+    .describe = postgres_describe,
+    .list_parents = postgres_list_parents,
     .list = list,
     .create = create,
     .create_statement = create_statement,
     .create_index = postgres_create_index,
+    .alter = alter,
     .drop = drop,
     .load = load,
     .query = query,

@@ -4,6 +4,7 @@
 
 #include "base/crash_point.h"
 #include "tasks/rows/value.h"
+#include "tasks/warehouses/protocol/computed_columns.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/sql.h"
 
@@ -103,6 +104,28 @@ static bool check_values(const Load *load, const MappedColumn *mapped, Error *er
                         mapped->column.declared, load->log.label);
 }
 
+static bool check_computed(const Load *load, const MappedColumn *mapped, Error *err)
+{
+    Warehouse *warehouse = load->warehouse;
+    Rows rows = {0};
+
+    if (!mapped->column.computed_as)
+        return true;
+    if (warehouse->driver->query(warehouse, computed_column_mismatch(load, mapped), &rows, err) &&
+        rows.count == 0)
+        return true;
+    if (rows.count > 0) {
+        const char *value = rows_text(&rows, 0, 0);
+
+        error_set(err, ERROR_DATA,
+                  "it would not compute this load's %s; fix the value, or leave the column out "
+                  "of the load",
+                  value ? value_excerpt(value_of(value)).text : "NULL");
+    }
+    return error_prefix(err, "column %s is generated in the target %s", mapped->column.name,
+                        load->log.label);
+}
+
 static bool check_constants(const Load *load, ConstantColumns constants, Error *err)
 {
     for (size_t i = 0; i < constants.count; i++) {
@@ -145,7 +168,8 @@ bool column_mapping_check(Load *load, ConstantColumns constants, Error *err)
     if (!map_columns(load, mapping, err))
         return false;
     for (size_t i = 0; i < mapping->count; i++) {
-        if (!check_values(load, &mapping->columns[i], err))
+        if (!check_values(load, &mapping->columns[i], err) ||
+            !check_computed(load, &mapping->columns[i], err))
             return false;
     }
     mapping->constants = constants;
@@ -199,8 +223,10 @@ static bool add_column(Load *load, const Column *column, Error *err)
     Warehouse *warehouse = load->warehouse;
     const char *sql = sql_format(warehouse, "ALTER TABLE %s ADD COLUMN %s %s", load->log.target.sql,
                                  sql_name(warehouse, column->name), type_name(load, column->type));
+    const WarehouseDriver *driver = warehouse->driver;
 
-    if (!warehouse->driver->execute(warehouse, sql, err))
+    if (!(driver->alter ? driver->alter(warehouse, &load->log.target, sql, err)
+                        : driver->execute(warehouse, sql, err)))
         return error_prefix(err, "adding column %s to %s", column->name, load->log.label);
     crash_point("publish.after_new_column");
     job_warn(warehouse->job, "added column %s (%s) to %s", column->name,

@@ -10,6 +10,7 @@ typedef struct {
     Load *load;
     Warehouse *warehouse;
     Plan *plan;
+    size_t first_step;     /* The planner's. */
     const char *target;    /* Qualified and quoted. */
     int64_t rows_before;   /* In the target. */
     int64_t rows_to_store; /* Staged, and neither a deletion nor dropped by `dedupe`. */

@@ -69,7 +69,7 @@ function describeProgress({ progress, started_ms }) {
 /** A task that is only looking for its file again has not stopped waiting. @param {Task} task */
 export function isWaiting({ state, reason, progress }) {
   const isLooking = state === "pending" || (state === "running" && !progress?.bytes);
-  return state === "waiting" || (isLooking && reason !== null);
+  return state === "waiting" || (isLooking && reason !== null) || !!progress?.waits_for_lock;
 }
 
 /** What there is to say about a task beyond its state. @param {Run} run @param {Task} task */

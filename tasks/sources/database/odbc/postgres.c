@@ -28,9 +28,6 @@ const OdbcProduct odbc_postgres = {
     .dialect = &postgres_source_dialect,
     .options = "UseDeclareFetch=1;Fetch=2000;Protocol=7.4-0;UseServerSidePrepare=0;LFConversion=0;"
                "ByteaAsLongVarBinary=1;UnknownsAsLongVarchar=1;MaxVarcharSize=254",
-    .setup = (const char *const[]){"SET TIME ZONE 'UTC'", "SET IntervalStyle = 'postgres'",
-                                   "SET extra_float_digits = 3", "SET row_security = off",
-                                   "SET standard_conforming_strings = on", NULL},
     .as_text = &(const TypePatterns){.floating = AS_SHORT_TEXT,
                                      .date = AS_SHORT_TEXT,
                                      .timestamp = AS_SHORT_TEXT,

@@ -1,6 +1,12 @@
 /* PostgreSQL's SQL, through libpq and through ODBC alike. */
 #include "tasks/sources/database/dialect.h"
 
+#include "tasks/postgres/settings.h"
+
+/* The settings belong to the transaction, since ODBC cannot tell whether a pooler is in between. */
+static const char begin[] =
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;" POSTGRES_SETTINGS("SET LOCAL");
+
 /* A second session can queue behind an ALTER TABLE that waits for the first session, which waits
  * for the second. The server cannot see that circle, so only a time limit breaks it. */
 static const char join[] = "SET TRANSACTION SNAPSHOT '@'; SET LOCAL lock_timeout = '2min'";
@@ -38,14 +44,39 @@ static const char catalogue[] =
     "   AND has_any_column_privilege(c.oid, 'SELECT')"
     " ORDER BY n.nspname, c.relname, array_position(k.conkey, a.attnum)";
 
+/* Materialized views and foreign tables count as views. */
+static const char views[] =
+    "SELECT n.nspname, c.relname, CAST(pg_table_is_visible(c.oid) AS integer), NULL, NULL, NULL"
+    "  FROM pg_class c"
+    "  JOIN pg_namespace n ON n.oid = c.relnamespace"
+    " WHERE c.relkind IN ('v', 'm', 'f')"
+    "   AND NOT c.relispartition"
+    "   AND n.nspname !~ '^(pg_|information_schema$)'"
+    "   AND has_any_column_privilege(c.oid, 'SELECT')"
+    " ORDER BY n.nspname, c.relname";
+
+static const char parents[] =
+    "SELECT n.nspname, c.relname, CAST(pg_table_is_visible(c.oid) AS integer), NULL, NULL,"
+    "       format('%I.%I', child_schema.nspname, child.relname)"
+    "  FROM pg_inherits i"
+    "  JOIN pg_class c ON c.oid = i.inhparent"
+    "  JOIN pg_namespace n ON n.oid = c.relnamespace"
+    "  JOIN pg_class child ON child.oid = i.inhrelid"
+    "  JOIN pg_namespace child_schema ON child_schema.oid = child.relnamespace"
+    " WHERE c.relkind = 'r'"
+    "   AND has_any_column_privilege(c.oid, 'SELECT')"
+    " ORDER BY n.nspname, c.relname, child_schema.nspname, child.relname";
+
 const SourceDialect postgres_source_dialect = {
     .name = "PostgreSQL",
     .quote = '"',
     .folding = FOLD_LOWER,
-    .begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+    .begin = begin,
     .snapshot_query = "SELECT pg_export_snapshot()",
     .join = join,
     .rewritten = rewritten,
     .page_count = page_count,
     .catalogue = catalogue,
+    .views = views,
+    .parents = parents,
 };

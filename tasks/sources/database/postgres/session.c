@@ -12,7 +12,7 @@ extern const SessionDriver postgres_session;
 
 typedef struct {
     Session session;
-    PGconn *connection;
+    PostgresSession client;
     char *server;
 } Postgres;
 
@@ -22,10 +22,10 @@ static bool open_session(const Connection *connection, Session **out, Error *err
 
     postgres->session = (Session){.driver = &postgres_session, .dialect = &postgres_source_dialect};
     *out = &postgres->session;
-    if (!postgres_connect(connection, &postgres->connection, err))
+    if (!postgres_connect(connection, &postgres->client, err))
         return false;
 
-    const char *version = PQparameterStatus(postgres->connection, "server_version");
+    const char *version = PQparameterStatus(postgres->client.connection, "server_version");
 
     postgres->server = memory_printf("PostgreSQL %.*s", (int)strcspn(version, " "), version);
     postgres->session.server = postgres->server;
@@ -34,14 +34,14 @@ static bool open_session(const Connection *connection, Session **out, Error *err
 
 static bool execute(Session *session, const char *sql, Error *err)
 {
-    return postgres_execute(((Postgres *)session)->connection, sql, NULL, err);
+    return postgres_execute(&((Postgres *)session)->client, sql, NULL, err);
 }
 
 static bool describe(Session *session, const char *sql, Arena *arena, Schema *out, Error *err)
 {
     SCOPED(postgres_result_release) PGresult *result = NULL;
 
-    if (!postgres_execute(((Postgres *)session)->connection, sql, &result, err))
+    if (!postgres_execute(&((Postgres *)session)->client, sql, &result, err))
         return false;
     out->count = (size_t)PQnfields(result);
     out->columns = arena_new(arena, out->count, sizeof *out->columns);
@@ -92,18 +92,18 @@ static void decode_row(char *line, size_t size, Value *row, size_t width)
 
 static bool read_rows(Session *session, const char *sql, size_t width, RowSink *into, Error *err)
 {
-    PGconn *connection = ((Postgres *)session)->connection;
+    PostgresSession *client = &((Postgres *)session)->client;
     SCOPED(memory_release) char *copy = memory_printf("COPY (%s) TO STDOUT", sql);
     SCOPED(memory_release) Value *row = memory_new(width, sizeof *row);
     SCOPED(postgres_result_release) PGresult *started = NULL;
     char *line;
     int size;
 
-    if (!postgres_execute(connection, copy, &started, err))
+    if (!postgres_execute(client, copy, &started, err))
         return false;
     if ((size_t)PQnfields(started) != width)
         return session_columns_changed(err);
-    while ((size = PQgetCopyData(connection, &line, false)) > 0) {
+    while ((size = PQgetCopyData(client->connection, &line, false)) > 0) {
         decode_row(line, (size_t)size, row, width);
 
         bool taken = into->put(into, row, err);
@@ -112,15 +112,14 @@ static bool read_rows(Session *session, const char *sql, size_t width, RowSink *
         if (!taken)
             return false;
     }
-    return size == -1 ? postgres_finish(connection, NULL, err)
-                      : postgres_error(connection, NULL, err);
+    return size == -1 ? postgres_finish(client, NULL, err) : postgres_error(client, NULL, err);
 }
 
 static void close_session(Session *session)
 {
     Postgres *postgres = (Postgres *)session;
 
-    postgres_release(&postgres->connection);
+    postgres_release(&postgres->client);
     free(postgres->server);
     free(postgres);
 }

@@ -1,0 +1,126 @@
+/* A cast rounds, cuts and drops parts of a value without a word, and each type in its own way. So
+ * no type is trusted: the value is cast, read back, and compared with what was staged. */
+#include "tasks/warehouses/postgres/read_back.h"
+
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/text.h"
+
+/* In the conditions below, <given> is the staged text and <stored> is how it reads back. */
+
+/* The numbers, words and marks of a text, without what is only spelling: letter case, quotes, white
+ * space that ends no field, and zeros before a number or after its fraction. */
+#define TOKENS_OF(text)                                                                            \
+    "SELECT coalesce(token[1] || rtrim(rtrim(coalesce(token[2], ''), '0'), '.'), token[3])"        \
+    "  FROM regexp_matches(lower(" text "),"                                                       \
+    "       '0*([0-9]+)(\\.[0-9]+)?|([[:alpha:]]+|\\\\.|[^[:space:]\"]| (?= *(?:\"[,)}]|[,)])))'," \
+    "       'g') AS token"
+
+/* The rule for any type: it may add to a text, as 10:00 becomes 10:00:00, but drop nothing. */
+#define NOTHING_IS_DROPPED                                                                         \
+    "NOT EXISTS (" TOKENS_OF("<given>") " EXCEPT ALL " TOKENS_OF("<stored>") ")"
+
+/* Text has no other spelling, but for the blanks with which char(n) pads it. */
+#define ONLY_PADDED "<given> = rtrim(<stored>) AND starts_with(<stored>, <given>)"
+
+#define ANY_SPELLING "TRUE"
+#define WHOLE_MICROSECONDS "<given> !~ '\\.[0-9]{6}0*[1-9]'"
+#define CLOCK "^[0-9]+(:[0-9]+){0,2}( ?[ap]m)?"
+#define SAME_AS(type) "CAST(<given> AS " type ") = CAST(<stored> AS " type ")"
+
+/* Of a key that is repeated in an object, jsonb keeps one, and so one colon. */
+#define UNESCAPED(text) "replace(replace(" text ", '\\u003a', ':'), '\\u003A', ':')"
+#define COLONS_IN(text)                                                                            \
+    "octet_length(" UNESCAPED(text) ") - octet_length(replace(" UNESCAPED(text) ", ':', ''))"
+
+/* Types of which more is known, such as that 90 minutes are 01:30:00. Any other is held to the rule
+ * above. Our own types come here as the elements of arrays. */
+/* clang-format off */
+static const struct {
+    const char *types;
+    const char *rule;
+} known_spellings[] = {
+    {" bool bytea cidr inet int2 int4 int8 jsonpath macaddr macaddr8 uuid xml ", ANY_SPELLING},
+    {" int4range int8range int4multirange int8multirange ", ANY_SPELLING},
+    {" bpchar char name text varchar ", ONLY_PADDED},
+    {" bit varbit ", SAME_AS("varbit")},
+    {" float4 float8 numeric ", SAME_AS("numeric")},
+    {" jsonb ", COLONS_IN("<given>") " = " COLONS_IN("<stored>")},
+    {" money ",
+     "CASE WHEN <given> ~ '^[-+]?[$]?[0-9]+(\\.[0-9]*)?$'"
+     "     THEN CAST(replace(<given>, '$', '') AS numeric) = CAST(CAST(<stored> AS money) AS numeric)"
+     "     ELSE " NOTHING_IS_DROPPED " END"},
+    {" time ", "<given> ~* '" CLOCK "$' OR " NOTHING_IS_DROPPED},
+    {" timetz ",
+     "<given> ~* '" CLOCK "(\\.[0-9]{1,6})? ?([a-z]{1,4}|[-+][0-9:]+)?$' AND " SAME_AS("timetz")
+     " OR " NOTHING_IS_DROPPED},
+    {" timestamp ",
+     "<given> ~ '^[-0-9]+T[0-9:.]+$' AND " WHOLE_MICROSECONDS " AND " SAME_AS("timestamp")
+     " OR " NOTHING_IS_DROPPED},
+    {" timestamptz ", WHOLE_MICROSECONDS " AND " SAME_AS("timestamptz")},
+    {" interval ",
+     WHOLE_MICROSECONDS " AND <given> !~* '\\.[0-9]+ *(mi[cl]|[mu]s)' AND " SAME_AS("interval")
+     " OR " NOTHING_IS_DROPPED},
+    {" daterange datemultirange ", "<given> ~ '^[][(){},0-9-]*$' OR " NOTHING_IS_DROPPED},
+    {" tstzrange tstzmultirange ", WHOLE_MICROSECONDS},
+};
+/* clang-format on */
+
+static const char *rule_for(Arena *arena, const char *type)
+{
+    for (size_t i = 0; type && i < COUNT_OF(known_spellings); i++) {
+        if (strstr(known_spellings[i].types, arena_printf(arena, " %s ", type)))
+            return known_spellings[i].rule;
+    }
+    return NOTHING_IS_DROPPED;
+}
+
+static const char *fill_in(Arena *arena, const char *rule, const char *given, const char *stored)
+{
+    SCOPED(buffer_release) Buffer sql = {0};
+
+    while (*rule) {
+        bool is_given = text_starts_with(rule, "<given>");
+
+        if (is_given || text_starts_with(rule, "<stored>")) {
+            buffer_add_text(&sql, is_given ? given : stored);
+            rule = strchr(rule, '>');
+        } else {
+            buffer_add_char(&sql, *rule);
+        }
+        rule++;
+    }
+    return arena_copy(arena, buffer_text(&sql));
+}
+
+/* Most values read back as they were written, and cost no more than that comparison. */
+static const char *same_or(Arena *arena, const char *rule, const char *given, const char *stored)
+{
+    const char *condition =
+        arena_printf(arena, "(<given> IS NOT DISTINCT FROM <stored> OR %s) IS TRUE", rule);
+
+    return fill_in(arena, condition, given, stored);
+}
+
+static const char *rule_for_elements(Arena *arena, const char *type)
+{
+    return arena_printf(
+        arena,
+        "NOT EXISTS (SELECT FROM unnest(CAST(<given> AS text[]),"
+        "                               CAST(<stored> AS text[])) AS e (given, stored)"
+        "             WHERE NOT (%s))",
+        same_or(arena, rule_for(arena, type), "e.given", "e.stored"));
+}
+
+/* concat() writes a value as a client would get it, where a cast to text may trim it. */
+const char *read_back_is_same(Arena *arena, const char *given, const char *value,
+                              const TableColumn *column)
+{
+    const char *stored = arena_printf(arena, "concat(%s) COLLATE \"default\"", value);
+    const char *rule = column->is_array ? rule_for_elements(arena, column->base_type)
+                       : column->type.kind == TYPE_TEXT ? ONLY_PADDED
+                                                        : rule_for(arena, column->base_type);
+
+    return same_or(arena, rule, given, stored);
+}
