@@ -42,7 +42,8 @@ Action action_selftest;
 /* connection */
 Action action_discover;
 
-/* For the spec's table, which has extract.tables -> tables: [{name, table, key}] */
+/* For the spec's table, which has extract.tables. last (its previous listing), others (the settings
+ * of other such entries) -> tables: [{name, table, key}], others: {ENTRY: its tables} */
 Action action_expand;
 
 /* connection, idle_ms, engine (a process id). Started by an extract, not by the engine: prints the

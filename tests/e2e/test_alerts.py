@@ -32,9 +32,9 @@ def overdue():
 
 
 def test_a_failure_says_what_to_type_and_its_recovery_follows(project, webhook):
-    claims = {"owner": "Claims team", "runbook": "https://wiki.example.com/claims"}
+    claims = {"owner": "Claims team <!channel>", "runbook": "https://wiki.example.com/claims"}
     project.write_dag(table_dag({"claims": claims, "fine": {}}, alerts=to(webhook, *EVERYTHING)))
-    drop(project, "claims", "<!channel>,a")
+    drop(project, "claims", "one,a")
     drop(project, "fine", "1,a")
 
     project.run(expect=1)

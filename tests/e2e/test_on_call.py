@@ -21,7 +21,7 @@ def test_retry_repeats_one_table_and_what_follows_it(project):
     drop(project, "good", "1,x")
     project.run(expect=1)
     [(status, note)] = audit(project, "bad")
-    assert status == "failed" and "one" in note
+    assert status == "failed" and "csv:2: column id: [redacted] is not an integer" in note
 
     drop(project, "bad", "1,x")
     plan = on_call(project, "retry", "--dry-run").stdout
