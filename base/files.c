@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "base/units.h"
 
@@ -83,6 +84,13 @@ bool file_replace(const char *path, const void *bytes, size_t size, WriteSafety 
         return false;
     }
     return safety != WRITE_DURABLE || folder_sync(path_folder(&arena, path), err);
+}
+
+int file_reopen(int fd, int flags)
+{
+    SCOPED(memory_release) char *path = memory_printf("/proc/self/fd/%d", fd);
+
+    return open(path, flags | O_CLOEXEC);
 }
 
 void file_release(int *fd)

@@ -25,6 +25,9 @@ bool file_replace(const char *path, const void *bytes, size_t size, WriteSafety 
 /* Writes everything, through short writes and signals. `name` is for the message. */
 bool file_write(int fd, const void *bytes, size_t size, const char *name, Error *err);
 
+/* Opens what `fd` refers to once more, with other flags. -1 and errno if it cannot. */
+int file_reopen(int fd, int flags);
+
 /* For SCOPED(file_release) on a descriptor that is -1 while closed. */
 void file_release(int *fd);
 

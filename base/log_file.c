@@ -6,15 +6,13 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/memory.h"
 
 static pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 
 /* In place, since the file is also the attempt's lock. */
 static void remove_middle(int fd, off_t size)
 {
-    SCOPED(memory_release) char *path = memory_printf("/proc/self/fd/%d", fd);
-    SCOPED(file_release) int readable = open(path, O_RDONLY | O_CLOEXEC);
+    SCOPED(file_release) int readable = file_reopen(fd, O_RDONLY);
     SCOPED(buffer_release) Buffer end = {0};
 
     buffer_printf(&end, "\n[The middle of this log was removed, to keep it within %d MiB.]\n",

@@ -53,12 +53,9 @@ static void arrange_files(posix_spawn_file_actions_t *actions, const ChildSetup 
     posix_spawn_file_actions_init(actions);
     if (setup->log_fd >= 0)
         posix_spawn_file_actions_adddup2(actions, setup->log_fd, STDERR_FILENO);
-    if (setup->output_pipe) {
-        posix_spawn_file_actions_adddup2(actions, setup->output_pipe[0], STDIN_FILENO);
-        posix_spawn_file_actions_adddup2(actions, setup->output_pipe[1], STDOUT_FILENO);
-    } else if (!setup->is_foreground) {
-        posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, STDOUT_FILENO);
-    }
+    if (!setup->is_foreground)
+        posix_spawn_file_actions_adddup2(
+            actions, setup->output_fd ? *setup->output_fd : STDERR_FILENO, STDOUT_FILENO);
 
     /* Close-on-exec comes after posix_spawn has returned. If the engine died just then, the
      * child would still hold its lock, and the next engine would be turned away. */
@@ -66,10 +63,8 @@ static void arrange_files(posix_spawn_file_actions_t *actions, const ChildSetup 
         posix_spawn_file_actions_addclosefrom_np(actions, STDERR_FILENO + 1);
     if (setup->log_fd >= 0)
         posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, CHILD_LOG_FD);
-    if (setup->output_pipe) {
-        posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, CHILD_PIPE_FD);
+    if (setup->output_fd)
         posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO);
-    }
     posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (setup->folder)
         posix_spawn_file_actions_addchdir_np(actions, setup->folder);

@@ -9,11 +9,6 @@
 /* A child's copy of its log's descriptor, out of reach of a shell script's redirections. */
 enum { CHILD_LOG_FD = 99 };
 
-/* Its copy of the end from which its output is read. If the engine dies, a write then waits until
- * the next engine stops the command, where SIGPIPE would kill one line of a script and run the
- * next. */
-enum { CHILD_PIPE_FD = 98 };
-
 typedef struct {
     const char *const *command;   /* NULL-terminated; the program is looked for in PATH. */
     const char *folder;           /* Where it starts; NULL for here. */
@@ -25,9 +20,8 @@ typedef struct {
      * descriptor. */
     bool is_foreground;
 
-    /* Both ends of a pipe that takes its output in the log's place, or NULL. Not in the foreground.
-     */
-    const int *output_pipe;
+    /* Takes its output in the log's place; may be NULL. Not in the foreground. */
+    const int *output_fd;
 } ChildSetup;
 
 /* The child reads nothing, and starts with no signal blocked or ignored. */

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from support.probes import DATE, began, drop, held, table_dag
+from support.probes import DATE, began, drop, held, is_alive, table_dag
 from support.project import NIGHTJAR, NIGHTJAR_TASK, PATIENCE, wait_until
 
 MIB = 1 << 20
@@ -53,6 +53,20 @@ def test_a_command_that_prints_is_not_broken_by_its_engine_s_death(project):
     project.write("a.go", "")
     wait_until(lambda: (project.folder / "status").exists())
     assert (project.folder / "status").read_text() == "0\n"
+
+
+def test_a_command_that_keeps_only_its_output_is_stopped_before_it_runs_again(project):
+    project.write_dag({"tasks": {"a": {"run": f"exec bash -c 'exec 99>&-; {held('a')}'"}}})
+    engine = project.start("run", "night.yaml", "--date", DATE)
+    first = began(project, "a")
+    engine.kill()
+    engine.wait()
+    engine = project.start("run", "night.yaml", "--date", DATE)
+    began(project, "a", times=2)
+    assert not is_alive(first)
+    project.write("a.go", "")
+    assert engine.wait(PATIENCE) == 0
+    assert not list(project.home.rglob("*.pipe"))
 
 
 def run_on_a_small_disk(project, before="true"):

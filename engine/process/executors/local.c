@@ -60,6 +60,8 @@ static void announce_end(Child *child, Ending ending, const char *how)
 {
     Process *process = child->process;
 
+    if (!process->folder)
+        log_pipe_finish(&child->local->pipes, process->log);
     remove_child(child);
     process->ended(process->owner, ending, how);
 }
@@ -80,7 +82,6 @@ static void child_exited(void *context)
     Child *child = context;
     int status = kill_group_and_reap(child->pid);
 
-    log_pipe_drain(&child->local->pipes, child->process->log);
     if (status == 0)
         announce_end(child, ENDED_OK, "exited with status 0");
     else
@@ -94,20 +95,17 @@ static bool spawn(Local *local, const Process *process, const Launch *launch, pi
     SCOPED(file_release) int log = -1;
     SCOPED(file_release) int writing = -1;
     bool is_command = !process->folder;
-    int reading = -1;
 
     if (!log_lock_take(process->log, &log, err) ||
-        (is_command &&
-         !log_pipe_open(&local->pipes, local->loop, process->log, &reading, &writing, err)))
+        (is_command && !log_pipe_open(&local->pipes, local->loop, process->log, &writing, err)))
         return false;
 
-    const int ends[] = {reading, writing};
     ChildSetup setup = {
         .command = launch->command,
         .folder = launch->working_folder,
         .variables = launch->variables,
         .log_fd = log,
-        .output_pipe = is_command ? ends : NULL,
+        .output_fd = is_command ? &writing : NULL,
     };
 
     return child_spawn(&setup, pid, err);
@@ -142,15 +140,27 @@ static void signal_group(const Child *child, int signal_number)
         kill(-group, signal_number);
 }
 
+/* The path of the attempt's pipe or log, whichever is still locked; NULL if neither is. */
+static char *held_lock(const Process *process)
+{
+    char *pipe = log_pipe_path(process->log);
+
+    if (log_lock_is_held(pipe))
+        return pipe;
+    free(pipe);
+    return log_lock_is_held(process->log) ? memory_printf("%s", process->log) : NULL;
+}
+
 /* Watches one of the processes that hold the attempt's lock. False once there is none. */
 static bool watch_orphan(Child *child)
 {
+    SCOPED(memory_release) char *lock = held_lock(child->process);
     Loop *loop = child->local->loop;
 
     loop_forget(loop, &child->exit);
-    if (!log_lock_is_held(child->process->log))
+    if (!lock)
         return false;
-    child->exit.fd = log_lock_find_holder(child->process->log, &child->pid);
+    child->exit.fd = log_lock_find_holder(lock, &child->pid);
     if (!loop_watch(loop, &child->exit, &(Error){0})) {
         loop_forget(loop, &child->exit);
         child->local->next_poll_ms = clock_now_ms() + UNSEEN_HOLDER_MS;
@@ -183,6 +193,7 @@ static bool local_adopt(Executor *executor, Process *process)
 
     if (watch_orphan(child))
         return true;
+    log_pipe_finish(&child->local->pipes, process->log);
     remove_child(child);
     return false;
 }

@@ -25,7 +25,7 @@ bool log_lock_take(const char *log, int *fd, Error *err)
 
 bool log_lock_is_held(const char *log)
 {
-    SCOPED(file_release) int fd = open(log, O_RDONLY | O_CLOEXEC);
+    SCOPED(file_release) int fd = open(log, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK;
 }

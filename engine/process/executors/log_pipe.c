@@ -1,8 +1,11 @@
 #include "engine/process/executors/log_pipe.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -58,22 +61,44 @@ static void allow_descriptors_beyond(int fd)
     }
 }
 
-bool log_pipe_open(LogPipes *pipes, Loop *loop, const char *log, int *reading, int *writing,
-                   Error *err)
+char *log_pipe_path(const char *log)
+{
+    return memory_printf("%s.pipe", log);
+}
+
+/* On a file system that has no FIFOs, an unnamed pipe does all but hold the lock. */
+static int open_for_command(const char *path)
 {
     int ends[2];
 
+    if (mkfifo(path, FILE_MODE) == 0 || errno == EEXIST)
+        return open(path, O_RDWR | O_CLOEXEC);
     if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_from_errno(err, "creating a pipe to %s", log);
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
-    allow_descriptors_beyond(ends[1]);
-    *reading = ends[0];
-    *writing = ends[1];
+        return -1;
+
+    int fd = file_reopen(ends[0], O_RDWR);
+
+    close(ends[0]);
+    close(ends[1]);
+    return fd;
+}
+
+bool log_pipe_open(LogPipes *pipes, Loop *loop, const char *log, int *writing, Error *err)
+{
+    SCOPED(memory_release) char *path = log_pipe_path(log);
+
+    *writing = open_for_command(path);
+    if (*writing < 0 || flock(*writing, LOCK_EX | LOCK_NB) != 0)
+        return error_from_errno(err, "creating %s", path);
+    allow_descriptors_beyond(*writing);
 
     LogPipe *pipe = memory_new(1, sizeof *pipe);
 
     *pipe = (LogPipe){
-        .loop = loop, .output = {ends[0], on_output, pipe}, .log = memory_printf("%s", log)};
+        .loop = loop,
+        .output = {file_reopen(*writing, O_RDONLY | O_NONBLOCK), on_output, pipe},
+        .log = memory_printf("%s", log),
+    };
     LIST_INSERT_HEAD(pipes, pipe, siblings);
     if (loop_watch(loop, &pipe->output, err))
         return true;
@@ -81,10 +106,12 @@ bool log_pipe_open(LogPipes *pipes, Loop *loop, const char *log, int *reading, i
     return false;
 }
 
-void log_pipe_drain(LogPipes *pipes, const char *log)
+void log_pipe_finish(LogPipes *pipes, const char *log)
 {
+    SCOPED(memory_release) char *path = log_pipe_path(log);
     const LogPipe *pipe;
 
+    unlink(path);
     LIST_FOREACH (pipe, pipes, siblings) {
         int pieces = text_equal(pipe->log, log) ? LARGEST_PIPE / PIECE_SIZE : 0;
 
