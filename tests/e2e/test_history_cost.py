@@ -1,0 +1,136 @@
+"""A night costs the same however much is on record. Work is counted, never timed: the steps of
+SQLite's virtual machine, and the rows that PostgreSQL reads."""
+
+import re
+import subprocess
+
+import pytest
+
+from support.nights import Nights
+from support.project import ROOT, wait_until
+
+pytestmark = pytest.mark.unsanitized
+
+RECORDS = ("nightjar_loads", "nightjar_files", "load_audit")
+ID = {"columns": {"id": "integer"}}
+MERGE = {**ID, "mode": "merge", "key": ["id"]}
+TABLES = {
+    "merged": MERGE,
+    "changed": {**MERGE, "mode": "changes", "changes": {"op": "op", "order_by": ["pos"]}},
+    "sliced": {**ID, "mode": "nightly", "publish": {"slice": "run", "keep_versions": 1}},
+    "replaced": {**ID, "validate-counts": {"max_shrink": "50%"}},
+}
+
+
+class SqliteMeter:
+    private = ""
+
+    def __init__(self, nights):
+        self.log = nights.project.folder / "steps"
+        library = nights.project.folder / "sqlite_steps.so"
+        source = ROOT / "tests" / "support" / "sqlite_steps.c"
+        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-lsqlite3"], check=True)
+        nights.project.env["LD_PRELOAD"] = str(library)
+        nights.project.env["NIGHTJAR_TEST_SQLITE_STEPS"] = str(self.log)
+
+    def total(self):
+        lines = (line.split(" ", 1) for line in self.log.read_text().split("\0")[:-1])
+        return sum(int(steps) for steps, sql in lines if re.search("|".join(RECORDS), sql))
+
+    def settle(self):
+        pass
+
+
+class PostgresMeter:
+    private = "nightjar."
+    counters = (("seq_tup_read", "pg_stat_user_tables"), ("idx_tup_read", "pg_stat_user_indexes"))
+
+    def __init__(self, nights):
+        self.query = nights.query
+
+    def total(self):
+        """A session reports its counts as it ends."""
+        others = "datname = current_database() AND pid <> pg_backend_pid()"
+        wait_until(lambda: not self.query(f"SELECT 1 FROM pg_stat_activity WHERE {others}"))
+        return sum(
+            self.query(f"SELECT sum({rows}) FROM {view} WHERE relname IN {RECORDS}")[0][0]
+            for rows, view in self.counters
+        )
+
+    def settle(self):
+        """As autovacuum would."""
+        self.query("ANALYZE")
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def metered(request, project):
+    nights = Nights(project, request.getfixturevalue(f"{request.param}_warehouse"))
+    return nights, {"sqlite": SqliteMeter, "postgres": PostgresMeter}[request.param](nights)
+
+
+def work_of(meter, action):
+    meter.settle()
+    before = meter.total()
+    action()
+    return meter.total() - before
+
+
+def add_history(nights, private, count):
+    """Puts `count` older loads before each table's, every one with a file of the size of theirs."""
+    for table in ("nightjar_heads", "nightjar_loads", "nightjar_files"):
+        nights.query(f"UPDATE {private}{table} SET seq = seq + {count}")
+    nights.query(f"UPDATE load_audit SET seq = seq + {count}")
+    old = f"(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
+    old += f" SELECT i, '1999-' || i AS label FROM n) AS old WHERE seq = {count + 1}"
+    copies = {
+        f"{private}nightjar_loads": (
+            "target, is_slice, accepted_rows, target_rows",
+            "load_id, run_id, night, seq, scheduled_ms, extracted_ms",
+            "label, label, label, i, i, i",
+        ),
+        f"{private}nightjar_files": ("target, bytes", "name, fingerprint, seq", "label, label, i"),
+        "load_audit": (
+            "dag, table_name, status, finished_at, format",
+            "run_id, load_id, seq",
+            "label, label, i",
+        ),
+    }
+    for table, (kept, changed, values) in copies.items():
+        nights.query(f"INSERT INTO {table} ({kept}, {changed}) SELECT {kept}, {values} "
+                     f"FROM {table}, {old}")
+
+
+def test_a_load_reads_little_of_a_long_history(metered):
+    nights, meter = metered
+    loads = 8000
+
+    def night(number):
+        files = dict.fromkeys(TABLES, f"id,v\n1,{number}\n")
+        nights.run(number, **{**files, "changed": f"op,pos,id,v\nU,{number},1,x\n"})
+        nights.command("gate", number)
+
+    nights.define(**TABLES)
+    night(1)
+    add_history(nights, meter.private, loads)
+
+    # One scan of one table's history would take that much.
+    assert 0 < work_of(meter, lambda: night(2)) < loads
+    assert nights.rows("merged") == [(1, "2")]
+
+
+def test_many_files_of_one_size_cost_the_same_each_night(project, sqlite_warehouse):
+    nights = Nights(project, sqlite_warehouse)
+    meter = SqliteMeter(nights)
+    count = 300
+
+    def night(number):
+        for i in range(count):
+            nights.project.write(f"drops/2026-03-0{number}/{i}.csv", f"id,v\n{i + 1000},{number}\n")
+        nights.run(number)
+
+    nights.define(t={**MERGE, "extract": {"file": "{{ date }}/*.csv"}})
+    night(1)
+    second, _, fourth = (work_of(meter, lambda: night(number)) for number in (2, 3, 4))
+
+    assert fourth < second + count
+    assert nights.query("SELECT count(*), min(v) FROM t") == [(count, "4")]
