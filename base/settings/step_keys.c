@@ -105,6 +105,8 @@ static const Key publish_keys[] = {
     {"keep_versions", INTEGER(0, MAX_KEPT_VERSIONS), "How many old versions `rollback` can reach.",
      FILLS(PublishSettings, keep_versions), NOTES(PublishSettings, has_keep_versions),
      .fallback = "0", .invalidates = WORK_PUBLISH},
+    {"allow_deletes", &a_boolean, "For a feed: others may delete rows from its target.",
+     FILLS(PublishSettings, allow_deletes), .fallback = "false"},
     {"slice", ENUM(SLICE_DATE, "date", "run"),
      "In mode nightly, whose rows a load replaces; without it, the date's.",
      FILLS(PublishSettings, slice), .invalidates = WORK_PUBLISH},

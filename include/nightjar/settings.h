@@ -213,6 +213,7 @@ typedef struct {
     bool has_keep_versions;
     int64_t keep_versions;
     SliceRule slice;
+    bool allow_deletes;
     const char *partition_by;
     TextList cluster_by;
 } PublishSettings;
@@ -256,6 +257,14 @@ bool table_settings_read(json_t *json, Arena *arena, const TableSettings **out, 
 static inline bool table_reads_files(const TableSettings *table)
 {
     return table->extract.file || table->extract.match;
+}
+
+/* Each night's load holds changes that no later one repeats, so no night may be left out. */
+static inline bool table_is_feed(const TableSettings *table)
+{
+    const ModeTraits *mode = mode_traits(table->mode);
+
+    return mode->is_feed && (table_reads_files(table) || mode->reads_changes);
 }
 
 /* The entry of `columns` with exactly this name, or the defaults for a column that has none. */

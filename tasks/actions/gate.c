@@ -14,7 +14,7 @@ static bool report_outcomes(Warehouse *warehouse, TableItems tables, Error *err)
         AuditRecord record;
 
         if (!publish_log_locate(warehouse, table, &log, err) ||
-            !audit_find_outcome(&log, table->name, &record, err))
+            !audit_find_outcome(&log, table->name, warehouse->job->spec.run, &record, err))
             return false;
         json_array_append_new(answers,
                               json_pack("{ss ss? so}", "name", table->name, "status", record.status,

@@ -17,7 +17,6 @@
 #include "tasks/rows/normalise.h"
 #include "tasks/rows/packed_row.h"
 #include "tasks/rows/value.h"
-#include "tasks/warehouses/protocol/base_check.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/protocol/upsert.h"
 #include "tasks/warehouses/sql.h"
@@ -198,7 +197,9 @@ static bool finish(Reducer *reducer, Manifest *manifest, Error *err)
 {
     Changes *changes = (Changes *)reducer;
 
-    if (!apply_in_order(changes, err) || !emit_states(changes, err))
+    if (changes->context->repeats_head)
+        changes->replayed = changes->rows;
+    else if (!apply_in_order(changes, err) || !emit_states(changes, err))
         return false;
     journal_release(&changes->journal);
     manifest->withheld_rows = MAX(changes->rows - changes->emitted, 0);
@@ -247,12 +248,6 @@ static bool open_reducer(const ReducerContext *context, Reducer **out, Error *er
     return journal_open(context->load_folder, &changes->journal, err);
 }
 
-/* A feed has no full form: it is read again, against the head as it now is. */
-static bool check_base(Load *load, Error *err)
-{
-    return base_check_head(load, REMEDY_EXTRACT, err);
-}
-
 /* Whether any change leaves a column as it was. */
 static bool has_partial_rows(const Load *load)
 {
@@ -295,7 +290,7 @@ static bool check_old_rows_exist(const Upsert *upsert, Error *err)
     const Load *load = upsert->publish->load;
     Warehouse *warehouse = load->warehouse;
     const MappedColumn *key = upsert->key[0];
-    bool exists = load->target.exists;
+    bool exists = upsert->publish->rows_before > 0;
     Rows orphans = {0};
 
     const char *sql = sql_format(
@@ -371,6 +366,5 @@ static bool plan(PublishPlan *publish, Error *err)
 
 const ModeDriver changes_mode = {
     .open_reducer = open_reducer,
-    .check_base = check_base,
     .plan = plan,
 };

@@ -19,7 +19,6 @@
 #include "tasks/rows/diff/row_log.h"
 #include "tasks/rows/packed_row.h"
 #include "tasks/rows/schema.h"
-#include "tasks/warehouses/protocol/base_check.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/sql.h"
 
@@ -280,12 +279,6 @@ static bool open_reducer(const ReducerContext *context, Reducer **out, Error *er
     return true;
 }
 
-static bool check_base(Load *load, Error *err)
-{
-    return base_check_head(load, REMEDY_EXTRACT_IN_FULL, err) &&
-           base_check_row_count(load, REMEDY_EXTRACT_IN_FULL, err);
-}
-
 /* A join, since PostgreSQL makes NOT IN quadratic once the list outgrows its memory. */
 static const char *unchanged_rows(const Load *load)
 {
@@ -352,7 +345,6 @@ static bool check_deleted_rows_exist(Load *load, Error *err)
 
 const ModeDriver diff_mode = {
     .open_reducer = open_reducer,
-    .check_base = check_base,
     .unstaged_rows = unchanged_rows,
     .plan = plan,
     .check_after_failure = check_deleted_rows_exist,

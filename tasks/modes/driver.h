@@ -11,10 +11,6 @@ typedef struct {
     /* Without one, the rows are staged as they were read. */
     ReducerOpen *open_reducer;
 
-    /* Refuses a load that builds on something other than what the target holds. Asked by
-     * validate-counts, and again by publish. */
-    bool (*check_base)(Load *load, Error *err);
-
     /* For a FROM clause: the target's rows, as `t`, that tonight's extract has but that were not
      * staged, so that the data checks cover them. NULL if this load has none. */
     const char *(*unstaged_rows)(const Load *load);

@@ -8,7 +8,6 @@ const ModeDriver *mode_driver(Mode mode);
 /* After load_read_manifest. */
 Scope mode_scope(const Load *load);
 
-/* These two come after load_find_target. The second refuses a target that cannot take the load as
- * it is, and fills in `load->mapping`. */
-bool mode_check_base(Load *load, Error *err);
+/* After load_find_target. Refuses a target that cannot take the load as it is, or that is not what
+ * the load builds on. Fills in `load->mapping`. */
 bool mode_check_target(Load *load, Error *err);

@@ -18,7 +18,10 @@ typedef struct {
      * target has no head, or if this load must be full, which extract then notes in the manifest.
      */
     const char *base_load_id;
-    const json_t *sync_state;
+    const json_t *sync_state; /* If a feed's night is loaded again, from before its first load. */
+
+    /* Set before `finish`: the head was made from these very files, so all of it is applied. */
+    bool repeats_head;
 } ReducerContext;
 
 typedef struct Reducer Reducer;

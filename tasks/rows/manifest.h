@@ -6,7 +6,8 @@
 #include "base/arena.h"
 #include "tasks/rows/row.h"
 
-enum { MANIFEST_FORMAT = 1 };
+/* Format 2 has a basis in its sync_state, which says how a feed's load is to be applied. */
+enum { MANIFEST_FORMAT = 2 };
 enum { COUNT_UNKNOWN = -1 };
 
 /* Sums of decimals with more digits than this are taken modulo TOTAL_MODULUS. */

@@ -9,6 +9,7 @@
 #include "tasks/parallel.h"
 #include "tasks/parts/formats.h"
 #include "tasks/sources/sources.h"
+#include "tasks/steps/extract/base.h"
 #include "tasks/steps/extract/unfinished_load.h"
 #include "tasks/warehouses/protocol/target.h"
 
@@ -18,7 +19,7 @@ typedef struct {
     Source *source;
     Target target;
     SourceContext context;
-    const char *why_full;
+    Base base;
     ColumnPlan plan;
     UnfinishedLoad load;
     Rejects rejects;
@@ -43,7 +44,7 @@ static void extract_release(Extract *extract)
         output_release(&extract->outputs[i]);
     source_release(&extract->source);
     target_release(&extract->target);
-    json_decref((json_t *)extract->context.sync_state);
+    base_release(&extract->base);
     rejects_release(&extract->rejects);
     unfinished_load_release(&extract->load);
     manifest_release(&extract->manifest);
@@ -63,21 +64,6 @@ static bool open_source(Extract *extract, Error *err)
     return ok;
 }
 
-/* NULL if the load may build on the head, or is of a kind that never does. */
-static const char *reason_for_full_load(const Job *job, const Source *source, const Target *target)
-{
-    bool has_baseline = mode_traits(job->table->mode)->has_baseline;
-    const char *given = document_text(job->spec.arguments, "full", NULL);
-
-    if (given)
-        return given;
-    if (has_baseline && target->rolled_back)
-        return "the target was rolled back";
-    if (!target->load_id && (has_baseline || source->is_incremental))
-        return "nothing has been published to the target yet";
-    return NULL;
-}
-
 static bool describe_source(Extract *extract, Error *err)
 {
     Job *job = extract->job;
@@ -91,12 +77,10 @@ static bool describe_source(Extract *extract, Error *err)
     context->existing = target->schema;
     context->find_sizes = target_find_sizes;
     context->find_fingerprints = target_find_fingerprints;
-    context->target = target->load_id ? target : NULL;
-    extract->why_full = reason_for_full_load(job, extract->source, target);
-    if (target->load_id && !extract->why_full) {
-        context->base_load_id = target->load_id;
-        context->sync_state = json_incref(target->sync_state);
-    }
+    extract->base = base_choose(job, target, extract->source->is_incremental);
+    context->target = extract->base.load_id ? target : NULL;
+    context->base_load_id = extract->base.load_id;
+    context->sync_state = extract->base.sync_state;
     if (!extract->source->driver->describe(extract->source, context, err))
         return false;
     target_release(target);
@@ -258,12 +242,17 @@ static bool conclude(Extract *extract, Error *err)
     if (!rejects_conclude(&extract->rejects, manifest->source_rows, err) ||
         !extract->source->driver->conclude(extract->source, manifest, err))
         return false;
+
+    Basis basis = basis_new(extract->job, &extract->connection, manifest);
+
+    extract->reducer_context.repeats_head = base_is_repeated(&extract->base, &basis);
     if (extract->reducer && !extract->reducer->finish(extract->reducer, manifest, err))
         return false;
-    if (extract->why_full)
-        manifest->note = arena_printf(&manifest->arena, "full load: %s", extract->why_full);
+    if (extract->base.why_full)
+        manifest->note = arena_printf(&manifest->arena, "full load: %s", extract->base.why_full);
     report_truncations(extract);
-    return outputs_conclude(extract->outputs, extract->output_count, manifest, err);
+    return outputs_conclude(extract->outputs, extract->output_count, manifest, err) &&
+           base_record(extract->job, &extract->base, &basis, manifest, err);
 }
 
 static bool write_manifest(Extract *extract, Error *err)

@@ -10,6 +10,7 @@
 #include "tasks/modes/modes.h"
 #include "tasks/warehouses/open.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
+#include "tasks/warehouses/protocol/continuity.h"
 #include "tasks/warehouses/protocol/indexes.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/protocol/versions.h"
@@ -56,6 +57,7 @@ static bool group_open(Job *job, Group *group, Error *err)
                        err))
             return false;
         member->load.accept = document_get(item, "accept");
+        member->load.history = document_get(item, "history");
         if (text_equal(member->load.table, job->table->name))
             group->own = member;
     }
@@ -91,8 +93,7 @@ static bool check_member(Member *member, Error *err)
     int64_t staged_rows;
 
     return load_read_manifest(load, err) && load_check_position(load, mode_scope(load), err) &&
-           load_find_target(load, err) && mode_check_base(load, err) &&
-           load_find_staging(load, err) &&
+           load_find_target(load, err) && load_find_staging(load, err) &&
            sql_count(load->warehouse, load->staging.sql, &staged_rows, err) &&
            load_check_staged_rows(load, staged_rows, err) && mode_check_target(load, err);
 }
@@ -107,6 +108,8 @@ static bool write_note(const Load *load, const char **out, Error *err)
         return false;
     if (load->manifest.note)
         buffer_add_text(&note, load->manifest.note);
+    if (load->caveats)
+        sql_list_add(&note, "; ", "%s", load->caveats);
     if (duplicates > 0)
         sql_list_add(&note, "; ", "dedupe dropped %s row%s", units_count(duplicates).text,
                      text_plural(duplicates));
@@ -162,6 +165,7 @@ static bool plan_member(Member *member, Plan *plan, NewLogEntry *added, AuditRow
         !publish_plan_make(load, mode->plan, plan, &member->effect, err))
         return false;
 
+    continuity_record(load);
     *added = (NewLogEntry){&load->log, entry_of(member, backup), load->manifest.files};
     *row = (AuditRow){
         .log = &load->log,
@@ -174,6 +178,31 @@ static bool plan_member(Member *member, Plan *plan, NewLogEntry *added, AuditRow
         .manifest = &load->manifest,
     };
     return write_note(load, &row->note, err);
+}
+
+/* The later nights that a load overwrites, by a waiver of the order, are published no longer. */
+static bool plan_replaced_nights(const Member *member, Plan *plan, Error *err)
+{
+    const Load *load = &member->load;
+    const char *own_run = load->warehouse->job->spec.run;
+    const Effect effect = {COUNT_UNKNOWN, COUNT_UNKNOWN, COUNT_UNKNOWN, member->effect.target_rows};
+    AuditRow *rows = arena_new(plan->arena, load->replaced_runs.count, sizeof *rows);
+    size_t count = 0;
+
+    for (size_t i = 0; load->slice.scope == SCOPE_TABLE && i < load->replaced_runs.count; i++) {
+        rows[count] = (AuditRow){
+            .log = &load->log,
+            .table = load->table,
+            .run = rows_text(&load->replaced_runs, i, 0),
+            .load_id = load->id,
+            .status = AUDIT_ROLLED_BACK,
+            .note = sql_format(load->warehouse, "replaced by the night %s", own_run),
+            .seq = load->log.head.seq + 1,
+            .effect = &effect,
+        };
+        count += !text_equal(rows[count].run, own_run);
+    }
+    return audit_plan_rows(plan, rows, count, err);
 }
 
 static bool name_member(const Group *group, const Member *member, Error *err)
@@ -202,7 +231,8 @@ static bool publish_once(Group *group, Error *err)
         if (member->is_published)
             continue;
         publish_log_plan_advance(&member->load.log, &plan);
-        if (!plan_member(member, &changes, &additions[count], &rows[count], err))
+        if (!plan_member(member, &changes, &additions[count], &rows[count], err) ||
+            !plan_replaced_nights(member, &changes, err))
             return name_member(group, member, err);
         count++;
     }

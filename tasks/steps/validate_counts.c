@@ -66,9 +66,11 @@ static bool validate(Job *job, Load *load, Error *err)
              units_count(load->manifest.rows).text);
 
     /* Publish would refuse a stale delta too, but by then its whole group is waiting. */
-    if (!load_find_target(load, err) || !mode_check_base(load, err))
+    if (!load_find_target(load, err) || !mode_check_target(load, err))
         return false;
-    return mode_check_target(load, err) && data_checks_run(load, err);
+    if (load->caveats)
+        job_warn(job, "%s", load->caveats);
+    return data_checks_run(load, err);
 }
 
 bool step_validate_counts(Job *job, Error *err)

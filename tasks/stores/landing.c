@@ -2,26 +2,29 @@
 
 #include "tasks/stores/driver.h"
 
+Landing landing_in_spool(Job *job, const char *table, const char *load_id)
+{
+    const char *url = arena_printf(&job->arena, "file:%s", job->spec.spool);
+
+    return (Landing){
+        .connection = {.name = "spool", .scheme = "file", .url = url},
+        .folder = arena_printf(&job->arena, "%s/%s", table, load_id),
+        .is_spool = true,
+    };
+}
+
 bool landing_find(Job *job, const TableSettings *table, const char *load_id, Landing *out,
                   Error *err)
 {
     SCOPED(store_release) Store *store = NULL;
     const char *to = table->transfer.to;
     Arena *arena = &job->arena;
-    const char *load = arena_printf(arena, "%s/%s", table->name, load_id);
 
+    *out = landing_in_spool(job, table->name, load_id);
     if (to) {
-        *out = (Landing){.folder = store_join(arena, job->spec.dag, load)};
+        *out = (Landing){.folder = store_join(arena, job->spec.dag, out->folder)};
         if (!connection_resolve(job, to, &out->connection, err))
             return false;
-    } else {
-        const char *url = arena_printf(arena, "file:%s", job->spec.spool);
-
-        *out = (Landing){
-            .connection = {.name = "spool", .scheme = "file", .url = url},
-            .folder = load,
-            .is_spool = true,
-        };
     }
     if (!store_open(&out->connection, &store, err))
         return false;

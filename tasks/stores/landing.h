@@ -17,6 +17,9 @@ typedef struct {
 bool landing_find(Job *job, const TableSettings *table, const char *load_id, Landing *out,
                   Error *err);
 
+/* The load as extract wrote it, wherever it lands afterwards. It has no `url`. */
+Landing landing_in_spool(Job *job, const char *table, const char *load_id);
+
 const char *landing_part_url(const Landing *landing, Arena *arena, const Part *part);
 
 /* A part that is absent, or that ends with another size or checksum than the manifest's, is an

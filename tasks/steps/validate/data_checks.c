@@ -334,17 +334,6 @@ static bool check_key(Load *load, Error *err)
                      buffer_text(&examples));
 }
 
-static const json_t *find_waiver(const Load *load, const char *check)
-{
-    for (size_t i = 0; i < json_array_size(load->accept); i++) {
-        const json_t *waiver = json_array_get(load->accept, i);
-
-        if (text_equal(document_text(waiver, "check", NULL), check))
-            return waiver;
-    }
-    return NULL;
-}
-
 static const struct {
     const char *name;
     bool (*passes)(Load *load, Error *err);
@@ -359,7 +348,7 @@ bool data_checks_run(Load *load, Error *err)
     if (!check_key(load, err))
         return false;
     for (size_t i = 0; i < COUNT_OF(waivable_checks); i++) {
-        const json_t *waiver = find_waiver(load, waivable_checks[i].name);
+        const json_t *waiver = load_find_waiver(load, waivable_checks[i].name);
         Error failure;
 
         if (waivable_checks[i].passes(load, &failure))

@@ -150,13 +150,14 @@ static AuditRecord record_at(const Rows *rows, size_t row)
     };
 }
 
-static bool select_night(const PublishLog *log, const char *table, Rows *out, Error *err)
+static bool select_night(const PublishLog *log, const char *table, const char *run, Rows *out,
+                         Error *err)
 {
     Warehouse *warehouse = log->warehouse;
     const AttemptSpec *spec = &warehouse->job->spec;
     const char *condition = sql_format(warehouse, "dag = %s AND table_name = %s AND run_id = %s",
                                        sql_text(warehouse, spec->dag), sql_text(warehouse, table),
-                                       sql_text(warehouse, spec->run));
+                                       sql_text(warehouse, run));
 
     return select_records(log, condition, out, err);
 }
@@ -165,7 +166,7 @@ bool audit_is_redundant(const AuditRow *row, bool *out, Error *err)
 {
     Rows rows = {0};
 
-    if (!select_night(row->log, row->table, &rows, err))
+    if (!select_night(row->log, row->table, row->run, &rows, err))
         return false;
 
     AuditRecord last = record_at(&rows, 0);
@@ -175,12 +176,13 @@ bool audit_is_redundant(const AuditRow *row, bool *out, Error *err)
     return true;
 }
 
-bool audit_find_outcome(const PublishLog *log, const char *table, AuditRecord *out, Error *err)
+bool audit_find_outcome(const PublishLog *log, const char *table, const char *run, AuditRecord *out,
+                        Error *err)
 {
     Rows rows = {0};
     size_t last_change = 0;
 
-    if (!select_night(log, table, &rows, err))
+    if (!select_night(log, table, run, &rows, err))
         return false;
     for (size_t i = 1; i < rows.count; i++) {
         if (rows_integer(&rows, i, FIELD_SEQ) > rows_integer(&rows, last_change, FIELD_SEQ))
@@ -190,6 +192,38 @@ bool audit_find_outcome(const PublishLog *log, const char *table, AuditRecord *o
     if (rows.count > 0 && !text_equal(out->status, AUDIT_PUBLISHED) &&
         !rows_text(&rows, 0, FIELD_SEQ))
         *out = record_at(&rows, 0);
+    return true;
+}
+
+bool audit_list_runs(const PublishLog *log, const char *table, const char *first, json_t *into,
+                     Error *err)
+{
+    Warehouse *warehouse = log->warehouse;
+    const AttemptSpec *spec = &warehouse->job->spec;
+    TableName audit;
+    TableInfo info;
+    Rows rows = {0};
+
+    if (!audit_locate(log, &audit, err) || !sql_describe(warehouse, &audit, &info, err))
+        return false;
+
+    const char *sql =
+        sql_format(warehouse,
+                   "SELECT run_id, status FROM %s"
+                   " WHERE dag = %s AND table_name = %s AND run_id >= %s AND run_id < %s"
+                   " ORDER BY run_id",
+                   audit.sql, sql_text(warehouse, spec->dag), sql_text(warehouse, table),
+                   sql_text(warehouse, first ? first : ""), sql_text(warehouse, spec->run));
+    if (info.exists && !warehouse->driver->query(warehouse, sql, &rows, err))
+        return false;
+    for (size_t i = 0; i < rows.count; i++) {
+        const char *run = rows_text(&rows, i, 0);
+        const char *status = rows_text(&rows, i, 1);
+        bool is_sound = text_equal(status, AUDIT_PUBLISHED) || text_equal(status, AUDIT_SKIPPED);
+
+        if (!is_sound || !json_object_get(into, run))
+            json_object_set_new(into, run, json_boolean(!is_sound));
+    }
     return true;
 }
 

@@ -8,6 +8,7 @@ enum { AUDIT_FORMAT = 1 };
 
 #define AUDIT_PUBLISHED "published"
 #define AUDIT_ROLLED_BACK "rolled_back"
+#define AUDIT_SKIPPED "skipped"
 
 /* What a publish or a rollback does to its target. */
 typedef struct {
@@ -36,7 +37,7 @@ bool audit_prepare(const PublishLog *log, Error *err);
 /* One INSERT for each load_audit. */
 bool audit_plan_rows(Plan *plan, const AuditRow *rows, size_t count, Error *err);
 
-/* What the audit says of one table in the job's run; `status` is NULL if nothing. */
+/* What the audit says of one table in a run; `status` is NULL if nothing. */
 typedef struct {
     const char *status;
     const char *load_id;
@@ -45,7 +46,13 @@ typedef struct {
 } AuditRecord;
 
 /* The publish, unless it was rolled back, whatever failed before or after. Else the last row. */
-bool audit_find_outcome(const PublishLog *log, const char *table, AuditRecord *out, Error *err);
+bool audit_find_outcome(const PublishLog *log, const char *table, const char *run, AuditRecord *out,
+                        Error *err);
+
+/* Adds a member to `into`, in order, for each run of the table from `first`, which may be NULL, to
+ * the one before the job's. It is true if the run has ever failed or been rolled back. */
+bool audit_list_runs(const PublishLog *log, const char *table, const char *first, json_t *into,
+                     Error *err);
 
 /* Whether a `failed` or `skipped` row would add nothing: it repeats the last row, or its load was
  * published after all. */

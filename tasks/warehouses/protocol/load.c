@@ -2,8 +2,11 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/document.h"
+#include "base/text.h"
 #include "tasks/rows/schema.h"
+#include "tasks/warehouses/protocol/basis.h"
 #include "tasks/warehouses/sql.h"
 
 bool load_locate_staging(Warehouse *warehouse, const char *id, TableName *out, Error *err)
@@ -18,6 +21,7 @@ bool load_open(Warehouse *warehouse, const TableSettings *settings, const char *
     out->warehouse = warehouse;
     out->settings = settings;
     out->accept = document_get(warehouse->job->spec.arguments, "accept");
+    out->history = document_get(warehouse->job->spec.arguments, "history");
     out->table = settings->name;
     out->id = id;
     return publish_log_locate(warehouse, settings, &out->log, err) &&
@@ -59,6 +63,25 @@ bool load_find_target(Load *load, Error *err)
     return true;
 }
 
+/* A night that is yet to come was most likely run by mistake. */
+static bool refuse_older_night(const Load *load, const LogEntry *published, Error *err)
+{
+    const char *run = load->warehouse->job->spec.run;
+    const char *cause = sql_format(
+        load->warehouse, "%s already holds the newer night %s, which %s may not overwrite",
+        load->log.label, published->run, run);
+
+    if (published->scheduled_ms > clock_now_ms())
+        return error_set(err, ERROR_CONFIG,
+                         "%s; that night is in the future, and `%s --accept " ORDER_CHECK
+                         " --reason \"replacing a future night\"` replaces it",
+                         cause, load_command(load, "retry", run));
+    return error_set(err, ERROR_CONFIG,
+                     "%s; leave this night out with `%s --reason \"a newer night is loaded\"`, or "
+                     "use `nightjar rollback` to go back",
+                     cause, load_command(load, "skip", run));
+}
+
 bool load_check_position(Load *load, Scope scope, Error *err)
 {
     const Manifest *manifest = &load->manifest;
@@ -70,10 +93,7 @@ bool load_check_position(Load *load, Scope scope, Error *err)
     if (!published.night || published.scheduled_ms < manifest->scheduled_ms)
         return true;
     if (published.scheduled_ms > manifest->scheduled_ms)
-        return error_set(err, ERROR_CONFIG,
-                         "%s already holds the newer night %s, which %s may not overwrite; use "
-                         "`nightjar rollback` to go back",
-                         load->log.label, published.run, load->warehouse->job->spec.run);
+        return load_find_waiver(load, ORDER_CHECK) || refuse_older_night(load, &published, err);
     if (published.extracted_ms > manifest->extracted_ms)
         return error_set(err, ERROR_CONFIG,
                          "%s has had a newer load of this night (%s) since load %s was extracted; "
@@ -107,6 +127,41 @@ bool load_check_staged_rows(Load *load, int64_t rows, Error *err)
            load_refuse(load, REMEDY_STAGE, err,
                        "the staging table of %s holds %s rows, and the manifest lists %s",
                        load->table, units_count(rows).text, units_count(load->manifest.rows).text);
+}
+
+const json_t *load_find_waiver(const Load *load, const char *check)
+{
+    for (size_t i = 0; i < json_array_size(load->accept); i++) {
+        const json_t *waiver = json_array_get(load->accept, i);
+
+        if (text_equal(document_text(waiver, "check", NULL), check))
+            return waiver;
+    }
+    return NULL;
+}
+
+bool load_is_afresh(const Load *load)
+{
+    return basis_read(load->manifest.sync_state).is_afresh;
+}
+
+void load_add_caveat(Load *load, const char *sentence)
+{
+    load->caveats = load->caveats ? sql_format(load->warehouse, "%s; %s", load->caveats, sentence)
+                                  : arena_copy(load->warehouse->arena, sentence);
+}
+
+const char *load_command(const Load *load, const char *verb, const char *run)
+{
+    SCOPED(buffer_release) Buffer command = {0};
+
+    buffer_printf(&command, "nightjar %s ", verb);
+    buffer_add_shell_word(&command, load->warehouse->job->spec.dag);
+    buffer_add_char(&command, ' ');
+    buffer_add_shell_word(&command, load->table);
+    if (run)
+        buffer_printf(&command, " --date %s", run);
+    return sql_list_keep(load->warehouse, &command);
 }
 
 bool load_refuse(Load *load, Remedy remedy, Error *err, const char *format, ...)

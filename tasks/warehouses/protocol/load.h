@@ -3,6 +3,8 @@
 
 #include "tasks/warehouses/protocol/slice.h"
 
+#define ORDER_CHECK "order"
+
 /* A staged column that reaches the target. */
 typedef struct {
     const Column *staged;
@@ -35,7 +37,8 @@ typedef enum { REMEDY_NONE, REMEDY_STAGE, REMEDY_EXTRACT, REMEDY_EXTRACT_IN_FULL
 typedef struct {
     Warehouse *warehouse;
     const TableSettings *settings;
-    const json_t *accept; /* The checks waived for this night: [{check, reason, by}]. */
+    const json_t *accept;  /* The checks waived for this night: [{check, reason, by}]. */
+    const json_t *history; /* For a feed, what the engine knows: see actions.h. */
     const char *table;
     const char *id;
     PublishLog log;
@@ -47,6 +50,12 @@ typedef struct {
     Slice slice;           /* After load_check_position. */
     ColumnMapping mapping; /* After column_mapping_check. */
     Remedy remedy;
+
+    /* After continuity_check. */
+    Rows replaced_runs;  /* Of a feed, or if the order is waived: whose loads it takes the place of.
+                          */
+    LogEntry earlier;    /* If there are any: the load before them. */
+    const char *caveats; /* What may be missing from the target, or NULL. */
 } Load;
 
 /* Works out names, and reads nothing. `*out` must be zeroed; release it either way. */
@@ -66,7 +75,7 @@ bool load_find_target(Load *load, Error *err);
 /* Counts once for each load_find_target. */
 bool load_count_target(Load *load, int64_t *out, Error *err);
 
-/* Refuses a load that is older than what the target holds in its scope. */
+/* Refuses a load that is older than what the target holds in its scope, unless that is waived. */
 bool load_check_position(Load *load, Scope scope, Error *err);
 
 /* Finds the staging table, which must be done before any SQL names it. */
@@ -74,6 +83,17 @@ bool load_find_staging(Load *load, Error *err);
 
 /* Refuses staging that holds another number of rows than the manifest's. */
 bool load_check_staged_rows(Load *load, int64_t rows, Error *err);
+
+/* The waiver of this check, or NULL. */
+const json_t *load_find_waiver(const Load *load, const char *check);
+
+/* Whether it is a feed's, and replaces all of the target's rows. After load_read_manifest. */
+bool load_is_afresh(const Load *load);
+
+void load_add_caveat(Load *load, const char *sentence);
+
+/* To offer in a message: nightjar VERB DAG TABLE, with --date unless `run` is NULL. */
+const char *load_command(const Load *load, const char *verb, const char *run);
 
 /* Sets the error and notes the remedy. Returns false. */
 bool load_refuse(Load *load, Remedy remedy, Error *err, const char *format, ...) PRINTF_LIKE(4, 5);

@@ -59,6 +59,11 @@ static const Schema head_schema = {head_columns, COUNT_OF(head_columns)};
 static const Schema load_schema = {load_columns, COUNT_OF(load_columns)};
 static const Schema file_schema = {file_columns, COUNT_OF(file_columns)};
 
+json_t *log_entry_sync_state(const LogEntry *entry)
+{
+    return entry->sync_state ? json_loads(entry->sync_state, JSON_DECODE_ANY, NULL) : NULL;
+}
+
 static void identify(PublishLog *log)
 {
     Warehouse *warehouse = log->warehouse;
@@ -284,6 +289,45 @@ bool publish_log_find_until(PublishLog *log, int64_t scheduled_ms, LogEntry *out
     return find_entry(log, not_rolled_back(log, rest), out, err);
 }
 
+bool publish_log_is_replaced(const PublishLog *log)
+{
+    const AttemptSpec *spec = &log->warehouse->job->spec;
+
+    return log->head.run &&
+           (text_equal(log->head.run, spec->run) || log->head.scheduled_ms > spec->scheduled_ms);
+}
+
+bool publish_log_find_earlier(PublishLog *log, LogEntry *out, Error *err)
+{
+    Warehouse *warehouse = log->warehouse;
+    const AttemptSpec *spec = &warehouse->job->spec;
+    const char *condition = sql_format(
+        warehouse, "l.scheduled_ms <= %" PRId64 " AND l.run_id <> %s ORDER BY l.seq DESC",
+        spec->scheduled_ms, sql_text(warehouse, spec->run));
+
+    return publish_log_find_where(log, condition, out, err);
+}
+
+/* What the run's own last load has replaced already is left out. */
+bool publish_log_list_replaced(PublishLog *log, const LogEntry *earlier, Rows *out, Error *err)
+{
+    Warehouse *warehouse = log->warehouse;
+    const char *own_loads =
+        sql_format(warehouse, "l.seq > %" PRId64 " AND l.run_id = %s ORDER BY l.seq DESC",
+                   earlier->seq, sql_text(warehouse, warehouse->job->spec.run));
+    LogEntry own;
+
+    if (!publish_log_find_where(log, own_loads, &own, err))
+        return false;
+
+    const char *sql = sql_format(warehouse,
+                                 "SELECT DISTINCT l.run_id FROM %s AS l"
+                                 " WHERE l.target = %s AND l.seq >= %" PRId64 " AND %s",
+                                 log->loads.sql, log->identity, MAX(own.seq, earlier->seq + 1),
+                                 publish_log_not_rolled_back(log));
+    return warehouse->driver->query(warehouse, sql, out, err);
+}
+
 bool publish_log_list_backups(PublishLog *log, int64_t count, Rows *out, Error *err)
 {
     const char *rest = sql_format(log->warehouse, "ORDER BY l.seq DESC LIMIT %" PRId64, count);
@@ -300,9 +344,9 @@ bool publish_log_list_backups(PublishLog *log, int64_t count, Rows *out, Error *
 void publish_log_plan_advance(PublishLog *log, Plan *plan)
 {
     Warehouse *warehouse = log->warehouse;
-    const char *sql =
-        sql_format(warehouse, "UPDATE %s SET seq = seq + 1 WHERE target = %s AND seq = %" PRId64,
-                   log->heads.sql, log->identity, log->head.seq);
+    const char *sql = sql_format(
+        warehouse, "UPDATE %s SET seq = seq + 1, format = %d WHERE target = %s AND seq = %" PRId64,
+        log->heads.sql, HEAD_FORMAT, log->identity, log->head.seq);
 
     plan_affect(plan, sql, 1,
                 sql_format(warehouse, "another load of %s was published first", log->label));

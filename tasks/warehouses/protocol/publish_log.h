@@ -10,7 +10,9 @@
 
 #include "tasks/warehouses/warehouse.h"
 
-enum { HEAD_FORMAT = 1 };
+/* Format 2 adds SCOPE_RUN, and the basis in an entry's sync_state. The tables are those of format
+ * 1, whose head takes the new number with its next entry. */
+enum { HEAD_FORMAT = 2 };
 
 /* The rows that a publish may change, and so those that are kept for a rollback. The numbers are
  * stored, as is_slice. Slices may be published in any order. */
@@ -34,6 +36,9 @@ typedef struct {
     const char *backup;     /* The table that keeps the version before this one, or NULL. */
     int64_t restored_seq;   /* Of a rollback; otherwise COUNT_UNKNOWN. */
 } LogEntry;
+
+/* A new document, or NULL. */
+json_t *log_entry_sync_state(const LogEntry *entry);
 
 typedef struct {
     Warehouse *warehouse;
@@ -70,6 +75,13 @@ bool publish_log_find_until(PublishLog *log, int64_t scheduled_ms, LogEntry *out
 
 /* The first load `l` that is not rolled back and meets `condition`, which ends with ORDER BY. */
 bool publish_log_find_where(PublishLog *log, const char *condition, LogEntry *out, Error *err);
+
+/* Whether the job's run comes to take the head's place, rather than to follow it. */
+bool publish_log_is_replaced(const PublishLog *log);
+
+/* If so: the last load of a night before the job's, and the runs whose loads are replaced. */
+bool publish_log_find_earlier(PublishLog *log, LogEntry *out, Error *err);
+bool publish_log_list_replaced(PublishLog *log, const LogEntry *earlier, Rows *out, Error *err);
 
 /* The condition that the entry `l` is a load which no rollback has undone. */
 const char *publish_log_not_rolled_back(PublishLog *log);

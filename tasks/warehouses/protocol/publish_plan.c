@@ -147,6 +147,10 @@ bool publish_plan_make(Load *load, PublishPlanner *planner, Plan *plan, Effect *
     if (!load_count_target(load, &publish.rows_before, err) || !count_rows_to_store(&publish, err))
         return false;
     publish.effect.target_rows = publish.rows_before;
+    if (load_is_afresh(load)) {
+        publish_plan_delete_all(&publish);
+        publish.rows_before = 0;
+    }
     if (!planner(&publish, err))
         return false;
     sql_assert_count(plan, publish.target, publish.effect.target_rows,

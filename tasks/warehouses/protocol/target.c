@@ -26,6 +26,16 @@ static Schema data_columns(Job *job, const TableInfo *info)
     return schema;
 }
 
+static bool find_earlier_state(Target *target, Error *err)
+{
+    LogEntry earlier;
+
+    if (!publish_log_find_earlier(&target->session->log, &earlier, err))
+        return false;
+    target->earlier_sync_state = log_entry_sync_state(&earlier);
+    return true;
+}
+
 bool target_open(Job *job, Target *out, Error *err)
 {
     struct TargetSession *session = arena_new(&job->arena, 1, sizeof *session);
@@ -47,9 +57,11 @@ bool target_open(Job *job, Target *out, Error *err)
     out->load_id = log->head.load_id;
     out->night = log->head.night;
     out->rolled_back = log->head.restored_seq != COUNT_UNKNOWN;
-    out->sync_state =
-        log->head.sync_state ? json_loads(log->head.sync_state, JSON_DECODE_ANY, NULL) : NULL;
-    return true;
+    out->sync_state = log_entry_sync_state(&log->head);
+    out->run = log->head.run;
+    out->scheduled_ms = log->head.scheduled_ms;
+    out->is_replaced = table_is_feed(job->table) && publish_log_is_replaced(log);
+    return !out->is_replaced || find_earlier_state(out, err);
 }
 
 bool target_find_sizes(void *target, json_t *sizes, json_t *into, Error *err)
@@ -67,5 +79,6 @@ void target_release(Target *target)
     if (target->session)
         warehouse_release(&target->session->warehouse);
     document_release(&target->sync_state);
+    document_release(&target->earlier_sync_state);
     target->session = NULL;
 }

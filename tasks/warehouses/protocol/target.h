@@ -16,6 +16,13 @@ typedef struct {
     const char *night;
     bool rolled_back;
     json_t *sync_state; /* As that load's manifest had it, or NULL. */
+    const char *run;
+    int64_t scheduled_ms;
+
+    /* Of a feed: the head is of the job's own night or a later one, and what the load before those
+     * left, or NULL. */
+    bool is_replaced;
+    json_t *earlier_sync_state;
 
     struct TargetSession *session;
 } Target;

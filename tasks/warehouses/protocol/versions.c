@@ -277,7 +277,8 @@ bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note
         return false;
     crash_point("rollback.after_commit");
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(report, json_pack("{ss ss ss? sI}", "name", rows[i].table, "undone",
+        json_array_append_new(report, json_pack("{ss ss ss ss? sI}", "name", rows[i].table,
+                                                "load_id", all[i].undone.load_id, "undone",
                                                 rows[i].run, "restored", additions[i].entry.run,
                                                 "rows", (json_int_t)all[i].effect.target_rows));
     return true;

@@ -18,7 +18,7 @@ typedef struct {
 
 /* Restores the version before the last load of each table, all in one transaction. One whose last
  * load is of an earlier night than another's was not published with it, and is left alone. Appends
- * {name, undone, restored, rows} to `report` for each that changed.
+ * {name, load_id, undone, restored, rows} to `report` for each that changed.
  */
 bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note, json_t *report,
                         Error *err);

@@ -1,0 +1,76 @@
+#include "tasks/steps/extract/base.h"
+
+#include "base/document.h"
+#include "base/text.h"
+#include "tasks/warehouses/protocol/changed_keys.h"
+
+static const char *reason_for_full_load(const Job *job, const Target *target, bool is_incremental)
+{
+    bool has_baseline = mode_traits(job->table->mode)->has_baseline;
+    const char *given = document_text(job->spec.arguments, "full", NULL);
+
+    if (given)
+        return given;
+    if (has_baseline && target->rolled_back)
+        return "the target was rolled back";
+    if (!target->load_id && (has_baseline || is_incremental))
+        return "nothing has been published to the target yet";
+    if (target->is_replaced && text_equal(target->run, job->spec.run) &&
+        basis_read(target->sync_state).is_afresh)
+        return "so was this night's last load";
+    return NULL;
+}
+
+/* A table of changes in a database may have lost those that were loaded, so it is only ever read
+ * for what is new. */
+Base base_choose(const Job *job, const Target *target, bool is_incremental)
+{
+    bool replaces = target->is_replaced && table_reads_files(job->table);
+    Base base = {
+        .why_full = reason_for_full_load(job, target, is_incremental),
+        .head_scheduled_ms = target->scheduled_ms,
+    };
+
+    if (base.why_full || !target->load_id)
+        return base;
+    base.load_id = target->load_id;
+    base.sync_state = json_incref(replaces ? target->earlier_sync_state : target->sync_state);
+    base.replaced_state = replaces ? json_incref(target->sync_state) : NULL;
+    return base;
+}
+
+void base_release(Base *base)
+{
+    document_release(&base->sync_state);
+    document_release(&base->replaced_state);
+}
+
+bool base_is_repeated(const Base *base, const Basis *basis)
+{
+    return basis->input && text_equal(basis->input, basis_read(base->replaced_state).input);
+}
+
+static bool record_feed(Job *job, const Base *base, Basis *basis, Manifest *manifest, Error *err)
+{
+    bool leaves_rows_out =
+        mode_traits(manifest->mode)->reads_changes || json_array_size(manifest->skipped_files) > 0;
+
+    basis->is_afresh = base->why_full != NULL;
+    if (leaves_rows_out)
+        basis->head = base->load_id ? base->load_id : "";
+    if (base_is_repeated(base, basis)) {
+        json_object_update(manifest->sync_state, base->replaced_state);
+        basis->keys = basis_read(base->replaced_state).keys;
+        return true;
+    }
+    return !basis->input || (changed_keys_prune(job, base->head_scheduled_ms, err) &&
+                             changed_keys_record(job, manifest, &basis->keys, err));
+}
+
+bool base_record(Job *job, const Base *base, Basis *basis, Manifest *manifest, Error *err)
+{
+    if (table_is_feed(job->table) && !record_feed(job, base, basis, manifest, err))
+        return false;
+    basis_write(basis, manifest->sync_state);
+    return true;
+}

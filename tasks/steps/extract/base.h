@@ -1,0 +1,26 @@
+/* What an extract builds on, and the record of it by which publish tells whether that still holds.
+ */
+#pragma once
+
+#include "tasks/warehouses/protocol/basis.h"
+#include "tasks/warehouses/protocol/target.h"
+
+typedef struct {
+    const char *why_full; /* NULL if it may build on the head, or is of a kind that never does. */
+
+    /* The head, and the state to go on from. Both are NULL if the load must be full. */
+    const char *load_id;
+    json_t *sync_state;
+
+    json_t *replaced_state; /* The head's, if a feed's files are to take the place of its load. */
+    int64_t head_scheduled_ms;
+} Base;
+
+Base base_choose(const Job *job, const Target *target, bool is_incremental);
+void base_release(Base *base);
+
+/* Whether the load that is being replaced was made from the same input. */
+bool base_is_repeated(const Base *base, const Basis *basis);
+
+/* Once the parts are written: completes `basis`, and puts it into the manifest. */
+bool base_record(Job *job, const Base *base, Basis *basis, Manifest *manifest, Error *err);

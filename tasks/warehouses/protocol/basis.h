@@ -1,0 +1,40 @@
+/* What a load leaves the next one to build on. It is the member "basis" of the sync_state, so it
+ * commits with the load, and a rollback restores it. Extract writes the first half, and publish the
+ * second. A load of head format 1 has none. */
+#pragma once
+
+#include "tasks/connection.h"
+#include "tasks/rows/manifest.h"
+
+/* The keys that a load of a feed has written: see changed_keys.h. */
+typedef struct {
+    const char *load_id; /* Whose index lists them; NULL if they are not known. */
+    const char *digest;  /* Equal for equal lists. */
+    bool has_moves; /* A row took values from another key's, so it must not be applied twice. */
+} ChangedKeys;
+
+/* Borrows from the sync_state. If that has no basis, every member is NULL or false. */
+typedef struct {
+    const char *dag;
+    const char *mode;
+    const char *source; /* As connection_location gives it. */
+    const char *key;    /* These two are names in lower case, with commas between. */
+    const char *order_by;
+    const char *settings; /* The manifest's settings_hash. */
+
+    /* Of a feed. */
+    const char *input; /* A hash of its files, and of how they were read. */
+    const char *head;  /* The load, or "" for none, by whose record it left rows out; or NULL. */
+    bool is_afresh;    /* It replaces all of the target's rows. */
+    ChangedKeys keys;
+
+    /* Lists of names in lower case. */
+    json_t *columns; /* Those that were loaded, in the target's order. */
+    json_t *omitted; /* Those of which the target lacks values that the source has sent. */
+} Basis;
+
+Basis basis_read(const json_t *sync_state);
+void basis_write(const Basis *basis, json_t *sync_state);
+
+/* The members that the job's settings and its source decide, once that has been read. */
+Basis basis_new(Job *job, const Connection *source, const Manifest *manifest);

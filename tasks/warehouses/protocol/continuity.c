@@ -1,0 +1,419 @@
+#include "tasks/warehouses/protocol/continuity.h"
+
+#include "base/document.h"
+#include "base/text.h"
+#include "tasks/warehouses/protocol/changed_keys.h"
+#include "tasks/warehouses/protocol/column_mapping.h"
+#include "tasks/warehouses/protocol/missed_nights.h"
+#include "tasks/warehouses/sql.h"
+
+#define CONTINUITY_CHECK "continuity"
+
+typedef struct {
+    Load *load;
+    Warehouse *warehouse;
+    const char *label;
+    const LogEntry *head;
+    bool is_feed;
+    json_t *head_state;
+    json_t *earlier_state;
+    Basis tonight;
+    Basis last;
+    json_t *omitted;     /* By the loads that tonight's builds on. */
+    bool needs_old_rows; /* Going on with the target as it is would not be sensible. */
+    bool can_roll_back;  /* The cause is the head's load, and the version before it is kept. */
+} Check;
+
+static void check_release(Check *check)
+{
+    json_decref(check->head_state);
+    json_decref(check->earlier_state);
+}
+
+/* Whether tonight's rows are to take the place of the head's, and differ from them. */
+static bool is_correction(const Check *check)
+{
+    return check->is_feed && check->load->replaced_runs.count > 0 && check->tonight.input &&
+           !text_equal(check->tonight.input, check->last.input);
+}
+
+static Check check_new(Load *load)
+{
+    Check check = {
+        .load = load,
+        .warehouse = load->warehouse,
+        .label = load->log.label,
+        .head = &load->log.head,
+        .is_feed = table_is_feed(load->settings),
+        .head_state = log_entry_sync_state(&load->log.head),
+        .earlier_state = log_entry_sync_state(&load->earlier),
+        .tonight = basis_read(load->manifest.sync_state),
+    };
+
+    check.last = basis_read(check.head_state);
+    check.omitted =
+        is_correction(&check) ? basis_read(check.earlier_state).omitted : check.last.omitted;
+    return check;
+}
+
+/* Each of the checks below gives an ERROR_MISSING, with the cause, for a break that it has found.
+ */
+#define BROKEN(err, ...) error_set(err, ERROR_MISSING, __VA_ARGS__)
+
+/* The head's load made the target from nothing, so tonight's can do the same. */
+static bool remakes_target(const Check *check)
+{
+    const Load *load = check->load;
+
+    return load->replaced_runs.count == 1 &&
+           (check->last.is_afresh ||
+            (!load->earlier.run && check->head->accepted_rows >= check->head->target_rows));
+}
+
+static bool check_target_exists(Check *check, Error *err)
+{
+    if (check->load->target.exists ||
+        (check->is_feed && (check->head->target_rows == 0 || remakes_target(check))))
+        return true;
+    check->needs_old_rows = true;
+    return BROKEN(err, "the target %s has been dropped", check->label);
+}
+
+/* Rows that others add to a feed's target are theirs, and so is what they are allowed to delete. */
+static bool check_row_count(Check *check, Error *err)
+{
+    Load *load = check->load;
+    int64_t expected = check->head->target_rows;
+    int64_t rows;
+
+    if (!load->target.exists || !check->head->load_id)
+        return true;
+    if (!load_count_target(load, &rows, err))
+        return false;
+    if (rows == expected)
+        return true;
+    BROKEN(err,
+           "the target %s was changed by somebody else: it has %s rows, and the last load left %s",
+           check->label, units_count(rows).text, units_count(expected).text);
+    check->needs_old_rows = rows == 0;
+    if (!check->is_feed)
+        return false;
+    if (rows < expected && load->settings->publish.allow_deletes)
+        return true;
+    if (rows < expected && (rows == 0 || check->last.dag))
+        return BROKEN(
+            err, "%s (if rows are deleted from it on purpose, set `publish.allow_deletes: true`)",
+            arena_copy(check->warehouse->arena, err->message));
+    load_add_caveat(load, err->message);
+    return true;
+}
+
+static bool check_unchanged(const char *what, const char *last, const char *tonight, Error *err)
+{
+    return !last || !tonight || text_equal(last, tonight) ||
+           BROKEN(err, "%s has changed since the last load, from %s to %s", what, last, tonight);
+}
+
+/* A feed may take over from another mode or DAG, which has a source of its own. */
+static bool check_source(Check *check, Error *err)
+{
+    const Basis *last = &check->last;
+    const Basis *tonight = &check->tonight;
+
+    if (check->is_feed &&
+        (!text_equal(last->mode, tonight->mode) || !text_equal(last->dag, tonight->dag)))
+        return true;
+    return check_unchanged("the source", last->source, tonight->source, err) &&
+           check_unchanged("changes.order_by", last->order_by, tonight->order_by, err);
+}
+
+/* A baseline answers for the settings itself, as every row is compared with it. */
+static bool check_settings(Check *check, Error *err)
+{
+    const Basis *last = &check->last;
+    const Basis *tonight = &check->tonight;
+
+    if (mode_traits(check->load->manifest.mode)->has_baseline)
+        return true;
+    if (!check_unchanged("the key", last->key, tonight->key, err))
+        return false;
+    return check->is_feed || !last->settings || !tonight->settings ||
+           text_equal(last->settings, tonight->settings) ||
+           BROKEN(err, "the columns' types or settings have changed since the last load");
+}
+
+static const char *in_lower_case(const Check *check, const char *name)
+{
+    return text_to_lower(arena_copy(check->warehouse->arena, name));
+}
+
+/* A new object with a member for each name of the list. */
+static json_t *set_of(const json_t *names)
+{
+    json_t *set = json_object();
+
+    for (size_t i = 0; i < json_array_size(names); i++)
+        json_object_set_new(set, json_string_value(json_array_get(names, i)), json_true());
+    return set;
+}
+
+/* A column that a feed has never sent is empty in the older rows, as it should be. */
+static bool check_columns(Check *check, Error *err)
+{
+    const ColumnMapping *mapping = &check->load->mapping;
+    SCOPED(document_release) json_t *loaded = set_of(check->last.columns);
+    SCOPED(document_release) json_t *omitted = set_of(check->omitted);
+
+    for (size_t i = 0; check->load->target.exists && i < mapping->count; i++) {
+        const MappedColumn *column = &mapping->columns[i];
+        const char *name = in_lower_case(check, column->column.name);
+        bool was_loaded = json_object_get(loaded, name);
+        bool is_first_load = column->is_new || (check->last.columns && !was_loaded);
+
+        if (column->is_new && was_loaded)
+            return BROKEN(err, "column %s has been dropped from %s", name, check->label);
+        if (json_object_get(omitted, name) || (is_first_load && !check->is_feed))
+            return BROKEN(err, "the rows already in %s lack column %s", check->label, name);
+    }
+    return true;
+}
+
+/* A column that is added again comes last, which is all that tells it from the one dropped. */
+static bool check_column_order(Check *check, Error *err)
+{
+    const Load *load = check->load;
+    const TableColumn *before = NULL;
+
+    for (size_t i = 0; i < json_array_size(check->last.columns); i++) {
+        const char *name = json_string_value(json_array_get(check->last.columns, i));
+        const TableColumn *column = table_find_column(&load->target, name);
+
+        if (!column || !column_mapping_find(&load->mapping, name))
+            continue;
+        if (before && column < before)
+            return BROKEN(err, "column %s has been dropped from %s and added again", before->name,
+                          check->label);
+        before = column;
+    }
+    return true;
+}
+
+static bool check_overwritten(Check *check, Error *err)
+{
+    Load *load = check->load;
+    const char *run = check->head->run;
+    int64_t left;
+
+    if (load->replaced_runs.count > 1)
+        return BROKEN(err, "%s holds the changes of several nights that this load cannot undo",
+                      check->label);
+    if (check->tonight.keys.has_moves)
+        return BROKEN(err,
+                      "%s holds an earlier load of %s, and a change of key that leaves columns as "
+                      "they were cannot be applied over it",
+                      check->label, run);
+    if (!check->last.keys.load_id || !check->tonight.keys.load_id) {
+        load_add_caveat(load, sql_format(check->warehouse,
+                                         "whatever the earlier load of %s wrote, and these files "
+                                         "do not, is still in %s",
+                                         run, check->label));
+        return true;
+    }
+    if (!changed_keys_count_left(check->warehouse->job, load->table, check->last.keys,
+                                 check->tonight.keys, &left, err))
+        return err->kind == ERROR_MISSING &&
+               BROKEN(err,
+                      "the earlier load of %s changed other keys than these files do, and the list "
+                      "of them is lost",
+                      run);
+    return left == 0 ||
+           BROKEN(err,
+                  "the earlier load of %s changed %s row%s of %s that these files do not, which "
+                  "cannot be undone",
+                  run, units_count(left).text, text_plural(left), check->label);
+}
+
+/* New files for a night are applied over its old ones, so they must write over all that those did.
+ */
+static bool check_correction(Check *check, Error *err)
+{
+    if (!is_correction(check) || !check->load->target.exists || check_overwritten(check, err))
+        return true;
+    check->can_roll_back = check->head->backup != NULL;
+    return false;
+}
+
+static bool (*const checks[])(Check *check, Error *err) = {
+    check_target_exists, check_row_count,    check_source,     check_settings,
+    check_columns,       check_column_order, check_correction,
+};
+
+static bool stop_feed(const Check *check, Error *err)
+{
+    const Load *load = check->load;
+    const AttemptSpec *spec = &check->warehouse->job->spec;
+    const char *retry = load_command(load, "retry", spec->run);
+    SCOPED(buffer_release) Buffer text = {0};
+
+    buffer_printf(&text, "%s; ", err->message);
+    if (check->can_roll_back)
+        buffer_printf(&text, "load it over the kept version with `%s; %s --from extract`, or ",
+                      load_command(load, "rollback", NULL), retry);
+    else
+        buffer_add_text(&text, "put that right and retry, or ");
+    buffer_printf(&text,
+                  "put all of the table's rows into this night's delivery, and replace the target "
+                  "by them with `%s --full --reason \"loading it afresh\"`",
+                  retry);
+    if (!check->needs_old_rows)
+        buffer_printf(&text,
+                      ", or go on from the target as it is with `%s --accept " CONTINUITY_CHECK
+                      " --reason TEXT`",
+                      retry);
+    return error_set(err, ERROR_CONFIG, "%s", buffer_text(&text));
+}
+
+static bool check_delta(Check *check, Error *err)
+{
+    Load *load = check->load;
+    const char *base = load->manifest.base_load_id;
+
+    if (load->target.exists && !text_equal(check->head->load_id, base))
+        return load_refuse(load, REMEDY_EXTRACT_IN_FULL, err,
+                           "%s no longer holds load %s, on which this delta is based", check->label,
+                           base);
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        if (checks[i](check, err))
+            continue;
+        if (err->kind == ERROR_MISSING)
+            load->remedy = REMEDY_EXTRACT_IN_FULL;
+        return false;
+    }
+    return true;
+}
+
+/* What a feed's extract left out as loaded before is true only of the head that it saw. */
+static bool check_feed_head(Check *check, Error *err)
+{
+    Load *load = check->load;
+    const char *seen = check->tonight.head ? check->tonight.head : load->manifest.base_load_id;
+    const char *head = load->target.exists && check->head->load_id ? check->head->load_id : "";
+
+    return !seen || text_equal(seen, head) ||
+           load_refuse(load, REMEDY_EXTRACT, err, "%s has changed since load %s was extracted",
+                       check->label, load->id);
+}
+
+static bool check_feed(Check *check, Error *err)
+{
+    Load *load = check->load;
+    bool is_waived = load_find_waiver(load, CONTINUITY_CHECK) != NULL;
+
+    if (!check_feed_head(check, err))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(checks); i++) {
+        if (checks[i](check, err))
+            continue;
+        if (err->kind != ERROR_MISSING)
+            return false;
+        if (!is_waived)
+            return stop_feed(check, err);
+        load_add_caveat(load, err->message);
+    }
+    return missed_nights_check(load, is_waived, err);
+}
+
+static bool find_replaced(Load *load, Error *err)
+{
+    return !publish_log_is_replaced(&load->log) ||
+           (publish_log_find_earlier(&load->log, &load->earlier, err) &&
+            publish_log_list_replaced(&load->log, &load->earlier, &load->replaced_runs, err));
+}
+
+bool continuity_check(Load *load, Error *err)
+{
+    bool is_feed = table_is_feed(load->settings);
+    bool is_waived = load_find_waiver(load, ORDER_CHECK) != NULL;
+    bool is_older = load->log.head.run && load->log.head.scheduled_ms > load->manifest.scheduled_ms;
+
+    load->caveats = NULL;
+    load->replaced_runs = (Rows){0};
+    load->earlier = (LogEntry){0};
+    if ((is_older ? is_waived : is_feed) && !find_replaced(load, err))
+        return false;
+
+    SCOPED(check_release) Check check = check_new(load);
+
+    if (!is_feed)
+        return !load->manifest.base_load_id || check_delta(&check, err);
+
+    /* Publish refuses an older night, which is the better thing to be told. */
+    if (check.tonight.is_afresh || (is_older && !is_waived))
+        return true;
+    return check_feed(&check, err);
+}
+
+static json_t *loaded_columns(const Check *check)
+{
+    const Load *load = check->load;
+    json_t *names = json_array();
+
+    for (size_t i = 0; i < load->target.column_count; i++) {
+        const char *name = load->target.columns[i].name;
+
+        if (column_mapping_find(&load->mapping, name))
+            json_array_append_new(names, document_new_text(in_lower_case(check, name)));
+    }
+    for (size_t i = 0; i < load->mapping.count; i++) {
+        const MappedColumn *column = &load->mapping.columns[i];
+
+        if (column->is_new)
+            json_array_append_new(names,
+                                  document_new_text(in_lower_case(check, column->column.name)));
+    }
+    return names;
+}
+
+static void add_unless_loaded(const Check *check, json_t *set, const char *name)
+{
+    if (!column_mapping_find(&check->load->mapping, name))
+        json_object_set_new(set, in_lower_case(check, name), json_true());
+}
+
+/* Those that tonight ignores, and for a feed those that it ever ignored or that were dropped. */
+static json_t *omitted_columns(const Check *check)
+{
+    const Load *load = check->load;
+    Schema staged = load->manifest.schema;
+    bool inherits = check->is_feed && !check->tonight.is_afresh;
+    SCOPED(document_release) json_t *set = json_object();
+    json_t *names = json_array();
+    const char *name;
+    json_t *member;
+
+    for (size_t i = 0; i < staged.count; i++) {
+        if (!staged.columns[i].staging_only)
+            add_unless_loaded(check, set, staged.columns[i].name);
+    }
+    for (size_t i = 0; inherits && i < json_array_size(check->omitted); i++)
+        add_unless_loaded(check, set, json_string_value(json_array_get(check->omitted, i)));
+    for (size_t i = 0; inherits && i < json_array_size(check->last.columns); i++) {
+        name = json_string_value(json_array_get(check->last.columns, i));
+        if (!table_find_column(&load->target, name))
+            add_unless_loaded(check, set, name);
+    }
+    json_object_foreach (set, name, member)
+        json_array_append_new(names, json_string(name));
+    return names;
+}
+
+void continuity_record(Load *load)
+{
+    SCOPED(check_release) Check check = check_new(load);
+    SCOPED(document_release) json_t *columns = loaded_columns(&check);
+    SCOPED(document_release) json_t *omitted = omitted_columns(&check);
+
+    check.tonight.columns = columns;
+    check.tonight.omitted = omitted;
+    basis_write(&check.tonight, load->manifest.sync_state);
+}

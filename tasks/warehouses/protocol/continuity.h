@@ -1,0 +1,13 @@
+/* Whether the target is still what a load builds on: the one check for every mode.
+ *
+ * A delta that is not goes back for a full extract. A feed has no full form, so it fails, with the
+ * commands that lead out. */
+#pragma once
+
+#include "tasks/warehouses/protocol/load.h"
+
+/* After column_mapping_check. Fills in `load->replaced_runs` and `load->caveats`. */
+bool continuity_check(Load *load, Error *err);
+
+/* After that: completes the basis in the manifest's sync_state, for the head. */
+void continuity_record(Load *load);

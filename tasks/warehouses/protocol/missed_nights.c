@@ -1,0 +1,99 @@
+#include "tasks/warehouses/protocol/missed_nights.h"
+
+#include "base/cron.h"
+#include "base/document.h"
+#include "base/text.h"
+#include "tasks/warehouses/protocol/audit.h"
+#include "tasks/warehouses/sql.h"
+
+/* The state of the table's publish on that night; NULL if the home has no such run. */
+static const char *state_in_home(const Load *load, const char *run)
+{
+    return json_string_value(json_object_get(document_get(load->history, "runs"), run));
+}
+
+/* `retry` needs the night's run, and `run` does nothing once that has finished. */
+static const char *command_to_load(const Load *load, const char *run)
+{
+    const AttemptSpec *spec = &load->warehouse->job->spec;
+
+    if (state_in_home(load, run))
+        return load_command(load, "retry", run);
+    return sql_format(load->warehouse, "nightjar run %s --only %s --date %s", spec->dag,
+                      load->table, run);
+}
+
+static bool check_night(Load *load, const char *run, bool is_waived, Error *err)
+{
+    Warehouse *warehouse = load->warehouse;
+    AuditRecord record;
+
+    /* A skip may still be on its way to load_audit. */
+    if (text_equal(state_in_home(load, run), AUDIT_SKIPPED))
+        return true;
+    if (!audit_find_outcome(&load->log, load->table, run, &record, err))
+        return false;
+    if (text_equal(record.status, AUDIT_PUBLISHED) || text_equal(record.status, AUDIT_SKIPPED))
+        return true;
+
+    const char *cause = sql_format(
+        warehouse, "the night %s has not loaded %s: load_audit says that it %s", run, load->table,
+        text_equal(record.status, AUDIT_ROLLED_BACK) ? "was rolled back" : "failed");
+    const char *retry = load_command(load, "retry", warehouse->job->spec.run);
+
+    if (is_waived) {
+        load_add_caveat(load, cause);
+        return true;
+    }
+    return error_set(err, ERROR_CONFIG,
+                     "%s; its changes come first: `%s; %s`, or go on without them with `%s "
+                     "--accept continuity --reason TEXT`",
+                     cause, command_to_load(load, run), retry, retry);
+}
+
+static bool has_run(const Load *load, const json_t *audited, const char *run)
+{
+    return json_object_get(audited, run) || state_in_home(load, run);
+}
+
+static void note_nights_never_run(Load *load, const json_t *audited)
+{
+    const AttemptSpec *spec = &load->warehouse->job->spec;
+    const char *schedule = document_text(load->history, "schedule", NULL);
+    Cron cron;
+
+    if (!schedule || !load->log.head.run || !cron_parse(schedule, &cron, &(Error){0}))
+        return;
+
+    RunStart first = cron_next(&cron, spec->timezone, load->log.head.scheduled_ms);
+    RunStart last = cron_latest(&cron, spec->timezone, spec->scheduled_ms - 1);
+
+    while (first.scheduled_ms <= last.scheduled_ms && has_run(load, audited, first.id))
+        first = cron_next(&cron, spec->timezone, first.scheduled_ms);
+    if (first.scheduled_ms > last.scheduled_ms || text_equal(first.id, spec->run))
+        return;
+    while (has_run(load, audited, last.id))
+        last = cron_latest(&cron, spec->timezone, last.scheduled_ms - 1);
+    load_add_caveat(load, sql_format(load->warehouse,
+                                     "the nights from %s to %s never ran, so their changes are not "
+                                     "in this table",
+                                     first.id, last.id));
+}
+
+bool missed_nights_check(Load *load, bool is_waived, Error *err)
+{
+    SCOPED(document_release) json_t *audited = json_object();
+    const char *run;
+    json_t *is_in_doubt;
+
+    if (load->replaced_runs.count > 0)
+        return true;
+    if (!audit_list_runs(&load->log, load->table, load->log.head.run, audited, err))
+        return false;
+    json_object_foreach (audited, run, is_in_doubt) {
+        if (json_is_true(is_in_doubt) && !check_night(load, run, is_waived, err))
+            return false;
+    }
+    note_nights_never_run(load, audited);
+    return true;
+}

@@ -1,0 +1,10 @@
+/* The nights between a feed's head and tonight, as load_audit and the schedule tell of them. The
+ * engine keeps nights in order from its own records; this holds when those are lost or elsewhere.
+ */
+#pragma once
+
+#include "tasks/warehouses/protocol/load.h"
+
+/* Refuses the load, unless that is waived, if one of them failed or was rolled back and has not
+ * been skipped. Adds a caveat for those that never ran. */
+bool missed_nights_check(Load *load, bool is_waived, Error *err);
