@@ -17,9 +17,9 @@
 
 enum { POLL_EVERY_MS = 10, ANSWER_TIMEOUT_MS = MINUTE_MS };
 
-static const char *const waivable[] = {"min_rows", "max_shrink", "max_growth",
-                                       "not_null", "unique",     "patterns",
-                                       "sql",      "dedupe",     "past_night"};
+static const char *const waivable[] = {"min_rows",   "max_shrink", "max_growth", "not_null",
+                                       "unique",     "patterns",   "sql",        "dedupe",
+                                       "past_night", "order",      "continuity"};
 
 /* Operators usually reach the service's account through sudo. */
 static const char *who_is_asking(Arena *arena)
@@ -74,6 +74,19 @@ bool request_read_step(const Invocation *call, const char *option, bool *is_give
                option, name);
 }
 
+static bool read_full(const Invocation *call, Step from, Request *out, Error *err)
+{
+    if (!option_flag(call, "full"))
+        return true;
+    if (json_array_size(out->targets) == 0)
+        return error_set(err, ERROR_CONFIG, "--full needs the names of the tables to load in full");
+    if (from != STEP_EXTRACT)
+        return error_set(err, ERROR_CONFIG, "--full starts from extract: leave out --from");
+    json_object_set_new(out->options, "full", json_true());
+    json_object_set_new(out->options, "from", json_string(step_name(from)));
+    return true;
+}
+
 bool request_from_options(Invocation *call, const char *verb, Request *out, Error *err)
 {
     const char *reason = option_text(call, "reason");
@@ -89,7 +102,8 @@ bool request_from_options(Invocation *call, const char *verb, Request *out, Erro
     };
     for (size_t i = 1; i < call->operand_count; i++)
         json_array_append_new(out->targets, document_new_text(call->operands[i]));
-    if (text_equal(verb, "retry") && !request_read_step(call, "from", &has_from, &from, err))
+    if (text_equal(verb, "retry") && (!request_read_step(call, "from", &has_from, &from, err) ||
+                                      !read_full(call, from, out, err)))
         return false;
     if (has_from)
         json_object_set_new(out->options, "from", json_string(step_name(from)));

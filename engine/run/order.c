@@ -1,21 +1,22 @@
 #include "engine/run/order.h"
 
+#include "base/document.h"
 #include "base/text.h"
 #include "engine/state/earlier_nights.h"
 #include "engine/state/ownership.h"
-
-bool order_table_is_feed(const DagTable *table)
-{
-    const ModeTraits *mode = mode_traits(table->mode);
-
-    return mode->is_feed && (table_reads_files(table->parsed) || mode->reads_changes);
-}
+#include "engine/state/rollbacks.h"
 
 /* These catch up by themselves on a night that failed, but one that is under way moves their base.
  */
 static bool builds_on_last_load(const DagTable *table)
 {
     return mode_traits(table->mode)->has_baseline || table->parsed->extract.cursor.is_set;
+}
+
+/* Its nights may come in any order. */
+static bool publishes_slices(const DagTable *table)
+{
+    return mode_adds_column(table->mode, SLICE_COLUMN);
 }
 
 static bool waits_for_a_night(const TaskRecord *task)
@@ -100,12 +101,12 @@ static const char *earlier_night_reason(Arena *arena, Run *run, const DagTable *
         run->awaits_other_engine |= !is_ours;
         return arena_printf(arena, "the night %s must load %s first", night.run, table->name);
     }
-    if (!order_table_is_feed(table))
+    if (!table_is_feed(table->parsed) || run_table(run, table)->full_reason)
         return NULL;
     return arena_printf(arena,
                         "the night %s has not loaded %s, and its changes come first: "
                         "`nightjar retry %s %s --date %s`, or `skip` it for that night",
-                        night.run, table->name, run->dag->name, table->name, night.run);
+                        night.first_run, table->name, run->dag->name, table->name, night.first_run);
 }
 
 static void review_tables(Run *run)
@@ -119,7 +120,7 @@ static void review_tables(Run *run)
         TaskState state = run->tasks[extract].state;
 
         if (state != TASK_RUNNING && !task_state_is_final(state) &&
-            (order_table_is_feed(table) || builds_on_last_load(table)))
+            (table_is_feed(table->parsed) || builds_on_last_load(table)))
             set_wait(run, extract, earlier_night_reason(&arena, run, table));
     }
 }
@@ -140,25 +141,41 @@ void order_review(Engine *engine)
     }
 }
 
-void order_warn_of_gap(const Run *run, const DagTable *table, json_t *warnings)
+json_t *order_history(const Run *run, const DagTable *table)
+{
+    if (!table_is_feed(table->parsed))
+        return NULL;
+    return json_pack(
+        "{ss? so}", "schedule", run->dag->parsed.schedule, "runs",
+        earlier_nights_list(run->engine->state, run->dag, table, run->record.start.scheduled_ms));
+}
+
+/* Running the coming night ahead of its time is ordinary. */
+void order_warn_of_future(const Run *run, const DagTable *table, json_t *warnings)
 {
     const Dag *dag = run->dag;
-    int64_t scheduled_ms = run->record.start.scheduled_ms;
+    const RunStart *start = &run->record.start;
+    int64_t now_ms = clock_now_ms();
+    int64_t next_ms = dag->schedule ? cron_next(dag->schedule, dag->timezone, now_ms).scheduled_ms
+                                    : now_ms + DAY_MS;
 
-    if (!dag->schedule || !order_table_is_feed(table))
-        return;
-
-    int64_t last_ms = runs_previous_start_ms(run->engine->state, dag->name, scheduled_ms);
-
-    if (!last_ms)
-        return;
-
-    RunStart missed = cron_next(dag->schedule, dag->timezone, last_ms);
-    RunStart previous = cron_latest(dag->schedule, dag->timezone, scheduled_ms - 1);
-
-    if (missed.scheduled_ms < scheduled_ms && !text_equal(missed.id, run->record.start.id))
+    if (start->scheduled_ms > next_ms && !publishes_slices(table))
         json_array_append_new(
-            warnings, json_sprintf("the nights from %s to %s never ran, so their changes are not "
-                                   "in this table",
-                                   missed.id, previous.id));
+            warnings,
+            json_sprintf("the night %s is in the future: once it is published, an earlier "
+                         "night needs `--accept order` to load this table",
+                         start->id));
+}
+
+void order_record_publish(Run *run, const DagTable *table)
+{
+    size_t position;
+    json_t *waiver;
+
+    json_array_foreach (run_table(run, table)->accepted, position, waiver) {
+        if (text_equal(document_text(waiver, "check", NULL), "order") && !publishes_slices(table))
+            rollbacks_add_replaced(run->engine->state, run->record.id, table->name,
+                                   document_text(waiver, "by", ""),
+                                   document_text(waiver, "reason", NULL));
+    }
 }

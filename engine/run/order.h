@@ -4,11 +4,15 @@
 
 #include "engine/run/core/run.h"
 
-/* Each night's load holds changes that no later one repeats, so no night may be left out. */
-bool order_table_is_feed(const DagTable *table);
-
 /* Makes tasks wait, or go on, as the earlier nights now stand. */
 void order_review(Engine *engine);
 
-/* Adds a sentence to `warnings` if the table is a feed and the night before never ran. */
-void order_warn_of_gap(const Run *run, const DagTable *table, json_t *warnings);
+/* For a feed's steps, a new `history` as in tasks/actions.h; otherwise NULL. */
+json_t *order_history(const Run *run, const DagTable *table);
+
+/* Adds a sentence to `warnings` if publishing the table would lock out nights that are due first.
+ */
+void order_warn_of_future(const Run *run, const DagTable *table, json_t *warnings);
+
+/* After the table's publish: if the order was waived, the later nights' loads are gone. */
+void order_record_publish(Run *run, const DagTable *table);

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "engine/run/order.h"
 #include "engine/run/run_open.h"
 #include "engine/state/dags.h"
 #include "engine/state/ownership.h"
@@ -148,7 +147,7 @@ static bool has_room(const Engine *engine, const Dag *dag)
 static bool has_feeds(const Dag *dag)
 {
     for (size_t i = 0; i < dag->table_count; i++) {
-        if (order_table_is_feed(&dag->tables[i]))
+        if (table_is_feed(dag->tables[i].parsed))
             return true;
     }
     return false;
@@ -161,7 +160,7 @@ static void keep_only_feeds(Run *run)
     for (size_t task = 0; task < run->dag->task_count; task++) {
         const DagTable *table = run->dag->tasks[task].table;
 
-        if ((!table || !order_table_is_feed(table)) && run->tasks[task].state == TASK_PENDING)
+        if ((!table || !table_is_feed(table->parsed)) && run->tasks[task].state == TASK_PENDING)
             run_settle(run, task, TASK_SKIPPED, reason);
     }
 }

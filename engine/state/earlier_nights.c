@@ -1,21 +1,58 @@
 #include "engine/state/earlier_nights.h"
 
+#include "engine/state/rollbacks.h"
+
+/* Far more than can have skips that are still on their way to load_audit. */
+enum { MOST_NIGHTS_LISTED = 100 };
+
+static const char *publish_task(const Dag *dag, const DagTable *table)
+{
+    return dag->tasks[table->first_task + STEP_PUBLISH].id;
+}
+
 bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
                                     const DagTable *table, int64_t before_ms, UnfinishedNight *out)
 {
-    enum { ID, NAME, STATE };
-    const char *sql = "SELECT run.id, run.name, task.state"
-                      "  FROM run CROSS JOIN task ON run_id = run.id AND task.name = ?"
-                      " WHERE dag = ? AND scheduled_ms < ? AND task.state != 'skipped'"
+    enum { ID, NAME, STATE, IS_ROLLED_BACK };
+    const char *sql = "SELECT run.id, run.name, task.state, " LOAD_IS_ROLLED_BACK
+                      "  FROM run CROSS JOIN task ON task.run_id = run.id AND task.name = ?"
+                      "  LEFT JOIN run_table"
+                      "    ON run_table.run_id = run.id AND run_table.name = task.table_name"
+                      " WHERE run.dag = ? AND scheduled_ms < ? AND task.state != 'skipped'"
                       " ORDER BY scheduled_ms DESC";
-    const char *publish = dag->tasks[table->first_task + STEP_PUBLISH].id;
     SCOPED(rows_release)
-    Rows rows = state_read(
-        state, sql, SQL_VALUES(sql_text(publish), sql_text(dag->name), sql_integer(before_ms)));
+    Rows rows = state_read(state, sql,
+                           SQL_VALUES(sql_text(publish_task(dag, table)), sql_text(dag->name),
+                                      sql_integer(before_ms)));
+    TaskState publish;
 
-    if (!rows_next(&rows) || !task_state_named(rows_text(&rows, STATE), &out->publish))
-        return false;
-    out->run_id = rows_integer(&rows, ID);
-    out->run = arena_copy(arena, rows_text(&rows, NAME));
-    return out->publish != TASK_SUCCESS;
+    *out = (UnfinishedNight){0};
+    while (rows_next(&rows) && task_state_named(rows_text(&rows, STATE), &publish)) {
+        const char *name = arena_copy(arena, rows_text(&rows, NAME));
+
+        if (publish == TASK_SUCCESS && !rows_integer(&rows, IS_ROLLED_BACK))
+            break;
+        if (!out->run)
+            *out = (UnfinishedNight){
+                .run_id = rows_integer(&rows, ID), .run = name, .publish = publish};
+        out->first_run = name;
+    }
+    return out->run != NULL;
+}
+
+json_t *earlier_nights_list(State *state, const Dag *dag, const DagTable *table, int64_t before_ms)
+{
+    const char *sql = "SELECT run.name, coalesce(task.state, '')"
+                      "  FROM run LEFT JOIN task ON run_id = run.id AND task.name = ?"
+                      " WHERE dag = ? AND scheduled_ms < ?"
+                      " ORDER BY scheduled_ms DESC LIMIT ?";
+    SCOPED(rows_release)
+    Rows rows = state_read(state, sql,
+                           SQL_VALUES(sql_text(publish_task(dag, table)), sql_text(dag->name),
+                                      sql_integer(before_ms), sql_integer(MOST_NIGHTS_LISTED)));
+    json_t *nights = json_object();
+
+    while (rows_next(&rows))
+        json_object_set_new(nights, rows_text(&rows, 0), json_string(rows_text(&rows, 1)));
+    return nights;
 }

@@ -9,8 +9,13 @@ typedef struct {
     int64_t run_id;
     const char *run;
     TaskState publish;
+    const char *first_run; /* The earliest of those since the last that is published. */
 } UnfinishedNight;
 
-/* Of the nights before `before_ms` that did not skip the table, the latest, unless it published. */
+/* Of the nights before `before_ms` that did not skip the table, the latest, unless its load is
+ * published and not rolled back. */
 bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
                                     const DagTable *table, int64_t before_ms, UnfinishedNight *out);
+
+/* A new object with the state of the table's publish in each of the latest nights before that. */
+json_t *earlier_nights_list(State *state, const Dag *dag, const DagTable *table, int64_t before_ms);

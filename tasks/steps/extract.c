@@ -69,6 +69,7 @@ static bool describe_source(Extract *extract, Error *err)
     Job *job = extract->job;
     SourceContext *context = &extract->context;
     Target *target = &extract->target;
+    bool holds_files;
 
     if (!target_open(job, target, err))
         return false;
@@ -78,11 +79,13 @@ static bool describe_source(Extract *extract, Error *err)
     context->find_sizes = target_find_sizes;
     context->find_fingerprints = target_find_fingerprints;
     extract->base = base_choose(job, target, extract->source->is_incremental);
-    context->target = extract->base.load_id ? target : NULL;
+    if (!base_holds_files(job, &extract->base, target, &holds_files, err))
+        return false;
+    context->target = holds_files ? target : NULL;
     context->base_load_id = extract->base.load_id;
     context->sync_state = extract->base.sync_state;
     if (!extract->source->driver->describe(extract->source, context, err))
-        return false;
+        return base_refuse_skip(job, &extract->base, target, err);
     target_release(target);
     *target = (Target){0};
     return columns_plan(job, context, extract->source, &extract->plan, err) ||
@@ -243,8 +246,12 @@ static bool conclude(Extract *extract, Error *err)
         !extract->source->driver->conclude(extract->source, manifest, err))
         return false;
 
-    Basis basis = basis_new(extract->job, &extract->connection, manifest);
+    Schema loaded = extract->plan.schema;
+    Basis basis = basis_new(extract->job, &extract->connection, loaded, manifest);
+    SCOPED(document_release)
+    json_t *omitted = basis_list_omitted(&extract->job->arena, extract->source->schema, loaded);
 
+    basis.omitted = omitted;
     extract->reducer_context.repeats_head = base_is_repeated(&extract->base, &basis);
     if (extract->reducer && !extract->reducer->finish(extract->reducer, manifest, err))
         return false;

@@ -69,6 +69,20 @@ def test_a_stopped_night_is_finished_then_built_on_then_rolled_back(stored, rele
         assert hashes_of_night(hashes, night).items() <= hashes_of_night(hashes, NEXT_NIGHT).items()
 
 
+def test_a_release_s_heads_take_the_new_format_and_then_guard_their_feeds(project, release):
+    nights = SqliteNights(project)
+    nights.restore(release)
+    head = "SELECT format FROM nightjar_heads WHERE target = 'main.gathered'"
+    assert nights.query(head) == [(int(release.name.removeprefix("format-")),)]
+    nights.command("run", STOPPED_NIGHT)
+    assert nights.query(head) == [(2,)]
+
+    nights.deliver(NEXT_NIGHT)
+    nights.run_script("DROP TABLE gathered")
+    done = nights.run(NEXT_NIGHT, "--only", "gathered", expect=1)
+    assert "the target gathered has been dropped" in done.stdout
+
+
 def test_an_interrupted_extract_goes_on_from_its_last_part(stored):
     rows_read = read_json(stored.draft(1))["checkpoint"]["rows_read"]
     stored.set_link("1Gbit/s")

@@ -222,6 +222,7 @@ def test_a_file_is_merged_once_unless_its_load_was_rolled_back(nights):
     nights.run(1, merged=FIRST_FILES["merged"])
     nights.run(2, merged=SECOND_FILES["merged"])
     nights.project.nightjar("rollback", "night.yaml", "merged")
+    nights.command("skip", 2, "merged", "--reason", "the next night finds its file")
     nights.run(3)
 
     assert nights.audit("merged", "source_rows") == [(3,), (3,), (3,)]

@@ -61,11 +61,13 @@ const Command command_retry = {
     .summary = "repeat what failed, or what is named, and everything downstream",
     .details = "It reads the file as it is now. A table starts again from the step that failed,\n"
                "or from an earlier one whose settings have changed, or from extract if its data\n"
-               "was at fault. A running engine does the work; otherwise this command does.",
+               "was at fault. A running engine does the work; otherwise this command does.\n"
+               "--full replaces a feed's target by the night's files, and so needs a --reason.",
     .options =
         (const Option[]){
             DATE_OPTION,
             {"from", "STEP", "start the tables again from this step"},
+            {"full", NULL, "read all rows, whatever the baseline or the cursor"},
             {"dry-run", NULL, "only say what would be repeated, and why"},
             ACCEPT_OPTION,
             REASON_OPTION,

@@ -7,6 +7,7 @@
 #include "engine/cli/request.h"
 #include "engine/process/action.h"
 #include "engine/state/requests.h"
+#include "engine/state/runs.h"
 
 /* A group became visible as one, so it goes back as one, whichever member is named. */
 static json_t *choose_tables(const Selection *selection, const char *name)
@@ -36,17 +37,25 @@ static void print_report(const json_t *tables)
     }
 }
 
-/* For the status page, which would otherwise go on naming the night that was undone. */
+/* So that `status` and the next night know that the night is published no longer. */
 static bool record_request(const Invocation *call, Request *request, const json_t *tables,
                            Error *err)
 {
     SCOPED(state_release) State *state = NULL;
+    const char *undone = document_text(json_array_get(tables, 0), "undone", "");
+    json_t *loads = json_array();
+    RunRecord run;
 
     json_array_clear(request->targets);
-    for (size_t i = 0; i < json_array_size(tables); i++)
+    json_object_set_new(request->options, "loads", loads);
+    for (size_t i = 0; i < json_array_size(tables); i++) {
         json_array_append(request->targets, document_get(json_array_get(tables, i), "name"));
+        json_array_append(loads, document_get(json_array_get(tables, i), "load_id"));
+    }
     if (!state_open(call->home, STATE_WRITE, &state, err))
         return false;
+    if (runs_find(state, request->dag, undone, &run))
+        request->run_id = run.id;
     requests_answer(state, requests_add(state, request), false, "");
     return state_commit(state, err);
 }
@@ -90,8 +99,7 @@ static ExitStatus run_rollback(Invocation *call)
     print_report(document_get(result.output, "tables"));
     request.dag = selection.dag->name;
     if (!record_request(call, &request, document_get(result.output, "tables"), &err))
-        return command_fail(EXIT_DONE,
-                            "the rollback succeeded, but the status page will not show it: %s",
+        return command_fail(EXIT_DONE, "the rollback succeeded, but `status` will not show it: %s",
                             err.message);
     return EXIT_DONE;
 }

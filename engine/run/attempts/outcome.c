@@ -82,10 +82,16 @@ static void save_load(Run *run, const DagTable *table, const char *load_id)
     TableRecord *record = run_table(run, table);
 
     record_set_text(&record->load_id, load_id);
-    record_set_text(&record->full_reason, NULL);
     run_save_table(run, table);
     if (load_id)
         tables_add_load(run->engine->state, run->record.id, table->name, load_id);
+}
+
+static void record_publish(Run *run, const DagTable *table)
+{
+    record_set_text(&run_table(run, table)->full_reason, NULL);
+    run_save_table(run, table);
+    order_record_publish(run, table);
 }
 
 static void succeed(Attempt *attempt, const AttemptResult *result)
@@ -97,6 +103,8 @@ static void succeed(Attempt *attempt, const AttemptResult *result)
     record_set_text(&run->tasks[attempt->task].error, NULL);
     if (task->table && task->step == STEP_EXTRACT)
         save_load(run, task->table, document_text(result->output, "load_id", NULL));
+    if (task->table && task->step == STEP_PUBLISH)
+        record_publish(run, task->table);
     night_settle(run->night, attempt->task, TASK_SUCCESS);
 }
 
@@ -171,7 +179,7 @@ static void apply_result(Attempt *attempt, AttemptResult *result)
     const DagTask *task = attempt_task(attempt);
 
     if (result->outcome == OUTCOME_SUCCESS && task->table && task->step == STEP_EXTRACT)
-        order_warn_of_gap(attempt->run, task->table, result->warnings);
+        order_warn_of_future(attempt->run, task->table, result->warnings);
     save_counts(attempt, result);
     announce_alerts(attempt, result);
     switch (result->outcome) {

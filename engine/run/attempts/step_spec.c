@@ -8,6 +8,7 @@
 #include "engine/dag/frozen.h"
 #include "engine/process/action.h"
 #include "engine/run/expansion.h"
+#include "engine/run/order.h"
 
 static bool is_skipped(const Run *run, const DagTable *table)
 {
@@ -66,10 +67,11 @@ static json_t *members_of(const Run *run, const char *group)
         const TableRecord *record = &run->tables[i];
 
         if (text_equal(table->group, group) && record->load_id && !is_skipped(run, table))
-            json_array_append_new(members, json_pack("{so ss sO}", "table",
-                                                     dag_table_settings(table, &run->record.start),
-                                                     "load_id", record->load_id, "accept",
-                                                     record->accepted));
+            json_array_append_new(members,
+                                  json_pack("{so ss sO so*}", "table",
+                                            dag_table_settings(table, &run->record.start),
+                                            "load_id", record->load_id, "accept", record->accepted,
+                                            "history", order_history(run, table)));
     }
     return members;
 }
@@ -86,6 +88,8 @@ static json_t *arguments_of(Arena *arena, const Run *run, const DagTask *task)
         expansion_add_arguments(arguments, run, task->table);
     else if (task->step == STEP_EXTRACT)
         add_extract_arguments(arguments, run, task->table);
+    if (task->step >= STEP_VALIDATE)
+        json_object_set_new(arguments, "history", order_history(run, task->table));
     if (task->step == STEP_PUBLISH && task->table->group)
         json_object_set_new(arguments, "group", members_of(run, task->table->group));
     return arguments;

@@ -10,6 +10,7 @@
 #include "engine/run/requests/target.h"
 #include "engine/run/run_graph.h"
 #include "engine/run/run_open.h"
+#include "engine/state/rollbacks.h"
 
 /* On success `answer` says what was done. A refusal has changed nothing. */
 typedef bool Verb(Run *run, const Request *request, Buffer *answer, Error *err);
@@ -79,6 +80,23 @@ static bool keeps_running_tasks(const Run *run, const Dag *edited, Error *err)
     return true;
 }
 
+/* A full load lasts until the table is published, or is extracted again by another retry. */
+static void set_full_loads(Run *run, RetryPlan plan, const Request *request)
+{
+    SCOPED(memory_release) char *note = note_with_author("asked for", request);
+    bool is_full = document_flag(request->options, "full", false);
+
+    for (size_t i = 0; i < run->dag->table_count; i++) {
+        const DagTable *table = &run->dag->tables[i];
+
+        if (!plan[run_step(table, STEP_EXTRACT)])
+            continue;
+        record_set_text(&run->tables[i].full_reason,
+                        is_full && retry_plan_chose(plan, table) ? note : NULL);
+        run_save_table(run, table);
+    }
+}
+
 static void repeat_planned(Run *run, RetryPlan plan, const Request *request)
 {
     for (size_t i = 0; i < run->dag->table_count; i++) {
@@ -111,6 +129,7 @@ static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
     run_change_graph(run, edited);
     if (!retry_plan(run->dag, run->tasks, request, &plan, err))
         return false;
+    set_full_loads(run, plan, request);
     repeat_planned(run, plan, request);
     run_activate(run);
     if (retry_plan_describe(run->dag, plan, &lines) > 0)
@@ -144,7 +163,10 @@ static bool may_be_published(const Run *run, const DagTable *table)
         bool goes_with_it =
             other == table || (table->group && text_equal(other->group, table->group));
 
-        if (goes_with_it && (publish == TASK_RUNNING || publish == TASK_SUCCESS))
+        if (goes_with_it && publish == TASK_RUNNING)
+            return true;
+        if (goes_with_it && publish == TASK_SUCCESS &&
+            !rollbacks_include(run->engine->state, run->record.id, other->name))
             return true;
     }
     return false;

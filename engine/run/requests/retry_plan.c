@@ -117,6 +117,25 @@ static void add_followers(Planning *planning)
     }
 }
 
+static bool check_full(const Dag *dag, const Request *request, Error *err)
+{
+    if (!document_flag(request->options, "full", false))
+        return true;
+    for (size_t i = 0; i < json_array_size(request->targets); i++) {
+        Target target = target_at(dag, request->targets, i);
+
+        if (!target.table)
+            return error_set(err, ERROR_CONFIG, "--full is for tables, and %s is a task",
+                             dag->tasks[target.first].id);
+        if (table_is_feed(target.table->parsed) && !request->reason)
+            return error_set(err, ERROR_CONFIG,
+                             "%s is a feed, so --full deletes all of its target's rows and loads "
+                             "only this night's; if those are the whole table, add a --reason",
+                             target.table->name);
+    }
+    return true;
+}
+
 bool retry_plan(const Dag *dag, const TaskRecord *tasks, const Request *request, RetryPlan *out,
                 Error *err)
 {
@@ -128,7 +147,7 @@ bool retry_plan(const Dag *dag, const TaskRecord *tasks, const Request *request,
         .accepts_data = json_array_size(document_get(request->options, "accept")) > 0,
     };
 
-    if (!targets_check(dag, request->targets, err))
+    if (!targets_check(dag, request->targets, err) || !check_full(dag, request, err))
         return false;
     planning.has_from = from && step_named(from, &planning.from);
     planning.plan = *out = memory_new(dag->task_count, sizeof(char *));

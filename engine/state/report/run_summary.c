@@ -100,7 +100,7 @@ static const char *verdict_of(const json_t *run)
                         document_integer(run, "task_counts.cancelled", 0) == 0;
 
     if (state_is(run, "success"))
-        return "complete";
+        return document_integer(run, "table_counts.rolled_back", 0) > 0 ? "incomplete" : "complete";
     if (is_late(run))
         return "late";
     if (is_on_course)

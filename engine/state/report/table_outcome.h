@@ -1,6 +1,8 @@
 /* The SQL that says how a table fared in a run, shared by every report that shows one. */
 #pragma once
 
+#include "engine/state/rollbacks.h"
+
 /* A table's steps are named TABLE.STEP, and '/' sorts right after '.', so they are a range of the
  * primary key. */
 #define STEPS_OF_TABLE                                                                             \
@@ -16,7 +18,8 @@
 #define WITH_TABLE_OUTCOME                                                                         \
     "WITH outcome AS ("                                                                            \
     " SELECT *,"                                                                                   \
-    "  coalesce((SELECT state" FIRST_OPEN_STEP "), 'success') AS state,"                           \
+    "  coalesce((SELECT state" FIRST_OPEN_STEP "),"                                                \
+    "           iif(" LOAD_IS_ROLLED_BACK ", 'rolled_back', 'success')) AS state,"                 \
     "  (SELECT step" FIRST_OPEN_STEP ") AS step,"                                                  \
     "  (SELECT sum(finished_ms - started_ms)" STEPS_OF_TABLE " AND state = 'success')"             \
     "   AS duration_ms,"                                                                           \

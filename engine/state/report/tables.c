@@ -36,12 +36,12 @@ static const char usual_sql[] =
 /* After a rollback only the warehouse knows which night is there. */
 static const char visible_sql[] =
     "WITH newest AS ("
-    " SELECT run.name, task.finished_ms" FROM_PUBLICATIONS
+    " SELECT run.name, task.finished_ms" FROM_PUBLICATIONS "   AND NOT " LOAD_IS_ROLLED_BACK
     " ORDER BY run.scheduled_ms DESC LIMIT 1),"
     "undone AS ("
-    " SELECT 1 FROM newest, request, json_each(request.targets)"
-    " WHERE dag = ?1 AND run_id IS NULL AND verb = 'rollback' AND NOT refused"
-    "   AND asked_ms > newest.finished_ms AND json_each.value = ?2)"
+    " SELECT 1 FROM request, json_each(request.targets)"
+    " WHERE dag = ?1 AND verb = 'rollback' AND NOT refused"
+    "   AND asked_ms > coalesce((SELECT finished_ms FROM newest), 0) AND json_each.value = ?2)"
     "SELECT (SELECT name FROM newest WHERE NOT EXISTS (SELECT * FROM undone)) AS visible_run,"
     "       EXISTS (SELECT * FROM undone) AS \"rolled_back:flag\"";
 

@@ -45,6 +45,35 @@ void base_release(Base *base)
     document_release(&base->replaced_state);
 }
 
+bool base_holds_files(const Job *job, const Base *base, Target *target, bool *out, Error *err)
+{
+    bool may_be_emptied =
+        base->load_id && table_is_feed(job->table) && !job->table->publish.allow_deletes;
+    bool is_emptied = false;
+
+    if (may_be_emptied && !target_is_emptied(target, &is_emptied, err))
+        return false;
+    *out = base->load_id && !is_emptied;
+    return true;
+}
+
+bool base_refuse_skip(Job *job, const Base *base, const Target *target, Error *err)
+{
+    const AttemptSpec *spec = &job->spec;
+    const char *table = job->table->name;
+
+    if (job->result.outcome != OUTCOME_SKIPPED || !base->replaced_state ||
+        !text_equal(target->run, spec->run))
+        return false;
+    job->result.outcome = OUTCOME_FAILED;
+    return error_set(err, ERROR_CONFIG,
+                     "%s, but the target holds an earlier load of this night; undo that with "
+                     "`nightjar rollback %s %s; nightjar retry %s %s --date %s` if a version is "
+                     "kept, or load the files over it with `extract.repeated: load`",
+                     arena_copy(&job->arena, err->message), spec->dag, table, spec->dag, table,
+                     spec->run);
+}
+
 bool base_is_repeated(const Base *base, const Basis *basis)
 {
     return basis->input && text_equal(basis->input, basis_read(base->replaced_state).input);

@@ -19,6 +19,13 @@ typedef struct {
 Base base_choose(const Job *job, const Target *target, bool is_incremental);
 void base_release(Base *base);
 
+/* Whether the files that were loaded before are still in the target, and so may be left out. */
+bool base_holds_files(const Job *job, const Base *base, Target *target, bool *out, Error *err);
+
+/* After a source has failed or asked for a skip. A skip would leave in the target the load that the
+ * night is to replace, and so becomes a failure. Returns false. */
+bool base_refuse_skip(Job *job, const Base *base, const Target *target, Error *err);
+
 /* Whether the load that is being replaced was made from the same input. */
 bool base_is_repeated(const Base *base, const Basis *basis);
 

@@ -1,12 +1,14 @@
 #include "tasks/warehouses/protocol/basis.h"
 
 #include <inttypes.h>
+#include <string.h>
 #include <xxhash.h>
 
 #include "base/buffer.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "tasks/location.h"
+#include "tasks/rows/schema.h"
 
 Basis basis_read(const json_t *sync_state)
 {
@@ -70,12 +72,27 @@ static const char *join_names(Arena *arena, TextList names)
     return names.count > 0 ? text_to_lower(arena_copy(arena, buffer_text(&text))) : NULL;
 }
 
-static const char *hash_input(Job *job, const Manifest *manifest)
+/* Unlike the manifest's, it ignores the order and the case of the names, which follow the target.
+ */
+static const char *hash_settings(Job *job, Schema loaded)
+{
+    Arena *arena = &job->arena;
+    uint64_t sum = 0;
+
+    for (const Column *column = loaded.columns; column < loaded.columns + loaded.count; column++) {
+        const char *text = text_to_lower(
+            arena_printf(arena, "%s %s", column->name, column_type_label(column->type).text));
+
+        sum += XXH3_64bits(text, strlen(text));
+    }
+    return table_manifest_hash(job->table, arena_printf(arena, "%016" PRIx64, sum), arena);
+}
+
+static const char *hash_input(Job *job, const char *settings, const Manifest *manifest)
 {
     SCOPED(buffer_release) Buffer text = {0};
 
-    buffer_printf(&text, "%s %d",
-                  table_resume_hash(job->table, manifest->settings_hash, &job->arena),
+    buffer_printf(&text, "%s %d", table_resume_hash(job->table, settings, &job->arena),
                   job->table->new_columns);
     for (size_t i = 0; i < json_array_size(manifest->files); i++)
         buffer_printf(&text, " %s",
@@ -83,9 +100,10 @@ static const char *hash_input(Job *job, const Manifest *manifest)
     return arena_printf(&job->arena, "%016" PRIx64, XXH3_64bits(text.bytes, text.size));
 }
 
-Basis basis_new(Job *job, const Connection *source, const Manifest *manifest)
+Basis basis_new(Job *job, const Connection *source, Schema loaded, const Manifest *manifest)
 {
     const TableSettings *table = job->table;
+    const char *settings = hash_settings(job, loaded);
 
     return (Basis){
         .dag = job->spec.dag,
@@ -93,8 +111,23 @@ Basis basis_new(Job *job, const Connection *source, const Manifest *manifest)
         .source = connection_location(&job->arena, source),
         .key = mode_traits(table->mode)->uses_key ? join_names(&job->arena, table->key) : NULL,
         .order_by = join_names(&job->arena, table->changes.order_by),
-        .settings = manifest->settings_hash,
-        .input =
-            table_is_feed(table) && table_reads_files(table) ? hash_input(job, manifest) : NULL,
+        .settings = settings,
+        .input = table_is_feed(table) && table_reads_files(table)
+                     ? hash_input(job, settings, manifest)
+                     : NULL,
     };
+}
+
+json_t *basis_list_omitted(Arena *arena, Schema source, Schema loaded)
+{
+    json_t *names = json_array();
+
+    for (const Column *column = source.columns; column < source.columns + source.count; column++) {
+        const Column *same = schema_column(loaded, column->name);
+
+        if (!same || same->staging_only)
+            json_array_append_new(
+                names, document_new_text(text_to_lower(arena_copy(arena, column->name))));
+    }
+    return names;
 }

@@ -20,7 +20,7 @@ typedef struct {
     const char *source; /* As connection_location gives it. */
     const char *key;    /* These two are names in lower case, with commas between. */
     const char *order_by;
-    const char *settings; /* The manifest's settings_hash. */
+    const char *settings; /* A hash of the columns' types, and of the settings that shape rows. */
 
     /* Of a feed. */
     const char *input; /* A hash of its files, and of how they were read. */
@@ -37,4 +37,7 @@ Basis basis_read(const json_t *sync_state);
 void basis_write(const Basis *basis, json_t *sync_state);
 
 /* The members that the job's settings and its source decide, once that has been read. */
-Basis basis_new(Job *job, const Connection *source, const Manifest *manifest);
+Basis basis_new(Job *job, const Connection *source, Schema loaded, const Manifest *manifest);
+
+/* A new list of the source's columns that are not loaded. */
+json_t *basis_list_omitted(Arena *arena, Schema source, Schema loaded);

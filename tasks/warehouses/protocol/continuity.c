@@ -244,8 +244,8 @@ static bool check_correction(Check *check, Error *err)
 }
 
 static bool (*const checks[])(Check *check, Error *err) = {
-    check_target_exists, check_row_count,    check_source,     check_settings,
-    check_columns,       check_column_order, check_correction,
+    check_target_exists, check_row_count, check_source,     check_columns,
+    check_column_order,  check_settings,  check_correction,
 };
 
 static bool stop_feed(const Check *check, Error *err)
@@ -384,17 +384,14 @@ static void add_unless_loaded(const Check *check, json_t *set, const char *name)
 static json_t *omitted_columns(const Check *check)
 {
     const Load *load = check->load;
-    Schema staged = load->manifest.schema;
     bool inherits = check->is_feed && !check->tonight.is_afresh;
     SCOPED(document_release) json_t *set = json_object();
     json_t *names = json_array();
     const char *name;
     json_t *member;
 
-    for (size_t i = 0; i < staged.count; i++) {
-        if (!staged.columns[i].staging_only)
-            add_unless_loaded(check, set, staged.columns[i].name);
-    }
+    for (size_t i = 0; i < json_array_size(check->tonight.omitted); i++)
+        add_unless_loaded(check, set, json_string_value(json_array_get(check->tonight.omitted, i)));
     for (size_t i = 0; inherits && i < json_array_size(check->omitted); i++)
         add_unless_loaded(check, set, json_string_value(json_array_get(check->omitted, i)));
     for (size_t i = 0; inherits && i < json_array_size(check->last.columns); i++) {

@@ -64,6 +64,22 @@ bool target_open(Job *job, Target *out, Error *err)
     return !out->is_replaced || find_earlier_state(out, err);
 }
 
+bool target_is_emptied(Target *target, bool *out, Error *err)
+{
+    Warehouse *warehouse = target->session->warehouse;
+    const PublishLog *log = &target->session->log;
+    const char *sql = sql_format(warehouse, "SELECT 1 FROM %s LIMIT 1", log->target.sql);
+    Rows rows = {0};
+
+    *out = false;
+    if (log->head.target_rows == 0)
+        return true;
+    if (!warehouse->driver->query(warehouse, sql, &rows, err))
+        return false;
+    *out = rows.count == 0;
+    return true;
+}
+
 bool target_find_sizes(void *target, json_t *sizes, json_t *into, Error *err)
 {
     return file_log_find_sizes(&((Target *)target)->session->log, sizes, into, err);

@@ -31,6 +31,9 @@ typedef struct {
  * the job, so release early: it holds a connection. */
 bool target_open(Job *job, Target *out, Error *err);
 
+/* Whether it has no rows, although its last load left some. */
+bool target_is_emptied(Target *target, bool *out, Error *err);
+
 /* Of a target with a head, as in file_log.h. They take a Target, and serve as callbacks. */
 bool target_find_sizes(void *target, json_t *sizes, json_t *into, Error *err);
 bool target_find_fingerprints(void *target, json_t *fingerprints, json_t *into, Error *err);

@@ -12,7 +12,7 @@ export const MOST_ROWS = 600;
 /** @type {[string, string, State[]][]} */
 const FILTERS = [
   ["failed", "Failed", ["failed"]],
-  ["blocked", "Blocked", ["blocked", "cancelled"]],
+  ["blocked", "Blocked", ["blocked", "cancelled", "rolled_back"]],
   ["waiting", "Waiting", ["waiting", "retrying"]],
   ["running", "Running", ["running"]],
   ["pending", "Queued", ["pending"]],

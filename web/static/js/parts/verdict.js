@@ -23,6 +23,7 @@ const BAR_ORDER = [
   "waiting",
   "failed",
   "cancelled",
+  "rolled_back",
   "blocked",
   "pending",
 ];
@@ -40,11 +41,13 @@ function margin({ deadline_ms }, ms) {
 /** @param {RunSummary} run */
 function problemSentence(run) {
   const { failed, cancelled } = run.task_counts;
+  const undone = run.table_counts.rolled_back;
   if (run.state === "interrupted") return "The engine died.";
   if (run.state === "stopped") return "The night was stopped.";
   if (failed && failed === run.table_counts.failed) return `${countOf(failed, "table")} failed.`;
   if (failed) return `${countOf(failed, "task")} failed.`;
   if (cancelled) return `${countOf(cancelled, "task")} cancelled.`;
+  if (undone) return `${countOf(undone, "table")} rolled back.`;
   if (run.paused && run.state === "running") return "The DAG is paused.";
   return run.table_counts.skipped ? `${countOf(run.table_counts.skipped, "table")} skipped.` : "";
 }

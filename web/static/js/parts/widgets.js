@@ -20,6 +20,7 @@ const SHAPES = new Map([
   ["failed", CROSS],
   ["blocked", "M4.5 8H11M11.5 5v6"],
   ["skipped", "M4.5 5l3 3-3 3M8.8 5l3 3-3 3"],
+  ["rolled_back", "M4 8a4 4 0 101.3-3M4.7 2.7v2.7h2.7"],
   ["cancelled", "M5 5h6v6H5z"],
   ["stopped", "M6 4.8v6.4M10 4.8v6.4"],
   ["interrupted", BANG],

@@ -1,0 +1,18 @@
+/* The loads that were published and are in their targets no longer. Their tasks have succeeded and
+ * stay so; each is named by a request of its run, in the option `loads`. */
+#pragma once
+
+#include "engine/state/state.h"
+
+/* A condition on a row of run_table. */
+#define LOAD_IS_ROLLED_BACK                                                                        \
+    "EXISTS (SELECT 1 FROM run own CROSS JOIN request"                                             \
+    "         WHERE own.id = run_table.run_id AND request.dag = own.dag"                           \
+    "           AND request.run_id = own.id AND verb IN ('rollback', 'replace')"                   \
+    "           AND instr(options, run_table.load_id))"
+
+bool rollbacks_include(State *state, int64_t run_id, const char *table);
+
+/* After a run has published a table out of order: records that the later runs' loads are gone. */
+void rollbacks_add_replaced(State *state, int64_t run_id, const char *table, const char *who,
+                            const char *reason);
