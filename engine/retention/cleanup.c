@@ -66,6 +66,14 @@ static void on_cleaning_done(void *context, const AttemptResult *result)
     }
 }
 
+/* NULL if the DAG no longer lists the table. */
+static json_t *versions_wanted(const Dag *current, const char *name)
+{
+    const DagTable *table = dag_find_table(current, name);
+
+    return table ? json_integer(table->parsed->publish.keep_versions) : NULL;
+}
+
 /* With the run's own graph, which says where its loads went. */
 static bool start_cleaning(DagTimer *timer, const Dag *current)
 {
@@ -85,9 +93,10 @@ static bool start_cleaning(DagTimer *timer, const Dag *current)
 
         if (table)
             json_array_append_new(document_get(arguments, "loads"),
-                                  json_pack("{so sO}", "table",
+                                  json_pack("{so sO so*}", "table",
                                             dag_table_settings(table, &run.start), "load_id",
-                                            document_get(load, "load_id")));
+                                            document_get(load, "load_id"), "keep_versions",
+                                            versions_wanted(current, table->name)));
     }
     timer->is_busy = true;
     background_start(

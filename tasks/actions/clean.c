@@ -6,18 +6,25 @@
 #include "tasks/actions/each_warehouse.h"
 #include "tasks/warehouses/protocol/versions.h"
 
-/* A publish that lost its connection after the commit has not done this. Only the head's load may,
- * since an earlier one's settings may keep fewer versions than are wanted now. */
-static bool prune_versions(Warehouse *warehouse, const TableSettings *table, const char *load_id,
-                           Error *err)
+/* A publish has not done this if it lost its connection after the commit, or if somebody was
+ * reading the version. The settings of a load before the head's may keep fewer than are wanted now.
+ */
+static bool prune_versions(Warehouse *warehouse, const TableItem *load, Error *err)
 {
+    TableSettings table = *load->table;
+    int64_t wanted_now = document_integer(load->json, "keep_versions", COUNT_UNKNOWN);
     PublishLog log;
 
-    if (!table->publish.has_keep_versions)
+    if (!table.publish.has_keep_versions)
         return true;
-    if (!publish_log_locate(warehouse, table, &log, err) || !publish_log_refresh(&log, err))
+    if (!publish_log_locate(warehouse, load->table, &log, err) || !publish_log_refresh(&log, err))
         return false;
-    return !text_equal(log.head.load_id, load_id) || versions_prune(&log, table, err);
+    if (!text_equal(log.head.load_id, load->load_id)) {
+        if (wanted_now == COUNT_UNKNOWN)
+            return true;
+        table.publish.keep_versions = MAX(table.publish.keep_versions, wanted_now);
+    }
+    return versions_prune(&log, &table, err);
 }
 
 static bool drop_tables(Warehouse *warehouse, TableItems tables, Error *err)
@@ -28,7 +35,7 @@ static bool drop_tables(Warehouse *warehouse, TableItems tables, Error *err)
 
         if (!load_locate_staging(warehouse, load->load_id, &staging, err) ||
             !warehouse->driver->drop(warehouse, &staging, err) ||
-            !prune_versions(warehouse, load->table, load->load_id, err))
+            !prune_versions(warehouse, load, err))
             return false;
     }
     return true;

@@ -85,6 +85,24 @@ def test_a_version_that_a_publish_failed_to_drop_goes(nights):
     assert nights.tables_like("nightjar_version") == [kept]
 
 
+def test_an_earlier_load_drops_leftover_versions_but_none_that_is_wanted_now(nights, project):
+    nights.define(t={"publish": {"keep_versions": 1}})
+    for night in (1, 2):
+        nights.run(night, t=f"id\n{night}\n")
+    (older,) = nights.tables_like("nightjar_version")
+    nights.define(t={"publish": {"keep_versions": 2}})
+    for night in (3, 4):
+        nights.run(night, t=f"id\n{night}\n")
+    kept = nights.tables_like("nightjar_version")
+    nights.query(f"CREATE TABLE {older} (id TEXT)")
+    first_run = "run_id = (SELECT min(id) FROM run)"
+    project.query(f"UPDATE task SET finished_ms = 1 WHERE {first_run}", "home/state.db")
+
+    nights.run(4)
+
+    assert len(kept) == 2 and nights.tables_like("nightjar_version") == kept
+
+
 def test_a_step_whose_parts_are_gone_has_them_made_again(nights):
     nights.define(top={"retention": AT_ONCE}, t={})
     nights.run(1, t="id,v\n1,a\n")
