@@ -11,6 +11,7 @@
 #include "tasks/warehouses/open.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
 #include "tasks/warehouses/protocol/continuity.h"
+#include "tasks/warehouses/protocol/group_order.h"
 #include "tasks/warehouses/protocol/indexes.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
 #include "tasks/warehouses/protocol/versions.h"
@@ -216,8 +217,8 @@ static bool publish_once(Group *group, Error *err)
     Member *end = group->members + group->count;
     NewLogEntry *additions = arena_new(warehouse->arena, group->count, sizeof *additions);
     AuditRow *rows = arena_new(warehouse->arena, group->count, sizeof *rows);
+    TargetPlan *changes = arena_new(warehouse->arena, group->count, sizeof *changes);
     Plan plan = {.arena = warehouse->arena};
-    Plan changes = {.arena = warehouse->arena};
     size_t count = 0;
 
     group->has_run_plan = false;
@@ -231,15 +232,16 @@ static bool publish_once(Group *group, Error *err)
         if (member->is_published)
             continue;
         publish_log_plan_advance(&member->load.log, &plan);
-        if (!plan_member(member, &changes, &additions[count], &rows[count], err) ||
-            !plan_replaced_nights(member, &changes, err))
+        changes[count] = (TargetPlan){&member->load.log.target, {.arena = warehouse->arena}};
+        if (!plan_member(member, &changes[count].plan, &additions[count], &rows[count], err) ||
+            !plan_replaced_nights(member, &changes[count].plan, err))
             return name_member(group, member, err);
         count++;
     }
     /* What may be refused for other tables' sake comes before the costly statements. */
     publish_log_plan_entries(&plan, additions, count);
-    plan_append(&plan, &changes);
-    if (!audit_plan_rows(&plan, rows, count, err))
+    if (!group_order_append(warehouse, &plan, changes, count, err) ||
+        !audit_plan_rows(&plan, rows, count, err))
         return false;
     crash_point("publish.before_transaction");
     group->has_run_plan = true;
@@ -292,14 +294,15 @@ static bool publish(Group *group, Error *err)
     return true;
 }
 
+/* Whatever somebody else is reading stays: the load is committed, and nothing should wait for it.
+ */
 static bool clean_up(Member *member, Error *err)
 {
     Load *load = &member->load;
+    bool is_dropped = load->warehouse->driver->drop(load->warehouse, &load->staging, err);
 
-    if (!load->warehouse->driver->drop(load->warehouse, &load->staging, err))
-        return false;
     crash_point("publish.after_drop");
-    return versions_prune(&load->log, load->settings, err);
+    return versions_prune(&load->log, load->settings, err) && is_dropped;
 }
 
 static bool report(Job *job, Member *own, Error *err)
@@ -334,7 +337,7 @@ bool step_publish(Job *job, Error *err)
     }
     crash_point("publish.after_commit");
     if (!clean_up(group.own, &cleanup_error))
-        job_warn(job, "published, but left a staging table or an old version: %s",
+        job_warn(job, "published, but left a staging table or an old version for retention: %s",
                  cleanup_error.message);
     if (!indexes_create(&group.own->load.log, &cleanup_error))
         log_info("left for a later publish: %s", cleanup_error.message);

@@ -47,7 +47,6 @@ typedef struct {
     const char *declared; /* The type as the warehouse spells it. */
     bool has_default;     /* It has a default or is generated, so a load may lack it. */
     bool is_fixed;        /* An identity that an INSERT may give, but no UPDATE may change. */
-    bool is_computed;
 
     /* NULL, or the expression over the row's other columns that is its only possible value. */
     const char *computed_as;

@@ -1,10 +1,12 @@
 """The status page, in a real browser."""
 
+from contextlib import closing
 from datetime import date, timedelta
 
 import pytest
 
 from support.scenes import DATE, MARKUP, UNTIL_GO, start_night, table_dag
+from support.nights import Nights, date_of
 from support.page import Page, behind_proxy
 from support.project import wait_until
 
@@ -147,6 +149,20 @@ def test_a_live_night_updates_in_place(tab, project):
     project.write("go", "")
     tab.wait_for(".grid tr.success", "work")
     assert tab.js(held) == before and all(before)
+
+
+def test_a_wait_for_a_lock_names_its_holder(tab, project, postgres, postgres_warehouse):
+    nights = Nights(project, postgres_warehouse)
+    nights.define(claims={"new_columns": "add"})
+    nights.run(1, claims="id\n1\n")
+    nights.drop(2, claims="id,v\n2,new\n")
+
+    with closing(postgres.connect()) as analyst:
+        analyst.cursor().execute("SET application_name = '<b>report</b>'; BEGIN; TABLE claims")
+        project.start("run", "night.yaml", "--date", date_of(2))
+        holder = f"process {analyst.get_backend_pid()} (role postgres, application <b>report</b>"
+        tab.open(Page(project).url, ".lines .why", f"a lock on claims, held by {holder}")
+    tab.wait_for(".grid tr.success", "claims")
 
 
 def test_the_log_follows_and_old_data_never_passes_for_current(tab, project):

@@ -22,7 +22,8 @@ AWKWARD_DEFAULTS = [
 SOURCE = r"""
 CREATE TABLE readings (id integer, f float8, at timestamptz, span interval, b bytea, v text);
 INSERT INTO readings
-SELECT id, 0.1::float8 + 0.2::float8 * id, '2026-03-01 22:00:00.5+00', '-1 day +02:00', '\x00ff', 'a\b'
+SELECT id, 0.1::float8 + 0.2::float8 * id,
+       '2026-03-01 22:00:00.5+00', '-1 day +02:00', '\x00ff', 'a\b'
   FROM generate_series(1, 600) AS id;
 CREATE TABLE guarded AS SELECT generate_series(1, 3) AS id;
 ALTER TABLE guarded ENABLE ROW LEVEL SECURITY;

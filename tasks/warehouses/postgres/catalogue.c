@@ -105,7 +105,6 @@ static bool read_column(Warehouse *warehouse, const Rows *rows, size_t row, Tabl
         .has_default = rows_integer(rows, row, DESCRIBED_DEFAULT),
         .is_fixed = rows_integer(rows, row, DESCRIBED_IS_FIXED),
         .computed_as = rows_text(rows, row, DESCRIBED_COMPUTED_AS),
-        .is_computed = rows_text(rows, row, DESCRIBED_COMPUTED_AS) != NULL,
     };
     return out->type.kind != TYPE_UNKNOWN ||
            find_base_type(warehouse, rows_text(rows, row, DESCRIBED_TYPE),

@@ -55,10 +55,13 @@ void publish_plan_insert(PublishPlan *publish, const char *source, ColumnValue *
 {
     const Load *load = publish->load;
     const ColumnMapping *mapping = &load->mapping;
+    const char *clause = load->warehouse->driver->dialect->keep_identities;
     SCOPED(buffer_release) Buffer names = {0};
     SCOPED(buffer_release) Buffer values = {0};
 
     for (size_t i = 0; i < mapping->count; i++) {
+        if (mapping->columns[i].column.computed_as)
+            continue;
         sql_list_add(&names, ", ", "%s", mapping->columns[i].name);
         sql_list_add(&values, ", ", "%s", value(load, &mapping->columns[i]));
     }
@@ -68,16 +71,25 @@ void publish_plan_insert(PublishPlan *publish, const char *source, ColumnValue *
     }
 
     const char *sql =
-        sql_format(load->warehouse, "INSERT INTO %s (%s) SELECT %s FROM %s", publish->target,
-                   buffer_text(&names), buffer_text(&values), source);
+        sql_format(load->warehouse, "INSERT INTO %s (%s)%s SELECT %s FROM %s", publish->target,
+                   buffer_text(&names), clause ? clause : "", buffer_text(&values), source);
     publish_plan_statement(publish, sql, rows);
     count_inserted(publish, rows);
 }
 
+static void add_delete(PublishPlan *publish, const char *sql, int64_t rows)
+{
+    bool is_first = publish->plan->count == publish->first_step;
+
+    publish_plan_statement(publish, sql, rows);
+    count_deleted(publish, rows);
+    if (is_first)
+        publish->plan->deletes_end = publish->plan->count;
+}
+
 void publish_plan_delete(PublishPlan *publish, const char *source, int64_t rows)
 {
-    publish_plan_statement(publish, sql_format(publish->warehouse, "DELETE FROM %s", source), rows);
-    count_deleted(publish, rows);
+    add_delete(publish, sql_format(publish->warehouse, "DELETE FROM %s", source), rows);
 }
 
 /* Staging has exactly the target's columns, in its order, and no row is left out. */
@@ -120,8 +132,7 @@ void publish_plan_delete_all(PublishPlan *publish)
 {
     const char *sql = sql_delete_all(publish->warehouse, &publish->load->log.target);
 
-    publish_plan_statement(publish, sql, publish->rows_before);
-    count_deleted(publish, publish->rows_before);
+    add_delete(publish, sql, publish->rows_before);
 }
 
 static bool count_rows_to_store(PublishPlan *publish, Error *err)
@@ -141,6 +152,7 @@ bool publish_plan_make(Load *load, PublishPlanner *planner, Plan *plan, Effect *
         .load = load,
         .warehouse = load->warehouse,
         .plan = plan,
+        .first_step = plan->count,
         .target = load->log.target.sql,
     };
 

@@ -7,6 +7,7 @@
 #include "base/crash_point.h"
 #include "base/random.h"
 #include "tasks/warehouses/protocol/audit.h"
+#include "tasks/warehouses/protocol/group_order.h"
 #include "tasks/warehouses/sql.h"
 
 static const char *backup_prefix(const PublishLog *log)
@@ -14,7 +15,7 @@ static const char *backup_prefix(const PublishLog *log)
     return sql_format(log->warehouse, "%sversion_%s_", log->prefix, log->tag);
 }
 
-/* Copies the columns that both tables have, but for those that compute themselves. */
+/* Copies the columns that both tables have, but for those that a target computes itself. */
 static const char *copy_rows(Warehouse *warehouse, const TableName *from,
                              const TableInfo *from_info, const TableName *into,
                              const TableInfo *into_info)
@@ -27,7 +28,7 @@ static const char *copy_rows(Warehouse *warehouse, const TableName *from,
         const TableColumn *source = &from_info->columns[i];
         const TableColumn *column = table_find_column(into_info, source->name);
 
-        if (column && !column->is_computed) {
+        if (column && !(column->computed_as && into->area == AREA_PUBLIC)) {
             sql_list_add(&names, ", ", "%s", sql_name(warehouse, column->name));
             sql_list_add(&values, ", ", "s.%s", sql_name(warehouse, source->name));
         }
@@ -163,6 +164,7 @@ static bool plan_delete(Rollback *rollback, const TableInfo *info, const char *f
     }
     rollback->effect.target_rows = rows - rollback->effect.deleted;
     plan_affect(plan, statement, rollback->effect.deleted, failure_message);
+    plan->deletes_end = plan->count;
     return true;
 }
 
@@ -176,7 +178,6 @@ static bool plan_rollback(Rollback *rollback, Plan *plan, Error *err)
     TableInfo kept;
     TableInfo target;
 
-    publish_log_plan_advance(log, plan);
     if (!find_backup(rollback, &backup, &kept, err) ||
         !sql_count(warehouse, backup.sql, &rollback->effect.inserted, err) ||
         !sql_describe(warehouse, &log->target, &target, err) ||
@@ -253,13 +254,17 @@ bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note
     Rollback *all = arena_new(warehouse->arena, capacity, sizeof *all);
     NewLogEntry *additions = arena_new(warehouse->arena, capacity, sizeof *additions);
     AuditRow *rows = arena_new(warehouse->arena, capacity, sizeof *rows);
+    TargetPlan *changes = arena_new(warehouse->arena, capacity, sizeof *changes);
     Plan plan = {.arena = warehouse->arena};
     size_t count = 0;
 
     if (!choose_tables(warehouse, tables, all, &count, err))
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (!plan_rollback(&all[i], &plan, err) || !make_log_entry(&all[i], &additions[i], err))
+        changes[i] = (TargetPlan){&all[i].log.target, {.arena = warehouse->arena}};
+        publish_log_plan_advance(&all[i].log, &plan);
+        if (!plan_rollback(&all[i], &changes[i].plan, err) ||
+            !make_log_entry(&all[i], &additions[i], err))
             return false;
         rows[i] = (AuditRow){
             .log = &all[i].log,
@@ -272,6 +277,8 @@ bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note
             .effect = &all[i].effect,
         };
     }
+    if (!group_order_append(warehouse, &plan, changes, count, err))
+        return false;
     publish_log_plan_entries(&plan, additions, count);
     if (!audit_plan_rows(&plan, rows, count, err) || !commit(&additions[0], &plan, err))
         return false;
