@@ -27,6 +27,10 @@ Action step_alert;
 /* tables: [TABLE] -> tables: [{name, status}], the night's outcome in load_audit, or null. */
 Action action_gate;
 
+/* For the spec's table: connection and table, if it is compared with another table and not with its
+ * source -> what `nightjar verify --json` prints for it, with is_repairable in place of repair. */
+Action action_verify;
+
 /* rows: [{table: TABLE, status, note, load_id}], to record as `failed` or `skipped`, once each. */
 Action action_audit;
 

@@ -110,6 +110,8 @@ static const Key publish_keys[] = {
     {"slice", ENUM(SLICE_DATE, "date", "run"),
      "In mode nightly, whose rows a load replaces; without it, the date's.",
      FILLS(PublishSettings, slice), .invalidates = WORK_PUBLISH},
+    {"verify", &a_duration, "Mode diff: how often a night compares the target with all its rows.",
+     FILLS(PublishSettings, verify_ms), NOTES(PublishSettings, has_verify)},
     {"partition_by", &a_text, "BigQuery: the column to partition a new target by.",
      FILLS(PublishSettings, partition_by), .invalidates = WORK_PUBLISH},
     {"cluster_by", &a_list_of_names, "Cloud warehouses: the columns to cluster a new target by.",

@@ -214,6 +214,8 @@ typedef struct {
     int64_t keep_versions;
     SliceRule slice;
     bool allow_deletes;
+    bool has_verify;
+    int64_t verify_ms;
     const char *partition_by;
     TextList cluster_by;
 } PublishSettings;

@@ -78,6 +78,18 @@ static Value instant_text(Value value, Buffer *scratch)
     return replace_by(scratch, label_printf("%.*s", (int)time.size, time.bytes).text, UTC_SUFFIX);
 }
 
+/* SQLite's column of floats may hold any text, which must not be taken for 0. */
+static Value float_text(Value value, FloatWriter *write_float, Buffer *scratch)
+{
+    Label digits = label_printf("%.*s", (int)MIN(value.size, sizeof(Label)), value.bytes);
+    char *end;
+    double number = strtod(digits.text, &end);
+
+    if (value.size == 0 || end != digits.text + value.size)
+        return value;
+    return replace_by(scratch, write_float(number == 0 ? 0 : number).text, "");
+}
+
 static Value text_of_kind(Value value, TypeKind kind, FloatWriter *write_float, Buffer *scratch)
 {
     switch (kind) {
@@ -87,7 +99,7 @@ static Value text_of_kind(Value value, TypeKind kind, FloatWriter *write_float, 
     case TYPE_TIMESTAMPTZ:
         return instant_text(value, scratch);
     case TYPE_FLOAT:
-        return replace_by(scratch, write_float(value_float(value) + 0.0).text, "");
+        return float_text(value, write_float, scratch);
     case TYPE_UNKNOWN:
     case TYPE_TEXT:
     case TYPE_BYTES:

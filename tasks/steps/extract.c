@@ -6,96 +6,67 @@
 #include "base/text.h"
 #include "tasks/actions.h"
 #include "tasks/modes/modes.h"
-#include "tasks/parallel.h"
 #include "tasks/parts/formats.h"
-#include "tasks/sources/sources.h"
 #include "tasks/steps/extract/base.h"
+#include "tasks/steps/extract/reader.h"
+#include "tasks/steps/extract/row_copy.h"
 #include "tasks/steps/extract/unfinished_load.h"
-#include "tasks/warehouses/protocol/target.h"
 
 typedef struct {
     Job *job;
-    Connection connection;
-    Source *source;
+    Reader reader;
     Target target;
-    SourceContext context;
     Base base;
-    ColumnPlan plan;
     UnfinishedLoad load;
-    Rejects rejects;
     ReducerContext reducer_context;
     Reducer *reducer;
-    pthread_mutex_t reducer_lock;
-    RowChecker *checkers;
-    size_t checker_count;
+    RowCopy copy;
     Output *outputs;
     size_t output_count;
-    atomic_bool stopping;
     Manifest manifest;
 } Extract;
 
 static void extract_release(Extract *extract)
 {
-    for (size_t i = 0; i < extract->checker_count; i++)
-        row_checker_release(&extract->checkers[i]);
     if (extract->reducer)
         extract->reducer->close(extract->reducer);
     for (size_t i = 0; i < extract->output_count; i++)
         output_release(&extract->outputs[i]);
-    source_release(&extract->source);
+    row_copy_release(&extract->copy);
+    reader_release(&extract->reader);
     target_release(&extract->target);
     base_release(&extract->base);
-    rejects_release(&extract->rejects);
     unfinished_load_release(&extract->load);
     manifest_release(&extract->manifest);
-}
-
-static bool open_source(Extract *extract, Error *err)
-{
-    Job *job = extract->job;
-
-    if (!connection_resolve(job, job->table->extract.from, &extract->connection, err))
-        return false;
-
-    const SourceDriver *driver = source_driver_for(&extract->connection, job->table);
-    bool ok = driver->open(job, &extract->connection, &extract->source, err);
-    if (extract->source)
-        extract->source->driver = driver;
-    return ok;
 }
 
 static bool describe_source(Extract *extract, Error *err)
 {
     Job *job = extract->job;
-    SourceContext *context = &extract->context;
+    SourceContext *context = &extract->reader.context;
     Target *target = &extract->target;
     bool holds_files;
 
     if (!target_open(job, target, err))
         return false;
     context->load_id = extract->load.load_id;
-    context->listed = columns_listed(job->table, &job->arena);
-    context->existing = target->schema;
-    context->find_sizes = target_find_sizes;
-    context->find_fingerprints = target_find_fingerprints;
-    extract->base = base_choose(job, target, extract->source->is_incremental);
+    extract->base = base_choose(job, target, extract->reader.source->is_incremental);
     if (!base_holds_files(job, &extract->base, target, &holds_files, err))
         return false;
     context->target = holds_files ? target : NULL;
     context->base_load_id = extract->base.load_id;
     context->sync_state = extract->base.sync_state;
-    if (!extract->source->driver->describe(extract->source, context, err))
+    if (!reader_describe(&extract->reader, target->schema, extract->load.folder, err))
         return base_refuse_skip(job, &extract->base, target, err);
     target_release(target);
     *target = (Target){0};
-    return columns_plan(job, context, extract->source, &extract->plan, err) ||
-           (extract->source->name && error_prefix(err, "%s", extract->source->name));
+    return true;
 }
 
 /* The loaded columns, as the stored hashes take them. */
 static const char *describe_columns(Extract *extract)
 {
-    Schema schema = extract->plan.schema;
+    Schema schema = extract->reader.plan.schema;
     SCOPED(buffer_release) Buffer text = {0};
 
     for (const Column *column = schema.columns; column < schema.columns + schema.count; column++) {
@@ -129,12 +100,12 @@ static bool open_reducer(Extract *extract, Error *err)
 
     extract->reducer_context = (ReducerContext){
         .job = extract->job,
-        .input = extract->plan.schema,
+        .input = extract->reader.plan.schema,
         .load_id = extract->load.load_id,
         .load_folder = extract->load.folder,
         .settings_hash = extract->manifest.settings_hash,
-        .base_load_id = extract->context.base_load_id,
-        .sync_state = extract->context.sync_state,
+        .base_load_id = extract->reader.context.base_load_id,
+        .sync_state = extract->reader.context.sync_state,
     };
     return !mode->open_reducer ||
            mode->open_reducer(&extract->reducer_context, &extract->reducer, err);
@@ -143,8 +114,8 @@ static bool open_reducer(Extract *extract, Error *err)
 static bool open_outputs(Extract *extract, Error *err)
 {
     Job *job = extract->job;
-    Schema rows = extract->reducer ? extract->reducer->schema : extract->plan.schema;
-    size_t count = extract->reducer ? 1 : extract->source->thread_count;
+    Schema rows = extract->reducer ? extract->reducer->schema : extract->reader.plan.schema;
+    size_t count = extract->reducer ? 1 : extract->reader.source->thread_count;
     int64_t part_size = job->table->extract.part_size;
     const PartFormat *format = part_format_default();
     Schema schema;
@@ -166,23 +137,22 @@ static bool open_outputs(Extract *extract, Error *err)
     return true;
 }
 
-static void open_checkers(Extract *extract)
+static bool connect_reader(Extract *extract, Error *err)
 {
-    size_t count = extract->source->thread_count;
+    Reader *reader = &extract->reader;
 
-    extract->checkers = arena_new(&extract->job->arena, count, sizeof(RowChecker));
-    extract->checker_count = count;
-    for (size_t thread = 0; thread < count; thread++) {
-        extract->checkers[thread] = (RowChecker){
-            .source = extract->source,
-            .plan = &extract->plan,
-            .rejects = &extract->rejects,
-            .stopping = &extract->stopping,
-            .next = extract->reducer ? &extract->reducer->sink : &extract->outputs[thread].sink,
-            .next_lock = extract->reducer && count > 1 ? &extract->reducer_lock : NULL,
-        };
-        row_checker_open(&extract->checkers[thread]);
+    if (!extract->reducer) {
+        for (size_t thread = 0; thread < extract->output_count; thread++)
+            reader_connect(reader, thread, &extract->outputs[thread].sink);
+        return true;
     }
+
+    RowSink *first = &extract->reducer->sink;
+    if (!row_copy_open(&extract->copy, extract->job, extract->load.load_id,
+                       extract->base.sync_state, reader->plan.schema, &first, err))
+        return false;
+    reader_connect_all(reader, first);
+    return true;
 }
 
 /* A reducer's state is not saved, so a load that has one starts again from its first row. */
@@ -191,42 +161,33 @@ static void allow_resuming(Extract *extract)
     Job *job = extract->job;
     UnfinishedLoad *load = &extract->load;
 
-    if (!extract->source->driver->bookmark || extract->reducer || extract->checker_count > 1)
+    if (!extract->reader.source->driver->bookmark || extract->reducer ||
+        extract->reader.checker_count > 1)
         return;
-    load->source = extract->source;
-    load->checker = &extract->checkers[0];
+    load->source = extract->reader.source;
+    load->checker = &extract->reader.checkers[0];
     load->output = &extract->outputs[0];
     load->resume_hash = table_resume_hash(job->table, describe_columns(extract), &job->arena);
     load->output->after_part = unfinished_load_checkpoint;
     load->output->context = load;
 }
 
-static bool read_rows(void *context, size_t thread, Error *err)
-{
-    Extract *extract = context;
-    RowChecker *checker = &extract->checkers[thread];
-    bool ok = extract->source->driver->read(extract->source, thread, &checker->input, err);
-
-    row_checker_report(checker);
-    return ok;
-}
-
 static void report_truncations(Extract *extract)
 {
     int64_t total = 0;
 
-    for (size_t i = 0; i < extract->plan.schema.count; i++) {
+    for (size_t i = 0; i < extract->reader.plan.schema.count; i++) {
         int64_t count = 0;
 
-        for (size_t thread = 0; thread < extract->checker_count; thread++)
-            count += extract->checkers[thread].columns[i].truncated;
+        for (size_t thread = 0; thread < extract->reader.checker_count; thread++)
+            count += extract->reader.checkers[thread].columns[i].truncated;
         if (count == 0)
             continue;
 
         const char *sentence =
             arena_printf(&extract->job->arena, "column %s: %s value%s truncated to %zu bytes",
-                         extract->plan.schema.columns[i].name, units_count(count).text,
-                         text_plural(count), extract->plan.rules[i].max_bytes);
+                         extract->reader.plan.schema.columns[i].name, units_count(count).text,
+                         text_plural(count), extract->reader.plan.rules[i].max_bytes);
         job_warn(extract->job, "%s", sentence);
         manifest_add_note(&extract->manifest, sentence);
         total += count;
@@ -239,17 +200,14 @@ static bool conclude(Extract *extract, Error *err)
 {
     Manifest *manifest = &extract->manifest;
 
-    for (size_t thread = 0; thread < extract->checker_count; thread++)
-        manifest->source_rows += extract->checkers[thread].rows_read;
-    manifest->rejected_rows = extract->rejects.count;
-    if (!rejects_conclude(&extract->rejects, manifest->source_rows, err) ||
-        !extract->source->driver->conclude(extract->source, manifest, err))
+    if (!reader_conclude(&extract->reader, manifest, err))
         return false;
 
-    Schema loaded = extract->plan.schema;
-    Basis basis = basis_new(extract->job, &extract->connection, loaded, manifest);
+    Schema loaded = extract->reader.plan.schema;
+    Basis basis = basis_new(extract->job, &extract->reader.connection, loaded, manifest);
     SCOPED(document_release)
-    json_t *omitted = basis_list_omitted(&extract->job->arena, extract->source->schema, loaded);
+    json_t *omitted =
+        basis_list_omitted(&extract->job->arena, extract->reader.source->schema, loaded);
 
     basis.omitted = omitted;
     extract->reducer_context.repeats_head = base_is_repeated(&extract->base, &basis);
@@ -259,6 +217,8 @@ static bool conclude(Extract *extract, Error *err)
         manifest->note = arena_printf(&manifest->arena, "full load: %s", extract->base.why_full);
     report_truncations(extract);
     return outputs_conclude(extract->outputs, extract->output_count, manifest, err) &&
+           row_copy_conclude(&extract->copy, extract->job, extract->base.sync_state, manifest,
+                             err) &&
            base_record(extract->job, &extract->base, &basis, manifest, err);
 }
 
@@ -295,31 +255,27 @@ static void report(Job *job, const Manifest *manifest)
 
 static bool fill_load(Extract *extract, int64_t started_ms, Error *err)
 {
-    rejects_open(&extract->rejects, extract->job, extract->load.folder);
     if (!describe_source(extract, err))
         return false;
     begin_manifest(extract, started_ms);
     if (!folder_create(extract->load.folder, err) || !open_reducer(extract, err) ||
-        !open_outputs(extract, err))
+        !open_outputs(extract, err) || !connect_reader(extract, err))
         return false;
-    open_checkers(extract);
     allow_resuming(extract);
-    return unfinished_load_take_over(&extract->load, err) &&
-           parallel_run(extract->checker_count, read_rows, extract, &extract->stopping, err) &&
+    return unfinished_load_take_over(&extract->load, err) && reader_run(&extract->reader, err) &&
            conclude(extract, err) && write_manifest(extract, err);
 }
 
 bool step_extract(Job *job, Error *err)
 {
-    SCOPED(extract_release)
-    Extract extract = {.job = job, .reducer_lock = PTHREAD_MUTEX_INITIALIZER};
+    SCOPED(extract_release) Extract extract = {.job = job};
     int64_t started_ms = clock_now_ms();
 
-    if (!open_source(&extract, err))
+    if (!reader_open(&extract.reader, job, err))
         return false;
     unfinished_load_begin(&extract.load, job);
     if (!fill_load(&extract, started_ms, err)) {
-        unfinished_load_abandon(&extract.load, extract.rejects.file != NULL, err);
+        unfinished_load_abandon(&extract.load, extract.reader.rejects.file != NULL, err);
         return false;
     }
     report(job, &extract.manifest);

@@ -8,6 +8,7 @@
 #include "tasks/modes/modes.h"
 #include "tasks/steps/validate/data_checks.h"
 #include "tasks/steps/validate/staged_totals.h"
+#include "tasks/steps/validate/target_check.h"
 #include "tasks/warehouses/open.h"
 
 static bool check_counts(const Manifest *manifest, Error *err)
@@ -70,7 +71,7 @@ static bool validate(Job *job, Load *load, Error *err)
         return false;
     if (load->caveats)
         job_warn(job, "%s", load->caveats);
-    return data_checks_run(load, err);
+    return target_check_run(load, err) && data_checks_run(load, err);
 }
 
 bool step_validate_counts(Job *job, Error *err)

@@ -37,6 +37,7 @@ static bool put(RowSink *sink, const Value *given, Error *err)
     const Layout *layout = rows->layout;
     const Buffer *text = &rows->text.text;
 
+    progress_pulse();
     choose_values(rows, given);
     row_text_write(&rows->text, layout, SIDE_SOURCE, rows->row, rows->write_float);
 

@@ -265,6 +265,7 @@ def test_every_type_copies_into_its_twin(nights, postgres):
         given, stored = (zip(*nights.rows(name, listed)) for name in (table, f"{table}_twin"))
         for (type, _, _), before, after in zip(columns, given, stored):
             assert (type, sorted(after)) == (type, sorted(before))
+    nights.command("verify", 1)
 
 
 def test_columns_of_every_kind_copy_into_their_twins_and_roll_back(nights, postgres):

@@ -18,6 +18,7 @@ extern const Command command_status;
 extern const Command command_logs;
 extern const Command command_rejects;
 extern const Command command_gate;
+extern const Command command_verify;
 extern const Command command_retry;
 extern const Command command_skip;
 extern const Command command_cancel;

@@ -29,6 +29,16 @@ static const char *float_text(Arena *arena, const char *value, const TableColumn
                         value, value, value);
 }
 
+/* The session's zone is UTC. A time that has no canonical text, such as infinity, is read as it
+ * is. */
+static const char *instant_text(Arena *arena, const char *value)
+{
+    return arena_printf(arena,
+                        "(%s::text || CASE WHEN %s >= '0001-01-01' AND %s < '10000-01-01'"
+                        "                  THEN ':00' ELSE '' END)",
+                        value, value, value);
+}
+
 static const char *text(Arena *arena, const char *value, const TableColumn *column, TypeKind kind)
 {
     switch (kind) {
@@ -45,7 +55,7 @@ static const char *text(Arena *arena, const char *value, const TableColumn *colu
     case TYPE_FLOAT:
         return float_text(arena, value, column);
     case TYPE_TIMESTAMPTZ:
-        return arena_printf(arena, "((%s AT TIME ZONE 'UTC')::text || '+00:00')", value);
+        return instant_text(arena, value);
     case TYPE_BYTES:
         return arena_printf(arena, "replace(encode(%s, 'base64'), chr(10), '')", value);
     case TYPE_INTEGER:

@@ -1,0 +1,99 @@
+#include "tasks/steps/extract/reader.h"
+
+#include "tasks/parallel.h"
+#include "tasks/sources/sources.h"
+
+bool reader_open(Reader *reader, Job *job, Error *err)
+{
+    *reader = (Reader){.job = job, .shared_sink_lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!connection_resolve(job, job->table->extract.from, &reader->connection, err))
+        return false;
+
+    const SourceDriver *driver = source_driver_for(&reader->connection, job->table);
+    bool ok = driver->open(job, &reader->connection, &reader->source, err);
+    if (reader->source)
+        reader->source->driver = driver;
+    return ok;
+}
+
+static void open_checkers(Reader *reader)
+{
+    size_t count = reader->source->thread_count;
+
+    reader->checkers = arena_new(&reader->job->arena, count, sizeof(RowChecker));
+    reader->checker_count = count;
+    for (size_t thread = 0; thread < count; thread++) {
+        reader->checkers[thread] = (RowChecker){
+            .source = reader->source,
+            .plan = &reader->plan,
+            .rejects = &reader->rejects,
+            .stopping = &reader->stopping,
+        };
+        row_checker_open(&reader->checkers[thread]);
+    }
+}
+
+bool reader_describe(Reader *reader, Schema existing, const char *folder, Error *err)
+{
+    Job *job = reader->job;
+    Source *source = reader->source;
+    SourceContext *context = &reader->context;
+
+    rejects_open(&reader->rejects, job, folder);
+    context->listed = columns_listed(job->table, &job->arena);
+    context->existing = existing;
+    context->find_sizes = target_find_sizes;
+    context->find_fingerprints = target_find_fingerprints;
+    if (!source->driver->describe(source, context, err))
+        return false;
+    if (!columns_plan(job, context, source, &reader->plan, err))
+        return source->name && error_prefix(err, "%s", source->name);
+    open_checkers(reader);
+    return true;
+}
+
+void reader_connect_all(Reader *reader, RowSink *sink)
+{
+    for (size_t thread = 0; thread < reader->checker_count; thread++) {
+        reader_connect(reader, thread, sink);
+        if (reader->checker_count > 1)
+            reader->checkers[thread].next_lock = &reader->shared_sink_lock;
+    }
+}
+
+void reader_connect(Reader *reader, size_t thread, RowSink *sink)
+{
+    reader->checkers[thread].next = sink;
+}
+
+static bool read_rows(void *context, size_t thread, Error *err)
+{
+    Reader *reader = context;
+    RowChecker *checker = &reader->checkers[thread];
+    bool ok = reader->source->driver->read(reader->source, thread, &checker->input, err);
+
+    row_checker_report(checker);
+    return ok;
+}
+
+bool reader_run(Reader *reader, Error *err)
+{
+    return parallel_run(reader->checker_count, read_rows, reader, &reader->stopping, err);
+}
+
+bool reader_conclude(Reader *reader, Manifest *manifest, Error *err)
+{
+    for (size_t thread = 0; thread < reader->checker_count; thread++)
+        manifest->source_rows += reader->checkers[thread].rows_read;
+    manifest->rejected_rows = reader->rejects.count;
+    return rejects_conclude(&reader->rejects, manifest->source_rows, err) &&
+           reader->source->driver->conclude(reader->source, manifest, err);
+}
+
+void reader_release(Reader *reader)
+{
+    for (size_t i = 0; i < reader->checker_count; i++)
+        row_checker_release(&reader->checkers[i]);
+    source_release(&reader->source);
+    rejects_release(&reader->rejects);
+}

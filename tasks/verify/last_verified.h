@@ -1,0 +1,22 @@
+/* When a target with `publish.verify` was last known to be right: it was loaded in full, or was
+ * compared with a night's rows. The record is a member of the sync_state, so it commits with the
+ * load, and outlives the home. */
+#pragma once
+
+#include "tasks/job.h"
+#include "tasks/rows/manifest.h"
+
+/* False unless the job's table is one that is verified. */
+bool last_verified_is_too_old(const Job *job, const json_t *sync_state);
+
+/* Names this load, if the job's table is one that is verified. */
+void last_verified_record(const Job *job, Manifest *manifest);
+
+/* Keeps the base's record. */
+void last_verified_carry(const json_t *sync_state, Manifest *manifest);
+
+/* Whether this is a delta that must not be published until the target has been compared. */
+bool last_verified_is_pending(const Manifest *manifest);
+
+/* Such a delta has all of the source's rows in a load of their own, within its folder. */
+const char *last_verified_copy_id(Job *job, const char *load_id);
