@@ -194,6 +194,7 @@ POSSIBLE = [
     source("'sftp://${ACCOUNT}/out'"),
     source("'sftp://etl:sesame@[::1]:22/out'"),
     source("{url: 's3://${BUCKET}', endpoint: '${ENDPOINT}'}"),
+    source("{url: 's3://acme', endpoint: ''}"),
     snowflake("snowflake://acme/dw/raw", keys="user: '${WHO}', key_file: k, stage: s"),
     top_level("connections: {unused: 'bigquery://acme'}"),
     top_level("alerts: [{to: '${HOOK}'}, {to: 'smtp://mail?${WHO}'}, {to: 'curl ftp://x'}]"),

@@ -20,7 +20,9 @@ static void check_address(const Rules *rules, const Member *connection, const js
     if (connector->check_url && rule_literal_text(url) &&
         !connector->check_url(url->text, settings, &err))
         report_error(rules, connection, url, &err);
-    if (connector->has_endpoint && rule_literal_text(endpoint) &&
+
+    /* For S3, an empty endpoint chooses Amazon's own over one in the environment. */
+    if (connector->has_endpoint && rule_literal_text(endpoint) && *endpoint->text &&
         !url_check_http(endpoint->text, &err))
         report_error(rules, connection, endpoint, &err);
 }
