@@ -95,6 +95,18 @@ def test_waits_name_the_holder_and_not_the_queue(nights, project, postgres):
     assert run.wait(PATIENCE) == 0
 
 
+def test_a_rollback_that_waits_names_the_holder(nights, project, postgres):
+    nights.define(claims={"publish": {"keep_versions": 1}})
+    nights.run(1, claims="id\n1\n")
+    nights.run(2, claims="id\n2\n")
+
+    with transaction(postgres, "LOCK claims IN SHARE MODE") as pid:
+        rollback = project.start("rollback", "night.yaml", "claims")
+        wait_until(lambda: f"claims, held by process {pid} " in rollback.output.read_text())
+
+    assert rollback.wait(PATIENCE) == 0
+
+
 def test_a_wait_for_sqlite_names_the_writer(project, sqlite_warehouse):
     nights = Nights(project, sqlite_warehouse)
     nights.define(claims={})

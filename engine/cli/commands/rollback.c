@@ -92,7 +92,12 @@ static ExitStatus run_rollback(Invocation *call)
                                     reason ? ": " : "", reason ? reason : "");
     SCOPED(document_release)
     json_t *arguments = json_pack("{sO so}", "tables", tables, "note", document_new_text(note));
-    Action action = {.name = "rollback", .dag = selection.dag, .arguments = arguments};
+    Action action = {
+        .name = "rollback",
+        .dag = selection.dag,
+        .arguments = arguments,
+        .shows_log = true, /* It says who holds a lock that it waits for. */
+    };
 
     if (!action_run(call->home, &action, &result, &err))
         return report_failure(&result, &err);

@@ -113,14 +113,18 @@ static const char *rule_for_elements(Arena *arena, const char *type)
         same_or(arena, rule_for(arena, type), "e.given", "e.stored"));
 }
 
-/* concat() writes a value as a client would get it, where a cast to text may trim it. */
+/* concat() writes a value as a client would get it, where a cast to text may trim it. OFFSET has
+ * that done once, however often the rule names it. */
 const char *read_back_is_same(Arena *arena, const char *given, const char *value,
                               const TableColumn *column)
 {
     const char *stored = arena_printf(arena, "concat(%s) COLLATE \"default\"", value);
-    const char *rule = column->is_array ? rule_for_elements(arena, column->base_type)
-                       : column->type.kind == TYPE_TEXT ? ONLY_PADDED
-                                                        : rule_for(arena, column->base_type);
 
-    return same_or(arena, rule, given, stored);
+    if (column->type.kind == TYPE_TEXT)
+        return same_or(arena, ONLY_PADDED, given, stored);
+
+    const char *rule = column->is_array ? rule_for_elements(arena, column->base_type)
+                                        : rule_for(arena, column->base_type);
+    return arena_printf(arena, "(SELECT %s FROM (SELECT %s OFFSET 0) AS r (stored))",
+                        same_or(arena, rule, given, "r.stored"), stored);
 }
