@@ -53,10 +53,11 @@ static void report_missing(Job *job, const TableList *list)
             json_array_append(missing, json_object_get(member, "table"));
     }
     if (json_array_size(missing) > 0)
-        job_alert(job, "missing",
-                  "%s no longer finds %s, which it found in its last run; a table that was "
-                  "dropped, renamed or made unreadable is not loaded, and its target stays as it is",
-                  job->table->name, joined(job, missing));
+        job_alert(
+            job, "missing",
+            "%s no longer finds %s, which it found in its last run; a table that was "
+            "dropped, renamed or made unreadable is not loaded, and its target stays as it is",
+            job->table->name, joined(job, missing));
 }
 
 static void report_omissions(Job *job, const TableList *list)

@@ -69,34 +69,48 @@ def test_a_command_that_keeps_only_its_output_is_stopped_before_it_runs_again(pr
     assert not list(project.home.rglob("*.pipe"))
 
 
-def run_on_a_small_disk(project, before="true"):
-    """The home and the temporary folder are on 12 MiB, in a mount namespace of the run's own."""
+FILL = "cat /dev/zero > home/filler"
+RUN = ["run", "night.yaml", "--date", DATE]
+
+
+def fail_on_a_small_disk(project, size, arguments, before="true"):
+    """The home and the temporary folder are on it, in a mount namespace of the command's own."""
     if subprocess.run(["unshare", "-rm", "true"], capture_output=True).returncode != 0:
         pytest.skip("this user may not make a mount namespace")
     project.home.mkdir()
-    script = f"mount -t tmpfs -o size=12m none home && {{ {before}; exec \"$@\"; }}"
-    return subprocess.run(
-        ["unshare", "-rm", "sh", "-c", script, "sh", NIGHTJAR, "run", "night.yaml", "--date", DATE],
+    script = f'mount -t tmpfs -o size={size} none home && {{ {before}; exec "$@"; }}'
+    done = subprocess.run(
+        ["unshare", "-rm", "sh", "-c", script, "sh", NIGHTJAR, *arguments],
         cwd=project.folder,
         env={**project.env, "TMPDIR": str(project.home)},
         capture_output=True,
         text=True,
         timeout=PATIENCE,
     )
+    assert done.returncode == 1, done.stdout + done.stderr
 
 
 def test_an_alert_leaves_a_disk_that_has_filled(project, webhook):
-    tasks = {"fill": {"run": "cat /dev/zero > home/filler", "retries": 0}}
-    project.write_dag({"tasks": tasks, "alerts": [{"to": webhook.url}]})
-    done = run_on_a_small_disk(project)
-    assert done.returncode == 1, done.stderr
-    assert [alert["tables"] for alert in webhook.alerts] == [["fill"]]
+    tasks = {"fill": {"run": FILL + "; true"}}
+    alerts = [{"to": webhook.url}]
+    project.write_dag(table_dag({"t": {"after": ["fill"]}}, tasks=tasks, alerts=alerts))
+    drop(project, "t", "1,a")
+    fail_on_a_small_disk(project, "12m", RUN)
+    assert [alert["tables"] for alert in webhook.alerts] == [["t"]]
+    assert "the disk is full" in webhook.alerts[0]["text"]
 
 
-def test_an_engine_that_cannot_write_its_state_sends_an_alert(project, webhook):
-    project.write_dag({"tasks": {"a": {"run": "true"}}, "alerts": [{"to": webhook.url}]})
-    done = run_on_a_small_disk(project, before="cat /dev/zero > home/filler")
-    assert done.returncode == 1, done.stderr
+@pytest.mark.parametrize(
+    "arguments, before",
+    [(RUN, FILL), (RUN, "true"), (["serve", ".", "--listen", "127.0.0.1:0"], "true")],
+    ids=["opening", "running", "serving"],
+)
+def test_an_engine_that_cannot_write_its_state_sends_an_alert(project, webhook, arguments, before):
+    """The disk is smaller than the engine's reserve."""
+    tasks = {"fill": {"run": FILL + "; true"}, "next": {"run": "true", "after": ["fill"]}}
+    top = {"schedule": "0 0 * * *", "catchup": "latest", "alerts": [{"to": webhook.url}]}
+    project.write_dag({"tasks": tasks, **top})
+    fail_on_a_small_disk(project, "4m", arguments, before)
     assert webhook.events() == ["failed"]
     assert "the engine has stopped" in webhook.alerts[0]["title"]
     assert "disk is full" in webhook.alerts[0]["text"]

@@ -18,7 +18,11 @@ FAULTS = {
     "share": ({"extract": {"max_rejected": "1%"}}, f"id,v\n{WORD},a\n", "1 of 1 rows are bad"),
     "unnamed": ({}, f"id,v,\n1,a,{WORD}\n", "field 3 holds"),
     "headless": ({}, f"id,{WORD},{WORD}\n1,a,b\n", "twice"),
-    "trailer": ({"extract": {"trailer": {"match": r"^END (?<rows>\d+)"}}}, f"id,v\n1,{WORD}\n", "trailer"),
+    "trailer": (
+        {"extract": {"trailer": {"match": r"^END (?<rows>\d+)"}}},
+        f"id,v\n1,{WORD}\n",
+        "the trailer is missing",
+    ),
     "total": (
         {"extract": {"trailer": {"match": r"^END (?<sum>\d+)", "column": "id"}}},
         f"id,v\n{NUMBER},a\nEND 1\n",
@@ -121,3 +125,13 @@ def test_rejected_rows_are_shown_only_when_asked_for(project):
     assert WORD not in project.run().output + logs_of(project)
     listed = project.nightjar("rejects", "night.yaml", "t", "--date", DATE).stdout
     assert f'column id: "{WORD}" is not' in listed
+
+
+@pytest.mark.parametrize("column", ["name TEXT", "name TEXT DEFAULT ''"])
+def test_a_first_row_that_is_taken_for_the_header_is_not_quoted(project, column):
+    project.query(f"CREATE TABLE t ({column})")
+    project.write_dag(table_dag({"t": {"columns": {}}}))
+    project.write(f"drops/t_{DATE}.csv", f"{WORD},a\nAnn,b\n")
+    assert WORD in project.run(expect=1).output
+    [(note,)] = project.query("SELECT note FROM load_audit")
+    assert "new columns" in note and WORD not in note

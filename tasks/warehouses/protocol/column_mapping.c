@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/crash_point.h"
+#include "base/sensitive.h"
 #include "tasks/rows/value.h"
 #include "tasks/warehouses/protocol/computed_columns.h"
 #include "tasks/warehouses/protocol/staged_rows.h"
@@ -152,13 +153,17 @@ static bool map_columns(Load *load, ColumnMapping *mapping, Error *err)
             !map_column(load, &schema->columns[i], mapping, &refused, err))
             return false;
     }
+
+    /* In a file that has lost its header, the "names" are the first row's values. */
+    Sensitive doubtful = sensitive_text(buffer_text(&refused));
+
     if (!check_none_missing(load, mapping, err))
-        return refused.size > 0 && error_prefix(err, "new columns %s", buffer_text(&refused));
+        return refused.size > 0 && error_prefix(err, "new columns %s", doubtful.text);
     return refused.size == 0 ||
            error_set(err, ERROR_DATA,
                      "this load has new columns that the target %s lacks: %s; set `new_columns: "
                      "add` or `new_columns: ignore` on the table",
-                     load->log.label, buffer_text(&refused));
+                     load->log.label, mapping->count > 0 ? buffer_text(&refused) : doubtful.text);
 }
 
 bool column_mapping_check(Load *load, ConstantColumns constants, Error *err)
