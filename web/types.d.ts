@@ -9,7 +9,8 @@ type State =
   | "failed"
   | "blocked"
   | "skipped"
-  | "cancelled";
+  | "cancelled"
+  | "rolled_back"; // Only of a table.
 type RunState = "running" | "success" | "failed" | "cancelled" | "stopped" | "interrupted";
 type Verdict = "on_track" | "at_risk" | "late" | "complete" | "incomplete";
 type Liveness = "alive" | "dead" | null;

@@ -1,12 +1,14 @@
 #include "engine/state/published.h"
 
+#include "engine/state/rollbacks.h"
+
 int64_t published_latest_run(State *state, const char *dag)
 {
     return state_read_integer(state,
                               "SELECT id FROM run"
                               " WHERE dag = ? AND EXISTS (SELECT 1 FROM task"
                               "   WHERE run_id = run.id AND step = 'publish' AND state = 'success')"
-                              " ORDER BY scheduled_ms DESC",
+                              "   AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC",
                               SQL_VALUES(sql_text(dag)));
 }
 

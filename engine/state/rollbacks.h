@@ -11,6 +11,12 @@
     "           AND request.run_id = own.id AND verb IN ('rollback', 'replace')"                   \
     "           AND instr(options, run_table.load_id))"
 
+/* A condition on a row of run: it may count as its DAG's latest. A night that was run by mistake
+ * ahead of its time, and has been replaced, would otherwise hide every real one until then. */
+#define RUN_MAY_BE_LATEST                                                                          \
+    "NOT (run.scheduled_ms > 1000 * strftime('%s', 'now') AND EXISTS (SELECT 1 FROM request"       \
+    "  WHERE request.dag = run.dag AND request.run_id = run.id AND verb = 'replace'))"
+
 bool rollbacks_include(State *state, int64_t run_id, const char *table);
 
 /* After a run has published a table out of order: records that the later runs' loads are gone. */

@@ -90,6 +90,7 @@ def test_a_feed_waits_for_the_nights_that_were_rolled_back(feed, project):
     project.nightjar("rollback", "night.yaml", "t")
     assert verdicts(project, date_of(2)) == verdicts(project, date_of(3)) == ROLLED_BACK
     assert project.status(date_of(2))["verdict"] == "incomplete"
+    assert f"night {date_of(2)}: rolled back" in feed.nights.command("status", 2).stdout
 
     feed.run(4, "4,a", expect=3)
     type_offer(project, project.status(date_of(4))["task"]["t.extract"]["reason"])
@@ -259,6 +260,7 @@ def test_a_corrected_night_applies_if_it_writes_over_all_of_the_first(feed, proj
 def test_a_correction_that_takes_a_change_back_uses_the_kept_version(feed, project):
     feed.run(1, "1,a", "2,a")
     feed.run(2, "1,b", "2,b")
+    feed.nights.command("retry", 2, "t")
     feed.drop(2, "1,c")
     feed.nights.command("retry", 2, "t", expect=1)
 
@@ -323,6 +325,7 @@ def test_tonight_can_replace_a_night_in_the_future(project, table):
     assert project.query("SELECT v FROM t") == [("real",)]
     assert (verdicts(project, tonight), verdicts(project, next_year)) == (PUBLISHED, ROLLED_BACK)
     assert project.status(tonight)["table"]["t"]["visible_run"] == tonight
+    assert f"night {tonight}: complete" in project.nightjar("status").stdout
     assert "order waived" in audit(project, "t", "note")[0]
 
 

@@ -103,7 +103,7 @@ static void print_verdict(const json_t *run)
     if (member_is(run, "verdict", "complete")) {
         print_styled(STYLE_GREEN, "complete");
     } else if (member_is(run, "verdict", "incomplete")) {
-        print_styled(STYLE_RED, state);
+        print_styled(STYLE_RED, text_equal(state, "success") ? "rolled back" : state);
     } else {
         printf("%s, ", state);
         if (member_is(run, "verdict", "on_track"))
@@ -268,13 +268,13 @@ static void print_tables(const json_t *tables)
 
     json_array_foreach (tables, position, table)
         width = MAX(width, (int)strlen(document_text(table, "name", "")));
-    printf("%-*s  %-9s %13s %13s %13s  %s\n", width, "TABLE", "STATE", "ROWS", "USUAL", "REJECTED",
+    printf("%-*s  %-11s %13s %13s %13s  %s\n", width, "TABLE", "STATE", "ROWS", "USUAL", "REJECTED",
            "ANALYSTS SEE");
     json_array_foreach (tables, position, table) {
         size_t index;
         json_t *warning;
 
-        printf("%-*s  %-9s", width, document_text(table, "name", ""),
+        printf("%-*s  %-11s", width, document_text(table, "name", ""),
                member_is(table, "state", "success") ? "published"
                                                     : document_text(table, "state", ""));
         print_count(table, "source_rows");

@@ -1,6 +1,7 @@
 #include "base/document.h"
 #include "engine/state/report/report.h"
 #include "engine/state/report/run_summary.h"
+#include "engine/state/rollbacks.h"
 
 enum { RECENT_RUNS = 14 };
 
@@ -8,17 +9,17 @@ static const char dags_sql[] =
     "SELECT name, file, timezone, schedule, served AS \"served:flag\", paused AS \"paused:flag\","
     "       next_start_ms,"
     "       (SELECT finished_ms FROM run WHERE run.dag = dag.name AND state = 'success'"
-    "        ORDER BY scheduled_ms DESC LIMIT 1) AS last_success_ms"
+    "        AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC LIMIT 1) AS last_success_ms"
     " FROM dag"
     " ORDER BY name";
 
 static const char latest_sql[] =
-    "SELECT id FROM run WHERE dag = ? ORDER BY scheduled_ms DESC LIMIT 1";
+    "SELECT id FROM run WHERE dag = ? AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC LIMIT 1";
 
-static const char recent_sql[] = "SELECT name AS run, state"
-                                 " FROM run"
-                                 " WHERE dag = ?"
-                                 " ORDER BY scheduled_ms DESC LIMIT ?";
+static const char recent_sql[] =
+    "SELECT name AS run, state"
+    " FROM run"
+    " WHERE dag = ? AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC LIMIT ?";
 
 static const char broken_files_sql[] =
     "SELECT file, dag, error, since_ms FROM broken_file ORDER BY file";

@@ -7,6 +7,7 @@
 #include "base/sensitive.h"
 #include "base/text.h"
 #include "engine/state/home.h"
+#include "engine/state/rollbacks.h"
 
 /* To a client, a database that cannot be read is no fault of the question. */
 bool reader_open(ReportReader *reader, const StatusQuery *query, Error *err)
@@ -24,8 +25,8 @@ bool reader_open(ReportReader *reader, const StatusQuery *query, Error *err)
 static bool find_run(ReportReader *reader, const char *name)
 {
     static const char by_name[] = "SELECT id, name FROM run WHERE dag = ? AND name = ?";
-    static const char latest[] =
-        "SELECT id, name FROM run WHERE dag = ? ORDER BY scheduled_ms DESC LIMIT 1";
+    static const char latest[] = "SELECT id, name FROM run WHERE dag = ? AND " RUN_MAY_BE_LATEST
+                                 " ORDER BY scheduled_ms DESC LIMIT 1";
     SqlValue dag = sql_text(reader->query->dag);
     SCOPED(rows_release)
     Rows rows = text_equal(name, LATEST_RUN)

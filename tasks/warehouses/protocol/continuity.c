@@ -5,6 +5,7 @@
 #include "tasks/warehouses/protocol/changed_keys.h"
 #include "tasks/warehouses/protocol/column_mapping.h"
 #include "tasks/warehouses/protocol/missed_nights.h"
+#include "tasks/warehouses/protocol/versions.h"
 #include "tasks/warehouses/sql.h"
 
 #define CONTINUITY_CHECK "continuity"
@@ -21,7 +22,7 @@ typedef struct {
     Basis last;
     json_t *omitted;     /* By the loads that tonight's builds on. */
     bool needs_old_rows; /* Going on with the target as it is would not be sensible. */
-    bool can_roll_back;  /* The cause is the head's load, and the version before it is kept. */
+    int64_t rollbacks;   /* That would remove the cause; 0 if none can. */
 } Check;
 
 static void check_release(Check *check)
@@ -56,8 +57,7 @@ static Check check_new(Load *load)
     return check;
 }
 
-/* Each of the checks below gives an ERROR_MISSING, with the cause, for a break that it has found.
- */
+/* How a check reports a break in continuity, as opposed to a failure to look. */
 #define BROKEN(err, ...) error_set(err, ERROR_MISSING, __VA_ARGS__)
 
 /* The head's load made the target from nothing, so tonight's can do the same. */
@@ -233,13 +233,13 @@ static bool check_overwritten(Check *check, Error *err)
                   run, units_count(left).text, text_plural(left), check->label);
 }
 
-/* New files for a night are applied over its old ones, so they must write over all that those did.
- */
+/* A night's new files are applied over its old ones, so they must overwrite all of those. */
 static bool check_correction(Check *check, Error *err)
 {
     if (!is_correction(check) || !check->load->target.exists || check_overwritten(check, err))
         return true;
-    check->can_roll_back = check->head->backup != NULL;
+    if (err->kind == ERROR_MISSING)
+        versions_count_since(&check->load->log, check->load->earlier.seq, &check->rollbacks, err);
     return false;
 }
 
@@ -247,6 +247,14 @@ static bool (*const checks[])(Check *check, Error *err) = {
     check_target_exists, check_row_count, check_source,     check_columns,
     check_column_order,  check_settings,  check_correction,
 };
+
+static void offer_rollbacks(const Check *check, const char *retry, Buffer *text)
+{
+    buffer_add_text(text, "load it over the kept version with `");
+    for (int64_t i = 0; i < check->rollbacks; i++)
+        buffer_printf(text, "%s; ", load_command(check->load, "rollback", NULL));
+    buffer_printf(text, "%s --from extract`, or ", retry);
+}
 
 static bool stop_feed(const Check *check, Error *err)
 {
@@ -256,9 +264,8 @@ static bool stop_feed(const Check *check, Error *err)
     SCOPED(buffer_release) Buffer text = {0};
 
     buffer_printf(&text, "%s; ", err->message);
-    if (check->can_roll_back)
-        buffer_printf(&text, "load it over the kept version with `%s; %s --from extract`, or ",
-                      load_command(load, "rollback", NULL), retry);
+    if (check->rollbacks > 0)
+        offer_rollbacks(check, retry, &text);
     else
         buffer_add_text(&text, "put that right and retry, or ");
     buffer_printf(&text,

@@ -110,6 +110,30 @@ bool versions_prune(PublishLog *log, const TableSettings *settings, Error *err)
     return true;
 }
 
+bool versions_count_since(PublishLog *log, int64_t seq, int64_t *out, Error *err)
+{
+    Warehouse *warehouse = log->warehouse;
+    const char *sql =
+        sql_format(warehouse,
+                   "SELECT l.backup FROM %s AS l"
+                   " WHERE l.target = %s AND l.seq > %" PRId64 " AND %s",
+                   log->loads.sql, log->identity, seq, publish_log_not_rolled_back(log));
+    Rows needed = {0};
+    Rows present = {0};
+
+    if (!warehouse->driver->query(warehouse, sql, &needed, err) ||
+        !warehouse->driver->list(warehouse, backup_prefix(log), &present, err))
+        return false;
+    *out = (int64_t)needed.count;
+    for (size_t i = 0; i < needed.count; i++) {
+        const char *backup = rows_text(&needed, i, 0);
+
+        if (!backup || !is_listed(&present, backup))
+            *out = 0;
+    }
+    return true;
+}
+
 typedef struct {
     const TableSettings *settings;
     PublishLog log;

@@ -11,6 +11,10 @@ bool versions_plan_backup(Load *load, Plan *plan, const char **backup, Error *er
 /* Drops the backups beyond `publish.keep_versions`, and those of loads that were rolled back. */
 bool versions_prune(PublishLog *log, const TableSettings *settings, Error *err);
 
+/* How many rollbacks undo all the loads after the entry `seq`; 0 if not enough versions are kept.
+ */
+bool versions_count_since(PublishLog *log, int64_t seq, int64_t *out, Error *err);
+
 typedef struct {
     const TableSettings **items;
     size_t count;
