@@ -118,20 +118,31 @@ static Value plain_piece(Value piece, Buffer *scratch)
     return piece;
 }
 
-/* Returns the piece's form. */
-static char add_piece(Buffer *position, Value written)
+static void add_number(Buffer *position, Value written)
 {
     SCOPED(buffer_release) Buffer scratch = {0};
-
-    if (add_time(position, written))
-        return FORM_TIME;
-
     Value piece = plain_piece(written, &scratch);
     const char *stop = memchr(piece.bytes, '.', piece.size);
 
     buffer_printf(position, "%0*zu%.*s ", LENGTH_DIGITS,
                   stop ? (size_t)(stop - piece.bytes) : piece.size, (int)piece.size, piece.bytes);
-    return piece.size ? FORM_OTHER : FORM_NULL;
+}
+
+/* Returns the piece's form. */
+static char add_piece(Buffer *position, Value written)
+{
+    Value rest = written;
+
+    if (add_time(position, written))
+        return FORM_TIME;
+    for (const char *colon; (colon = memchr(rest.bytes, ':', rest.size));) {
+        size_t size = (size_t)(colon - rest.bytes);
+
+        add_number(position, (Value){rest.bytes, size});
+        rest = after(rest, size + 1);
+    }
+    add_number(position, rest);
+    return written.size ? FORM_OTHER : FORM_NULL;
 }
 
 static void extend_form(PositionForm *form, char piece)

@@ -1,9 +1,9 @@
 /* A change's place in its log, as text that sorts by its bytes. Logs number their entries in
  * decimal or hexadecimal, padded or not, and files seldom declare which, so one rule covers them
  * all. A JSON array goes item by item, and anything else is cut at each slash. A piece that is a
- * time goes by its instant, with every digit of its fraction. Any other goes first by its length
- * up to a full stop, leading zeros aside, then by its characters. So 9 < 10, 0/FF < 0/100, and
- * 1.25 < 1.5. */
+ * time goes by its instant, with every digit of its fraction. Any other is cut at each colon,
+ * and goes first by its length up to a full stop, leading zeros aside, then by its characters. So
+ * 9 < 10, 0/FF < 0/100, 1.25 < 1.5, and bin.3:99 < bin.3:100. */
 #pragma once
 
 #include "base/buffer.h"
