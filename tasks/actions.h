@@ -61,7 +61,8 @@ Action action_rejects;
  * that has changed or is new. `removed` names one that is gone. */
 Action action_resent;
 
-/* loads: [{table: TABLE, load_id}], whose landing objects and staging tables are to be removed. */
+/* loads: [{table: TABLE, load_id, keep_versions}], whose landing objects and staging tables are to
+ * be removed. `keep_versions`, if known, is what the DAG says now. */
 Action action_clean;
 
 /* paths: files and folders in the home, to be removed. */

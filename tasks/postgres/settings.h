@@ -2,12 +2,15 @@
  * of statements, and its argument is "SET" or "SET LOCAL". */
 #pragma once
 
+/* clang-format off */
+
 /* PgBouncer keeps these for each client, whichever server connection it lends. */
-#define POSTGRES_TRACKED_SETTINGS(set)                                                             \
-    set " DateStyle = 'ISO, YMD';" set " TimeZone = 'UTC';" set " standard_conforming_strings = on;"
+#define POSTGRES_TRACKED_SETTINGS(set)       \
+    set " DateStyle = 'ISO, YMD';"           \
+    set " TimeZone = 'UTC';"                 \
+    set " standard_conforming_strings = on;"
 
 /* Floats are written in full, and a row policy fails a statement instead of hiding rows. */
-/* clang-format off */
 #define POSTGRES_SETTINGS(set)               \
     POSTGRES_TRACKED_SETTINGS(set)           \
     set " IntervalStyle = postgres;"         \

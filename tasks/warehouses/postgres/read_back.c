@@ -49,7 +49,8 @@ static const struct {
     {" jsonb ", COLONS_IN("<given>") " = " COLONS_IN("<stored>")},
     {" money ",
      "CASE WHEN <given> ~ '^[-+]?[$]?[0-9]+(\\.[0-9]*)?$'"
-     "     THEN CAST(replace(<given>, '$', '') AS numeric) = CAST(CAST(<stored> AS money) AS numeric)"
+     "     THEN CAST(replace(<given>, '$', '') AS numeric)"
+     "          = CAST(CAST(<stored> AS money) AS numeric)"
      "     ELSE " NOTHING_IS_DROPPED " END"},
     {" time ", "<given> ~* '" CLOCK "$' OR " NOTHING_IS_DROPPED},
     {" timetz ",
