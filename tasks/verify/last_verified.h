@@ -6,6 +6,9 @@
 #include "tasks/job.h"
 #include "tasks/rows/manifest.h"
 
+/* How the reason for a full load begins, if a comparison asked for it. */
+#define VERIFY_FOUND_CHANGES "publish.verify found that somebody else has changed"
+
 /* False unless the job's table is one that is verified. */
 bool last_verified_is_too_old(const Job *job, const json_t *sync_state);
 

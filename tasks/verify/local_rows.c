@@ -39,7 +39,7 @@ static bool put(RowSink *sink, const Value *given, Error *err)
 
     progress_pulse();
     choose_values(rows, given);
-    row_text_write(&rows->text, layout, SIDE_SOURCE, rows->row, rows->write_float);
+    row_text_write(&rows->text, layout, SIDE_SOURCE, rows->row, rows->dialect->write_float);
 
     Digest digest = digest_of((Value){text->bytes, text->size});
     Digest key = layout->has_key ? digest_of((Value){text->bytes, rows->text.key_size}) : digest;
@@ -50,7 +50,7 @@ static bool put(RowSink *sink, const Value *given, Error *err)
         rows->totals[bucket].rows++;
         rows->totals[bucket].sum += digest_number(digest.text, SUMMED_DIGITS);
     }
-    if (++rows->logged <= MAX_LISTED_KEYS)
+    if (++rows->logged <= rows->dialect->max_listed_keys)
         buffer_printf(&rows->keys, "%s'%.*s'", rows->logged > 1 ? "," : "", KEY_DIGITS, key.text);
     rows->packed.size = 0;
     buffer_add(&rows->packed, &bucket, sizeof bucket);
@@ -99,14 +99,14 @@ static bool fetch(RowSet *set, const BucketChoice *choice, RowSink *into, Error 
     return true;
 }
 
-void local_rows_open(LocalRows *rows, const Layout *layout, Schema schema, FloatWriter *write_float,
-                     const char *scratch_folder)
+void local_rows_open(LocalRows *rows, const Layout *layout, Schema schema,
+                     const ComparisonDialect *dialect, const char *scratch_folder)
 {
     *rows = (LocalRows){
         .set = {summarise, fetch},
         .sink.put = put,
         .layout = layout,
-        .write_float = write_float,
+        .dialect = dialect,
         .op = control_column(schema, OP_COLUMN),
         .absent = control_column(schema, ABSENT_COLUMN),
         .log.file.folder = scratch_folder,
@@ -126,7 +126,7 @@ const char *local_rows_keys(LocalRows *rows)
         if (column->is_respelled || column->kind == TYPE_FLOAT)
             return NULL;
     }
-    if (rows->logged > MAX_LISTED_KEYS)
+    if (rows->logged > rows->dialect->max_listed_keys)
         return NULL;
     return rows->logged > 0 ? buffer_text(&rows->keys) : "''";
 }

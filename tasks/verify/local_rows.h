@@ -4,15 +4,12 @@
 #include "tasks/rows/diff/row_log.h"
 #include "tasks/verify/row_set.h"
 
-/* Snowflake takes a list of this many, and the query stays far below BigQuery's limit. */
-enum { MAX_LISTED_KEYS = 16000 };
-
 typedef struct {
     RowSet set;
     RowSink sink; /* Takes canonical rows of the source's schema, from one thread at a time. */
 
     const Layout *layout;
-    FloatWriter *write_float;
+    const ComparisonDialect *dialect;
     int op; /* The places of OP_COLUMN and ABSENT_COLUMN in the schema, or -1. */
     int absent;
     BucketTotal *totals;
@@ -28,9 +25,9 @@ typedef struct {
     Arena arena;
 } LocalRows;
 
-/* `write_float` is that of the target's warehouse. */
-void local_rows_open(LocalRows *rows, const Layout *layout, Schema schema, FloatWriter *write_float,
-                     const char *scratch_folder);
+/* `dialect` is that of the target's warehouse. */
+void local_rows_open(LocalRows *rows, const Layout *layout, Schema schema,
+                     const ComparisonDialect *dialect, const char *scratch_folder);
 
 /* The first KEY_DIGITS of each key's digest, as a list for SQL's IN. NULL if there are too many, or
  * if the warehouse may spell a key in another way. */

@@ -23,6 +23,9 @@ struct ComparisonDialect {
     /* Ends a subquery, so that a column is computed once however often it is used. */
     const char *evaluate_once;
 
+    /* How many keys one query may list, at 15 bytes each. */
+    size_t max_listed_keys;
+
     /* A column of an unknown type keeps each value as the kind that it was given. */
     bool keeps_given_kinds;
 

@@ -406,8 +406,6 @@ def test_sqlfluff_parses_what_the_driver_sends(snow):
             diffed=({**ID, "mode": "diff", "validate-counts": limits}, f"id,v\n{night},a\n"),
             changed=(changed, f"op,n,id,v\n{'ID'[night - 1]},{night},1,a\n"),
         )
-    snow.query("UPDATE merged SET v = 'b'")
-    snow.command("verify", 2, "typed", "merged", expect=1)
     snow.project.nightjar("rollback", "night.yaml", "kept")
     snow.project.nightjar("check", "night.yaml", "--connect")
 

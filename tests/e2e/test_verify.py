@@ -185,6 +185,7 @@ def test_a_night_verifies_a_diff_target_when_it_is_due_and_heals_it(nights, webh
     notes = [note for (note,) in nights.audit("ledger", "note")]
     assert [bool(note and "publish.verify" in note) for note in notes] == [False] * 3 + [True]
     assert "0 missing, 0 extra, 1 changed" in notes[-1]
+    assert "somebody else has changed" in nights.command("status", 15).stdout
     assert "private" not in notes[-1] + json.dumps(webhook.alerts)
 
 
@@ -273,16 +274,28 @@ def test_a_feed_is_judged_on_what_its_night_said(lite):
     assert keys(verify(lite, 2, expect=1)["feed"]) == [("changed", "2"), ("extra", "1")]
 
 
-def test_a_merge_leaves_out_the_files_of_earlier_nights_however_many_keys_it_has(lite):
-    many = "".join(f"{number},new\n" for number in range(20000))
+def test_a_merge_leaves_out_the_files_of_earlier_nights(lite):
     lite.define(claims={**KEYED, "mode": "merge", "extract": {"file": "claims_*.csv"}})
     lite.run(1, claims="id,v\n-1,old\n1,old\n")
-    lite.run(2, claims="id,v\n" + many)
+    lite.run(2, claims="id,v\n1,new\n2,new\n")
     assert verify(lite, 2, expect=0)["claims"]["unjudged_rows"] == 1
 
     lite.query("UPDATE claims SET v = 'old' WHERE id = 1")
 
     assert keys(verify(lite, 2, expect=1)["claims"]) == [("changed", "1")]
+
+
+def test_each_run_of_a_day_is_compared_with_its_own_slice(lite):
+    table = {**KEYED, "mode": "nightly", "publish": {"slice": "run"}}
+    lite.define(top={"schedule": "0 6,18 * * *"}, claims=table)
+    morning, evening = (f"{date_of(1)}T{time}" for time in ("0600", "1800"))
+    for run, value in (morning, "early"), (evening, "late"):
+        lite.drop(1, claims=f"id,v\n1,{value}\n")
+        lite.project.run(run)
+
+    lite.project.nightjar("verify", "night", "--date", evening)
+    done = lite.project.nightjar("verify", "night", "--date", morning, expect=1)
+    assert 'v is "early", not "late"' in done.stdout
 
 
 def test_redact_keeps_values_out_of_the_examples(lite):

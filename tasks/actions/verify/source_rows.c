@@ -45,8 +45,8 @@ static bool connect_sinks(SourceRows *source, Subject *subject, Error *err)
 
     if (!subject_match_columns(subject, schema, err))
         return false;
-    local_rows_open(&source->rows, &subject->layout, schema,
-                    subject->warehouse->driver->comparison->write_float, job->folder);
+    local_rows_open(&source->rows, &subject->layout, schema, subject->warehouse->driver->comparison,
+                    job->folder);
     if (source->reducer) {
         source->reducer->output = first;
         first = &source->reducer->sink;
@@ -82,6 +82,7 @@ bool source_rows_read(SourceRows *source, Subject *subject, Error *err)
         !describe(source, subject, &target, err))
         return false;
     target_release(&target);
+    target = (Target){0};
     if (mode_traits(job->table->mode)->reads_changes && !open_reducer(source, subject, err))
         return false;
     return connect_sinks(source, subject, err) && reader_run(&source->reader, err) &&

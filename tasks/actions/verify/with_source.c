@@ -134,7 +134,8 @@ bool compare_with_source(Subject *subject, Error *err)
 
     bool is_partial = has_other_rows(subject, &source);
 
-    if (is_partial)
+    /* Listing the keys keeps the other nights' rows out of the buckets. */
+    if (is_partial && subject->log.head.target_rows != source.rows.rows)
         subject->rows.keys = local_rows_keys(&source.rows);
     if (!subject_compare(subject, &source.rows.set, source.rows.rows, is_partial, err))
         return false;

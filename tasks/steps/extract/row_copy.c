@@ -1,6 +1,8 @@
 #include "tasks/steps/extract/row_copy.h"
 
+#include "base/document.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "tasks/parts/formats.h"
 #include "tasks/verify/last_verified.h"
 
@@ -51,6 +53,15 @@ static bool write_manifest(RowCopy *copy, const Manifest *load, Error *err)
            manifest_write(copy->output.layout.folder, &manifest, err);
 }
 
+/* Going back to extract has cleared the warning that validate-counts gave. */
+static void warn_of_healing(Job *job)
+{
+    const char *why_full = document_text(job->spec.arguments, "full", "");
+
+    if (text_starts_with(why_full, VERIFY_FOUND_CHANGES))
+        job_warn(job, "loading in full: %s", why_full);
+}
+
 bool row_copy_conclude(RowCopy *copy, Job *job, const json_t *sync_state, Manifest *manifest,
                        Error *err)
 {
@@ -58,6 +69,7 @@ bool row_copy_conclude(RowCopy *copy, Job *job, const json_t *sync_state, Manife
         last_verified_carry(sync_state, manifest);
         return true;
     }
+    warn_of_healing(job);
     last_verified_record(job, manifest);
     return !manifest->base_load_id || !copy->next || write_manifest(copy, manifest, err);
 }

@@ -69,8 +69,7 @@ static bool compare(Load *load, Differences *found, Error *err)
     };
 
     table_rows_open(&target);
-    local_rows_open(&source, &layout, copy.schema, warehouse->driver->comparison->write_float,
-                    folder);
+    local_rows_open(&source, &layout, copy.schema, warehouse->driver->comparison, folder);
     return read_parts(&landing, &copy, &source.sink, err) &&
            verification_run(&verification, found, err);
 }
@@ -91,8 +90,7 @@ bool target_check_run(Load *load, Error *err)
         return true;
     }
     load_refuse(load, REMEDY_EXTRACT_IN_FULL, err,
-                "publish.verify found that somebody else has changed %s (rows: %s missing, %s "
-                "extra, %s changed)",
+                VERIFY_FOUND_CHANGES " %s (rows: %s missing, %s extra, %s changed)",
                 load->log.label, units_count(found.missing).text, units_count(found.extra).text,
                 units_count(found.changed).text);
     job_alert(load->warehouse->job, "differs", "%s; it is being loaded in full", err->message);

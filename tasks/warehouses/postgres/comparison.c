@@ -74,5 +74,6 @@ const ComparisonDialect postgres_comparison = {
     .digest = "encode(sha256(convert_to(%s, 'UTF8')), 'hex')",
     .sum_of_hex = "sum(('x' || %s)::bit(60)::bigint)",
     .evaluate_once = " OFFSET 0",
+    .max_listed_keys = 250000,
     .respells = respells,
 };

@@ -71,4 +71,5 @@ const ComparisonDialect snowflake_comparison = {
     .digest = "SHA2(%s, 256)",
     .sum_of_hex = "SUM(TO_NUMBER(%s, 'XXXXXXXXXXXXXXX'))",
     .evaluate_once = "",
+    .max_listed_keys = 16000, /* A list may have 16,384 items. */
 };

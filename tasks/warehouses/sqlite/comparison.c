@@ -104,5 +104,6 @@ const ComparisonDialect sqlite_comparison = {
     .digest = "nightjar_digest(%s)",
     .sum_of_hex = "nightjar_sum(%s)",
     .evaluate_once = " LIMIT -1 OFFSET 0",
+    .max_listed_keys = 250000,
     .keeps_given_kinds = true,
 };
