@@ -211,7 +211,7 @@ static bool name_member(const Group *group, const Member *member, Error *err)
     return member != group->own && error_prefix(err, "%s, of the same group", member->load.table);
 }
 
-static bool publish_once(Group *group, Error *err)
+static bool publish_once(Group *group, GroupOrder *append_changes, Error *err)
 {
     Warehouse *warehouse = group->warehouse;
     Member *end = group->members + group->count;
@@ -240,12 +240,26 @@ static bool publish_once(Group *group, Error *err)
     }
     /* What may be refused for other tables' sake comes before the costly statements. */
     publish_log_plan_entries(&plan, additions, count);
-    if (!group_order_append(warehouse, &plan, changes, count, err) ||
+    if (!append_changes(warehouse, &plan, changes, count, err) ||
         !audit_plan_rows(&plan, rows, count, err))
         return false;
     crash_point("publish.before_transaction");
     group->has_run_plan = true;
     return warehouse->driver->run(warehouse, &plan, err);
+}
+
+/* Which order satisfies the foreign keys can depend on the rows. A row that moves away from a
+ * parent that is deleted must be updated first, and users arrange that by listing its table first.
+ */
+static bool publish_in_either_order(Group *group, Error *err)
+{
+    Error ignored;
+
+    if (publish_once(group, group_order_by_foreign_keys, err))
+        return true;
+    return group->count > 1 && group->has_run_plan && err->kind == ERROR_DATA &&
+           group->warehouse->driver->list_parents &&
+           publish_once(group, group_order_as_listed, &ignored);
 }
 
 static bool find_fixable_cause(Load *load, Error *cause)
@@ -284,7 +298,7 @@ static bool publish(Group *group, Error *err)
         int64_t seqs_before = seqs;
         Error ignored;
 
-        if (publish_once(group, err))
+        if (publish_in_either_order(group, err))
             return true;
         if (races == MAX_RACES_LOST || !read_heads(group, &unpublished, &seqs, &ignored))
             return false;

@@ -64,6 +64,25 @@ def test_the_order_holds_for_partitions_other_modes_and_a_deferrable_circle(on_p
 
 
 @pytest.mark.slow
+def test_a_child_that_is_listed_first_may_leave_a_parent_that_is_deleted(on_postgres):
+    nights = on_postgres
+    for statement in SCHEMA[:2]:
+        nights.query(statement)
+    feed = {
+        **GROUPED,
+        "mode": "changes",
+        "key": ["id"],
+        "changes": {"op": "op", "order_by": ["pos"], "metadata": ["pos"]},
+    }
+    header = "op,pos,id,v\n"
+    nights.define(orders=feed, customers=feed)
+    nights.run(1, orders=header + "I,1,7,1\n", customers=header + "I,1,1,0\nI,2,2,0\n")
+    nights.run(2, orders=header + "U,3,7,2\n", customers=header + "D,4,1,0\n")
+
+    assert (nights.rows("orders"), nights.rows("customers")) == ([(7, 2)], [(2, 0)])
+
+
+@pytest.mark.slow
 def test_no_delete_cascades_through_a_partition_or_an_inheriting_table(on_postgres):
     nights = on_postgres
     nights.query(

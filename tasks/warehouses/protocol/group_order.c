@@ -48,8 +48,8 @@ static void append_steps(Plan *into, const Plan *plan, size_t start, size_t end)
         plan_append(into, &(Plan){.steps = plan->steps + start, .count = end - start});
 }
 
-bool group_order_append(Warehouse *warehouse, Plan *into, const TargetPlan *plans, size_t count,
-                        Error *err)
+bool group_order_by_foreign_keys(Warehouse *warehouse, Plan *into, const TargetPlan *plans,
+                                 size_t count, Error *err)
 {
     const WarehouseDriver *driver = warehouse->driver;
     Order order = {
@@ -76,5 +76,15 @@ bool group_order_append(Warehouse *warehouse, Plan *into, const TargetPlan *plan
 
         append_steps(into, &node->own->plan, node->early_steps, node->own->plan.count);
     }
+    return true;
+}
+
+bool group_order_as_listed(Warehouse *warehouse, Plan *into, const TargetPlan *plans, size_t count,
+                           Error *err)
+{
+    (void)warehouse;
+    (void)err;
+    for (size_t i = 0; i < count; i++)
+        plan_append(into, &plans[i].plan);
     return true;
 }

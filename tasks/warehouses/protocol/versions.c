@@ -301,7 +301,7 @@ bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note
             .effect = &all[i].effect,
         };
     }
-    if (!group_order_append(warehouse, &plan, changes, count, err))
+    if (!group_order_by_foreign_keys(warehouse, &plan, changes, count, err))
         return false;
     publish_log_plan_entries(&plan, additions, count);
     if (!audit_plan_rows(&plan, rows, count, err) || !commit(&additions[0], &plan, err))
