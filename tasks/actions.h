@@ -5,7 +5,9 @@
 
 #include "tasks/job.h"
 
-/* The five steps. Each gets `accept`: [{check, reason, by}], the checks waived for this night. */
+/* The five steps. Each gets `accept`: [{check, reason, by}], the checks waived for this night. For
+ * a feed, the last two get `history`: {schedule, runs: {RUN: the state of its publish}}, of the
+ * latest runs before this one. */
 
 /* full: why this load must not be a delta; snapshot_tables: all that share its snapshot;
  * engine: with those, the process that the snapshot must not outlive -> load_id */
@@ -14,8 +16,8 @@ Action step_transfer;
 Action step_stage;
 Action step_validate_counts;
 
-/* group: [{table: TABLE, load_id}], every member of the table's publish.group that has a load. The
- * first member to run publishes them all, and the others find that done. */
+/* group: [{table: TABLE, load_id, accept, history}], every member of the table's publish.group that
+ * has a load. The first member to run publishes them all, and the others find that done. */
 Action step_publish;
 
 /* connection, sql */
