@@ -2,6 +2,9 @@
 
 #include "tasks/warehouses/sql.h"
 
+/* What a batch of fetched rows would take if every value were as long as it can be. */
+enum { BATCH_BYTES = 48 * MIB };
+
 /* `expression` has %s for its argument. */
 static const char *apply(Warehouse *warehouse, const char *expression, const char *argument)
 {
@@ -171,8 +174,9 @@ static bool fetch(RowSet *set, const BucketChoice *choice, RowSink *into, Error 
         .values = arena_new(warehouse->arena, rows->layout->count + 1, sizeof(Value)),
         .floats = arena_new(warehouse->arena, rows->layout->count, sizeof(Label)),
     };
-    bool succeeded =
-        warehouse->driver->scan(warehouse, fetch_sql(rows, choice), &splitter.sink, err);
+    size_t batch_rows = BATCH_BYTES / (rows->layout->count * COMPARED_MAX_BYTES);
+    bool succeeded = warehouse->driver->scan(warehouse, fetch_sql(rows, choice), batch_rows,
+                                             &splitter.sink, err);
 
     buffer_release(&splitter.scratch);
     return succeeded;

@@ -202,8 +202,10 @@ struct WarehouseDriver {
     /* One SELECT with a small answer. */
     bool (*query)(Warehouse *warehouse, const char *sql, Rows *out, Error *err);
 
-    /* One SELECT of one text, with any number of rows, which it puts in bounded memory. */
-    bool (*scan)(Warehouse *warehouse, const char *sql, RowSink *into, Error *err);
+    /* One SELECT of one text, with any number of rows, which it puts as they come. Where the driver
+     * chooses how many to fetch at once, that is `batch_rows`. */
+    bool (*scan)(Warehouse *warehouse, const char *sql, size_t batch_rows, RowSink *into,
+                 Error *err);
 
     /* Any statements, outside a plan: ALTER TABLE, or the script of an `sql:` task. */
     bool (*execute)(Warehouse *warehouse, const char *script, Error *err);

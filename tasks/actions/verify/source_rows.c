@@ -82,7 +82,6 @@ bool source_rows_read(SourceRows *source, Subject *subject, Error *err)
         !describe(source, subject, &target, err))
         return false;
     target_release(&target);
-    target = (Target){0};
     if (mode_traits(job->table->mode)->reads_changes && !open_reducer(source, subject, err))
         return false;
     return connect_sinks(source, subject, err) && reader_run(&source->reader, err) &&

@@ -3,11 +3,8 @@
 #include <string.h>
 
 #include "base/document.h"
-#include "tasks/rows/value.h"
-
-/* The service also ends a page at about 10 MB. */
-enum { SCANNED_PAGE_ROWS = 20000 };
 #include "base/sensitive.h"
+#include "tasks/rows/value.h"
 
 bool bigquery_run_sql(BigQuery *bigquery, const JobRequest *request, const char *sql,
                       JobOutcome *out, Error *err)
@@ -64,7 +61,8 @@ static bool put_page(const json_t *page, RowSink *into, int64_t *count, Error *e
     return true;
 }
 
-bool bigquery_scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+bool bigquery_scan(Warehouse *warehouse, const char *sql, size_t batch_rows, RowSink *into,
+                   Error *err)
 {
     BigQuery *bigquery = bigquery_of(warehouse);
     JobRequest request = {.name = "query", .repeatable = true};
@@ -75,8 +73,8 @@ bool bigquery_scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *
     if (!bigquery_run_sql(bigquery, &request, sql, &job, err))
         return false;
 
-    const char *path = arena_printf(warehouse->arena, "queries/%s?location=%s&maxResults=%d",
-                                    job.id, bigquery->location, SCANNED_PAGE_ROWS);
+    const char *path = arena_printf(warehouse->arena, "queries/%s?location=%s&maxResults=%zu",
+                                    job.id, bigquery->location, batch_rows);
     for (const char *next = path; next; next = bigquery_next_page(bigquery, path, page)) {
         if (!bigquery_get_page(bigquery, next, &page, err) || !put_page(page, into, &count, err))
             return false;

@@ -8,6 +8,7 @@ bool bigquery_run_sql(BigQuery *bigquery, const JobRequest *request, const char 
 
 /* As WarehouseDriver's. */
 bool bigquery_query(Warehouse *warehouse, const char *sql, Rows *out, Error *err);
-bool bigquery_scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err);
+bool bigquery_scan(Warehouse *warehouse, const char *sql, size_t batch_rows, RowSink *into,
+                   Error *err);
 bool bigquery_execute(Warehouse *warehouse, const char *script, Error *err);
 bool bigquery_run_plan(Warehouse *warehouse, const Plan *plan, Error *err);

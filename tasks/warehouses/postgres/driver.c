@@ -73,13 +73,14 @@ static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
     return true;
 }
 
-/* A row has at most about 1 kB for each column. */
-static bool fetch_all(Warehouse *warehouse, RowSink *into, Error *err)
+static bool fetch_all(Warehouse *warehouse, size_t batch_rows, RowSink *into, Error *err)
 {
+    const char *fetch = sql_format(warehouse, "FETCH %zu FROM nightjar_scan", batch_rows);
+
     for (;;) {
         SCOPED(postgres_result_release) PGresult *result = NULL;
 
-        if (!perform(warehouse, "FETCH 1000 FROM nightjar_scan", &result, err))
+        if (!perform(warehouse, fetch, &result, err))
             return false;
         if (PQntuples(result) == 0)
             return true;
@@ -92,11 +93,13 @@ static bool fetch_all(Warehouse *warehouse, RowSink *into, Error *err)
     }
 }
 
-static bool scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+static bool scan(Warehouse *warehouse, const char *sql, size_t batch_rows, RowSink *into,
+                 Error *err)
 {
     const char *declare = sql_format(warehouse, "DECLARE nightjar_scan CURSOR FOR %s", sql);
     bool succeeded = perform(warehouse, "BEGIN READ ONLY", NULL, err) &&
-                     perform(warehouse, declare, NULL, err) && fetch_all(warehouse, into, err);
+                     perform(warehouse, declare, NULL, err) &&
+                     fetch_all(warehouse, batch_rows, into, err);
     Error ignored;
 
     perform(warehouse, "ROLLBACK", NULL, &ignored);

@@ -87,8 +87,10 @@ static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
     return snowflake_run(snowflake_of(warehouse), &(Statement){.sql = sql, .rows = out}, err);
 }
 
-static bool scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+static bool scan(Warehouse *warehouse, const char *sql, size_t batch_rows, RowSink *into,
+                 Error *err)
 {
+    (void)batch_rows;
     return snowflake_run(snowflake_of(warehouse), &(Statement){.sql = sql, .sink = into}, err);
 }
 

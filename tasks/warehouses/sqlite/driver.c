@@ -100,13 +100,15 @@ static bool query(Warehouse *warehouse, const char *sql, Rows *out, Error *err)
     return status == SQLITE_DONE || sqlite_error(db_of(warehouse), err);
 }
 
-static bool scan(Warehouse *warehouse, const char *sql, RowSink *into, Error *err)
+static bool scan(Warehouse *warehouse, const char *sql, size_t batch_rows, RowSink *into,
+                 Error *err)
 {
     SCOPED(sqlite_statement_release) sqlite3_stmt *statement = NULL;
     int status;
 
     if (!sqlite_prepare(db_of(warehouse), sql, &statement, err))
         return false;
+    (void)batch_rows;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
         Value text = {.bytes = (const char *)sqlite3_column_text(statement, 0)};
 
