@@ -22,7 +22,7 @@ static const char introduction[] =
     "- Dated text may hold date templates such as `{{ date }}`. Variable text may hold `${VAR}`, "
     "and so may a secret,\n"
     "  which is never stored or shown.\n"
-    "- *Invalidates* names the finished work that a change to the key makes worthless. For a step, "
+    "- *Invalidates* names the finished work that a change to the key makes outdated. For a step, "
     "`nightjar retry`\n"
     "  goes back to that step. *Resume* means that an interrupted extract starts again from its "
     "first row, as it does\n"

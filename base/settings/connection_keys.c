@@ -69,7 +69,7 @@ static const Key connection_keys[] = {
      FILLS(ConnectionSettings, warehouse)},
     {"role", &a_variable_text, "Snowflake: the role to take.",
      FILLS(ConnectionSettings, role)},
-    {"stage", &a_variable_text, "Snowflake: an external stage whose URL holds the landing store.",
+    {"stage", &a_variable_text, "Snowflake: an external stage whose URL covers the landing store.",
      FILLS(ConnectionSettings, stage)},
     {0},
 };

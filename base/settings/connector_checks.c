@@ -29,7 +29,7 @@ bool check_snapshot(const Setting *setting, Error *err)
 {
     return !setting->source || !setting->source->cannot_share_snapshots ||
            error_set(err, ERROR_CONFIG,
-                     "extract.snapshot: %s cannot show two sessions the same snapshot; remove the "
+                     "extract.snapshot: %s cannot share a snapshot between sessions; remove the "
                      "setting, or read from a copy that does not change",
                      setting->source->scheme);
 }

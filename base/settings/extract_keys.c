@@ -50,7 +50,7 @@ static const Shape a_lookback = {
 
 /* clang-format off */
 static const Key ready_keys[] = {
-    {"marker", &a_dated_text, "A file that says the data is whole: a suffix, or a full name.",
+    {"marker", &a_dated_text, "A file that says the data is complete: a suffix, or a full name.",
      FILLS(ReadySettings, marker)},
     {"stable_for", &a_duration, "How long the files must have stayed unchanged.",
      FILLS(ReadySettings, stable_for_ms), .fallback = "0s"},
@@ -94,7 +94,7 @@ static const Key file_keys[] = {
     {"ready", BLOCK(ready_keys), "What to wait for.",
      FILLS(ExtractSettings, ready), NOTES(ExtractSettings, ready.is_set)},
     {"resent", ENUM(RESENT_ALERT, "alert", "reload"),
-     "What a file that changes after publishing does.",
+     "What to do when a file changes after it was published.",
      FILLS(ExtractSettings, resent), .fallback = "alert"},
     {"repeated", ENUM(REPEATED_SKIP, "skip", "load", "fail"),
      "In modes merge and changes, what becomes of a file that repeats an earlier run's.",
@@ -140,7 +140,7 @@ static const Key file_keys[] = {
      FILLS(ExtractSettings, trim), NOTES(ExtractSettings, has_trim),
      .fallback = "false", .invalidates = WORK_EXTRACT},
     {"decimal_mark", &characters,
-     "The character before a number's fraction; with none, it is told from the numbers.",
+     "The character before a number's fraction; without it, it is inferred from the numbers.",
      FILLS(ExtractSettings, decimal_mark), .fallback = "none", .invalidates = WORK_EXTRACT,
      .check = check_decimal_mark},
     {"thousands_mark", &characters, "The character between groups of digits.",

@@ -42,7 +42,7 @@ static const Shape patterns = {
 
 /* clang-format off */
 static const Key transfer_keys[] = {
-    {"to", &a_text, "The landing store; without one, the spool serves.",
+    {"to", &a_text, "The landing store; without one, they stay in the spool.",
      FILLS(TransferSettings, to),
      .invalidates = WORK_TRANSFER, .chained = {WORK_TRANSFER | WORK_STAGE, CHAIN_CONNECTION}},
     {"parallel", INTEGER(1, MAX_STREAMS), "How many parts are sent at once.",

@@ -196,8 +196,8 @@ static bool choose_columns(Diff *diff, Error *err)
 
     if (schema_find(input, HASH_COLUMN) >= 0 || schema_find(input, OP_COLUMN) >= 0)
         return error_set(err, ERROR_CONFIG,
-                         "mode: diff keeps the column names " HASH_COLUMN " and " OP_COLUMN
-                         " for itself; rename the source's column, or leave it out");
+                         "mode: diff reserves the column names " HASH_COLUMN " and " OP_COLUMN
+                         "; rename the source's column, or leave it out");
     diff->by_name = arena_new(&diff->arena, input.count, sizeof(size_t));
     for (size_t i = 0; i < input.count; i++)
         diff->by_name[i] = i;

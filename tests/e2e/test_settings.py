@@ -107,14 +107,14 @@ REFUSED = [
     (table("key: [^v], extract: {select: id}", "db"), "extract.select lists them all"),
     (table("columns: {^v: text}, extract: {select: id}", "db"), "no column v"),
     # Names that Nightjar keeps for itself
-    (table("mode: diff, columns: {^_OP: text}"), "keeps the column name _OP"),
-    (table("mode: diff, columns: {^_row_hash: text}"), "keeps the column name _row_hash"),
-    (table("mode: nightly, columns: {^load_date: date}"), "keeps the column name load_date"),
+    (table("mode: diff, columns: {^_OP: text}"), "reserves the column name _OP"),
+    (table("mode: diff, columns: {^_row_hash: text}"), "reserves the column name _row_hash"),
+    (table("mode: nightly, columns: {^load_date: date}"), "reserves the column name load_date"),
     (table("key: id, columns: {^_seq: text}, validate-counts: {dedupe: {}}"), "numbers the rows"),
     # Databases
     (table("extract: {table: ^order lines}", "db"), "in double quotes"),
     (table("extract: {table: ^'a_{{ date }}'}", "db"), "is not a table's name"),
-    (table("extract: {snapshot: ^books}", "db"), "cannot show two sessions"),
+    (table("extract: {snapshot: ^books}", "db"), "cannot share a snapshot"),
     # Warehouses
     (table("publish: {table: ^raw.g}"), 'SQLite has no schemas: leave "raw." out'),
     (table("extract: {table: null, tables: '*'}, publish: {table: ^'raw.*'}", "db"), "no schemas"),

@@ -86,7 +86,7 @@ static const Key dag_keys[] = {
      FILLS(DagSettings, min_free)},
     {"retention", BLOCK(retention_keys), "How long things are kept.",
      FILLS(DagSettings, retention)},
-    {"owner", &a_text, "Whom alerts and the status page name.",
+    {"owner", &a_text, "The owner shown in alerts and on the status page.",
      FILLS(DagSettings, owner)},
     {"runbook", &a_text, "Where to read what to do about a failure.",
      FILLS(DagSettings, runbook)},

@@ -101,7 +101,7 @@ TEST(bad_data_is_read_again_unless_it_is_accepted_or_a_step_is_given)
     assert_plan("[]", "{\"from\": \"stage\"}", "  b.stage onwards: it was asked for\n" THEN_REPORT);
 }
 
-TEST(from_cannot_pass_over_a_failure)
+TEST(from_cannot_skip_a_failure)
 {
     fail_at(B + STEP_TRANSFER, ERROR_TRANSIENT);
     assert_plan("[]", "{\"from\": \"publish\"}", "  b.transfer onwards: it failed\n" THEN_REPORT);
@@ -131,7 +131,7 @@ int main(void)
         CASE(an_outage_restarts_at_the_failed_step),
         CASE(changed_settings_restart_earlier),
         CASE(bad_data_is_read_again_unless_it_is_accepted_or_a_step_is_given),
-        CASE(from_cannot_pass_over_a_failure),
+        CASE(from_cannot_skip_a_failure),
         CASE(a_published_table_is_repeated_whole_with_what_follows),
         CASE(a_skipped_table_stays_so_unless_it_is_named),
     };
