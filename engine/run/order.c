@@ -101,7 +101,8 @@ static const char *earlier_night_reason(Arena *arena, Run *run, const DagTable *
         run->awaits_other_engine |= !is_ours;
         return arena_printf(arena, "the night %s must load %s first", night.run, table->name);
     }
-    if (!table_is_feed(table->parsed) || run_table(run, table)->full_reason)
+    if (!table_is_feed(table->parsed) || run_table(run, table)->full_reason ||
+        earlier_nights_are_passed(engine->state, run->record.id, table->name))
         return NULL;
     return arena_printf(arena,
                         "the night %s has not loaded %s, and its changes come first: "
@@ -158,13 +159,14 @@ void order_warn_of_future(const Run *run, const DagTable *table, json_t *warning
     int64_t now_ms = clock_now_ms();
     int64_t next_ms = dag->schedule ? cron_next(dag->schedule, dag->timezone, now_ms).scheduled_ms
                                     : now_ms + DAY_MS;
+    const char *effect =
+        publishes_slices(table)
+            ? "its rows get that date"
+            : "once it is published, an earlier night needs `--accept order` to load this table";
 
-    if (start->scheduled_ms > next_ms && !publishes_slices(table))
-        json_array_append_new(
-            warnings,
-            json_sprintf("the night %s is in the future: once it is published, an earlier "
-                         "night needs `--accept order` to load this table",
-                         start->id));
+    if (start->scheduled_ms > next_ms)
+        json_array_append_new(warnings,
+                              json_sprintf("the night %s is in the future: %s", start->id, effect));
 }
 
 void order_record_publish(Run *run, const DagTable *table)

@@ -40,6 +40,19 @@ bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
     return out->run != NULL;
 }
 
+bool earlier_nights_are_passed(State *state, int64_t run_id, const char *table)
+{
+    const char *sql = "SELECT count(*) FROM run CROSS JOIN attempt"
+                      " WHERE run.id = ?1 AND attempt.run_id = run.id"
+                      "   AND attempt.task = ?2 || '.publish' AND attempt.outcome = 'success'"
+                      "   AND NOT EXISTS (SELECT 1 FROM request"
+                      "                    WHERE request.dag = run.dag AND request.run_id = run.id"
+                      "                      AND verb IN ('rollback', 'replace')"
+                      "                      AND asked_ms >= attempt.started_ms)";
+
+    return state_read_integer(state, sql, SQL_VALUES(sql_integer(run_id), sql_text(table))) > 0;
+}
+
 json_t *earlier_nights_list(State *state, const Dag *dag, const DagTable *table, int64_t before_ms)
 {
     const char *sql = "SELECT run.name, coalesce(task.state, '')"

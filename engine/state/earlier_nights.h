@@ -17,5 +17,9 @@ typedef struct {
 bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
                                     const DagTable *table, int64_t before_ms, UnfinishedNight *out);
 
+/* Whether the run has published the table, and no rollback has followed. Loading it again then
+ * waits for no earlier night, since none could be published. */
+bool earlier_nights_are_passed(State *state, int64_t run_id, const char *table);
+
 /* A new object with the state of the table's publish in each of the latest nights before that. */
 json_t *earlier_nights_list(State *state, const Dag *dag, const DagTable *table, int64_t before_ms);

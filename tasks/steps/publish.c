@@ -161,7 +161,8 @@ static bool plan_member(Member *member, Plan *plan, NewLogEntry *added, AuditRow
         return false;
     sql_assert_count(plan, load->staging.sql, load->manifest.rows,
                      sql_format(load->warehouse, "the staging table of %s changed", load->table));
-    if (!column_mapping_prepare_target(load, plan, err) ||
+    if (!continuity_record_dropped_columns(load, err) ||
+        !column_mapping_prepare_target(load, plan, err) ||
         !versions_plan_backup(load, plan, &backup, err) ||
         !publish_plan_make(load, mode->plan, plan, &member->effect, err))
         return false;

@@ -387,6 +387,21 @@ def test_a_column_that_was_dropped_is_filled_again(delta, project):
     assert delta.run() is None
 
 
+def test_a_rollback_does_not_hide_that_a_column_was_dropped(nights):
+    nights.define(t={"mode": "merge", "key": ["id"], "new_columns": "add", **KEPT})
+    nights.run(1, t="id,v\n1,a\n")
+    text = "STRING" if "bigquery" in nights.warehouse.connections["warehouse"]["url"] else "VARCHAR"
+    for sql in ("DROP TABLE t", f"CREATE TABLE t (id {text})", "INSERT INTO t (id) VALUES ('1')"):
+        nights.query(sql)
+    nights.run(2, t="id,v\n2,b\n", expect=1)
+    nights.command("retry", 2, "t", "--full", "--reason", "loading it afresh")
+    nights.project.nightjar("rollback", "night.yaml", "t")
+    assert nights.rows("t") == [("1", None)]
+
+    nights.command("retry", 2, "t", expect=1)
+    assert "column v has been dropped" in nights.errors(2)["t.validate-counts"]
+
+
 @pytest.mark.parametrize("by_hand", [False, True])
 def test_a_column_that_was_ignored_is_filled(delta, project, by_hand):
     project.query("ALTER TABLE t ADD COLUMN w TEXT DEFAULT 'x'", "erp.db")

@@ -29,6 +29,7 @@ Basis basis_read(const json_t *sync_state)
         .keys.has_moves = document_flag(stored, "keys_moved", false),
         .columns = document_get(stored, "columns"),
         .omitted = document_get(stored, "omitted"),
+        .dropped = document_get(stored, "dropped"),
     };
 }
 
@@ -46,7 +47,8 @@ static void set_flag(json_t *object, const char *name, bool flag)
 
 void basis_write(const Basis *basis, json_t *sync_state)
 {
-    json_t *stored = json_pack("{sO* sO*}", "columns", basis->columns, "omitted", basis->omitted);
+    json_t *stored = json_pack("{sO* sO* sO*}", "columns", basis->columns, "omitted",
+                               basis->omitted, "dropped", basis->dropped);
 
     set_text(stored, "dag", basis->dag);
     set_text(stored, "mode", basis->mode);

@@ -31,6 +31,7 @@ typedef struct {
     /* Lists of names in lower case. */
     json_t *columns; /* Those that were loaded, in the target's order. */
     json_t *omitted; /* Those of which the target lacks values that the source has sent. */
+    json_t *dropped; /* Those that were loaded, and then found to be gone from the target. */
 } Basis;
 
 Basis basis_read(const json_t *sync_state);

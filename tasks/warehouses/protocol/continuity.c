@@ -163,6 +163,7 @@ static bool check_columns(Check *check, Error *err)
     const ColumnMapping *mapping = &check->load->mapping;
     SCOPED(document_release) json_t *loaded = set_of(check->last.columns);
     SCOPED(document_release) json_t *omitted = set_of(check->omitted);
+    SCOPED(document_release) json_t *dropped = set_of(check->last.dropped);
 
     for (size_t i = 0; check->load->target.exists && i < mapping->count; i++) {
         const MappedColumn *column = &mapping->columns[i];
@@ -170,7 +171,7 @@ static bool check_columns(Check *check, Error *err)
         bool was_loaded = json_object_get(loaded, name);
         bool is_first_load = column->is_new || (check->last.columns && !was_loaded);
 
-        if (column->is_new && was_loaded)
+        if ((column->is_new && was_loaded) || json_object_get(dropped, name))
             return BROKEN(err, "column %s has been dropped from %s", name, check->label);
         if (json_object_get(omitted, name) || (is_first_load && !check->is_feed))
             return BROKEN(err, "the rows already in %s lack column %s", check->label, name);
@@ -381,43 +382,56 @@ static json_t *loaded_columns(const Check *check)
     return names;
 }
 
-static void add_unless_loaded(const Check *check, json_t *set, const char *name)
+/* A new list of the names in either list that tonight does not load. */
+static json_t *not_loaded(const Check *check, const json_t *some, const json_t *others)
 {
-    if (!column_mapping_find(&check->load->mapping, name))
-        json_object_set_new(set, in_lower_case(check, name), json_true());
-}
-
-/* Those that tonight ignores, and for a feed those that it ever ignored or that were dropped. */
-static json_t *omitted_columns(const Check *check)
-{
-    const Load *load = check->load;
-    bool inherits = check->is_feed && !check->tonight.is_afresh;
-    SCOPED(document_release) json_t *set = json_object();
+    SCOPED(document_release) json_t *set = set_of(some);
     json_t *names = json_array();
     const char *name;
     json_t *member;
 
-    for (size_t i = 0; i < json_array_size(check->tonight.omitted); i++)
-        add_unless_loaded(check, set, json_string_value(json_array_get(check->tonight.omitted, i)));
-    for (size_t i = 0; inherits && i < json_array_size(check->omitted); i++)
-        add_unless_loaded(check, set, json_string_value(json_array_get(check->omitted, i)));
-    for (size_t i = 0; inherits && i < json_array_size(check->last.columns); i++) {
-        name = json_string_value(json_array_get(check->last.columns, i));
-        if (!table_find_column(&load->target, name))
-            add_unless_loaded(check, set, name);
+    json_object_update_new(set, set_of(others));
+    json_object_foreach (set, name, member) {
+        if (!column_mapping_find(&check->load->mapping, name))
+            json_array_append_new(names, json_string(name));
     }
-    json_object_foreach (set, name, member)
-        json_array_append_new(names, json_string(name));
     return names;
 }
 
+bool continuity_record_dropped_columns(Load *load, Error *err)
+{
+    SCOPED(document_release) json_t *state = log_entry_sync_state(&load->log.head);
+    Basis last = basis_read(state);
+    SCOPED(document_release) json_t *known = set_of(last.dropped);
+    SCOPED(document_release)
+    json_t *dropped = last.dropped ? json_copy(last.dropped) : json_array();
+
+    for (size_t i = 0; load->target.exists && i < json_array_size(last.columns); i++) {
+        const char *name = json_string_value(json_array_get(last.columns, i));
+
+        if (!table_find_column(&load->target, name) && !json_object_get(known, name))
+            json_array_append_new(dropped, json_string(name));
+    }
+    if (json_array_size(dropped) == json_array_size(last.dropped))
+        return true;
+    last.dropped = dropped;
+    basis_write(&last, state);
+    return publish_log_amend_head(&load->log, state, err);
+}
+
+/* What a feed's target lacks, it lacks until it is loaded afresh. */
 void continuity_record(Load *load)
 {
     SCOPED(check_release) Check check = check_new(load);
+    bool inherits = check.is_feed && !check.tonight.is_afresh;
     SCOPED(document_release) json_t *columns = loaded_columns(&check);
-    SCOPED(document_release) json_t *omitted = omitted_columns(&check);
+    SCOPED(document_release)
+    json_t *omitted = not_loaded(&check, check.tonight.omitted, inherits ? check.omitted : NULL);
+    SCOPED(document_release)
+    json_t *dropped = not_loaded(&check, inherits ? check.last.dropped : NULL, NULL);
 
     check.tonight.columns = columns;
     check.tonight.omitted = omitted;
+    check.tonight.dropped = dropped;
     basis_write(&check.tonight, load->manifest.sync_state);
 }

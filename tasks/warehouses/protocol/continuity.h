@@ -9,5 +9,9 @@
 /* After column_mapping_check. Fills in `load->replaced_runs` and `load->caveats`. */
 bool continuity_check(Load *load, Error *err);
 
+/* Before publish adds any column: records with the head which of its columns the target has lost.
+ * One that is added again outlasts a failure or a rollback of the publish, empty. */
+bool continuity_record_dropped_columns(Load *load, Error *err);
+
 /* After that: completes the basis in the manifest's sync_state, for the head. */
 void continuity_record(Load *load);

@@ -5,6 +5,7 @@
 
 #include "base/crash_point.h"
 #include "base/document.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "tasks/warehouses/sql.h"
 
@@ -339,6 +340,20 @@ bool publish_log_list_backups(PublishLog *log, int64_t count, Rows *out, Error *
     for (size_t i = 0; i < entries.count; i++)
         *rows_add(log->warehouse->arena, out) = rows_text(&entries, i, LOAD_BACKUP);
     return true;
+}
+
+bool publish_log_amend_head(PublishLog *log, const json_t *sync_state, Error *err)
+{
+    Warehouse *warehouse = log->warehouse;
+    SCOPED(memory_release) char *text = json_dumps(sync_state, JSON_COMPACT | JSON_SORT_KEYS);
+    Plan plan = {.arena = warehouse->arena};
+
+    plan_execute(&plan, sql_format(warehouse,
+                                   "UPDATE %s SET carry = %s WHERE target = %s AND seq = %" PRId64,
+                                   log->loads.sql, sql_text(warehouse, text), log->identity,
+                                   log->head.seq));
+    log->head.sync_state = arena_copy(warehouse->arena, text);
+    return warehouse->driver->run(warehouse, &plan, err);
 }
 
 void publish_log_plan_advance(PublishLog *log, Plan *plan)

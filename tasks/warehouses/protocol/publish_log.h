@@ -89,6 +89,9 @@ const char *publish_log_not_rolled_back(PublishLog *log);
 /* The backups of the latest `count` loads that are not rolled back, one to a row. */
 bool publish_log_list_backups(PublishLog *log, int64_t count, Rows *out, Error *err);
 
+/* Rewrites the sync_state of the head as last read, at once and in a transaction of its own. */
+bool publish_log_amend_head(PublishLog *log, const json_t *sync_state, Error *err);
+
 /* Adds the compare-and-set, from the head as last read. */
 void publish_log_plan_advance(PublishLog *log, Plan *plan);
 

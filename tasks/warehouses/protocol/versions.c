@@ -223,9 +223,12 @@ static bool make_log_entry(Rollback *rollback, NewLogEntry *out, Error *err)
     if (!publish_log_find_seq(log, rollback->undone.seq - 1, &out->entry, err))
         return false;
     random_from_kernel(&random, sizeof random);
+
+    /* Keeping the count that the restored load left shows if its rows were damaged since. */
+    if (!out->entry.load_id || rollback->undone.scope != SCOPE_TABLE)
+        out->entry.target_rows = rollback->effect.target_rows;
     out->entry.seq = log->head.seq + 1;
     out->entry.load_id = sql_format(log->warehouse, "rollback%016" PRIx64, random);
-    out->entry.target_rows = rollback->effect.target_rows;
     out->entry.backup = NULL;
     out->entry.restored_seq = rollback->undone.seq - 1;
     return true;
