@@ -13,6 +13,11 @@ endforeach()
 
 add_library(full_disk MODULE soak/full_disk.c)
 
+# A sanitizer reads the clock before it is ready to check anything.
+add_library(shifted_clock MODULE model/shifted_clock.c)
+target_compile_options(shifted_clock PRIVATE -fno-sanitize=all)
+target_link_options(shifted_clock PRIVATE -fno-sanitize=all)
+
 set(keys_page ${PROJECT_SOURCE_DIR}/docs/keys.md)
 add_executable(key_reference ${PROJECT_SOURCE_DIR}/scripts/key_reference.c)
 target_link_libraries(key_reference PRIVATE nightjar_engine)

@@ -1,0 +1,61 @@
+"""The quick set of the model-based test, and sequences with which it has found a fault."""
+
+import pytest
+
+from model.oracle import Oracle
+from model.scenario import KINDS
+from model.sequences import WAREHOUSES, Player
+from support.project import NIGHTJAR
+
+KEPT = "keep_versions=3 new_columns=add"
+
+FOUND = {
+    "a rollback restores an emptied feed": (
+        f"merge {KEPT}; night 1; empty-target; night 2; recover; rollback; retry 0"
+    ),
+    "a rollback restores an emptied cursor table": (
+        f"cursor {KEPT}; night 1; night 2; empty-target; night 3; rollback; retry 0"
+    ),
+    "a rollback restores rows without a column": (
+        f"changes {KEPT}; night 1; drop-target-column; night 2; recover; rollback; retry 0"
+    ),
+    "a failed publish adds a dropped column again": (
+        f"diff {KEPT}; night 1; drop-target-column; night 2 refused; night 3"
+    ),
+    "a night that is loaded waits for an older one": (
+        "merge; night 1; night 2; retry 1; correct 0 1 value"
+    ),
+    "a slice in the future": "nightly; future-night 1",
+}
+
+
+def check(sequence, player):
+    assert not sequence.violation, player.shorten(sequence).report()
+
+
+@pytest.mark.parametrize("fault", FOUND)
+def test_a_sequence_that_once_failed(fault):
+    player = Player(NIGHTJAR, server=None)
+    sequence = player.replay(FOUND[fault])
+
+    check(sequence, player)
+    assert sequence.operations == FOUND[fault].split("; ")[1:]
+
+
+@pytest.mark.slow
+@pytest.mark.faults
+@pytest.mark.parametrize("number", range(len(KINDS) * len(WAREHOUSES)))
+def test_a_drawn_sequence(postgres_server, number):
+    player = Player(NIGHTJAR, postgres_server)
+
+    check(player.play_drawn(seed=1, number=number, length=10), player)
+
+
+def test_an_edit_behind_the_oracles_back_is_found_and_the_sequence_shortened(monkeypatch):
+    monkeypatch.setattr(Oracle, "edited_by_hand", lambda oracle, target: None)
+    player = Player(NIGHTJAR, server=None)
+
+    failed = player.replay("replace source=b; night 1; lose-home; delete-row; night 2 missing")
+
+    assert failed.violation.rule == "the target changed without a publish"
+    assert str(player.shorten(failed)) == "replace; night 1; delete-row; night 2 missing"

@@ -1,0 +1,1 @@
+"""The model-based test of operations, which docs/faults.md describes."""
