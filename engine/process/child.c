@@ -51,6 +51,8 @@ static const char **new_environment(const char *const *overrides)
 static void arrange_files(posix_spawn_file_actions_t *actions, const ChildSetup *setup)
 {
     posix_spawn_file_actions_init(actions);
+    if (setup->input_fd)
+        posix_spawn_file_actions_adddup2(actions, *setup->input_fd, STDIN_FILENO);
     if (setup->log_fd >= 0)
         posix_spawn_file_actions_adddup2(actions, setup->log_fd, STDERR_FILENO);
     if (!setup->is_foreground)
@@ -65,7 +67,8 @@ static void arrange_files(posix_spawn_file_actions_t *actions, const ChildSetup 
         posix_spawn_file_actions_adddup2(actions, STDERR_FILENO, CHILD_LOG_FD);
     if (setup->output_fd)
         posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (!setup->input_fd)
+        posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     if (setup->folder)
         posix_spawn_file_actions_addchdir_np(actions, setup->folder);
 }

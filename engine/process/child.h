@@ -22,9 +22,11 @@ typedef struct {
 
     /* Takes its output in the log's place; may be NULL. Not in the foreground. */
     const int *output_fd;
+
+    const int *input_fd; /* NULL if it is to read nothing. */
 } ChildSetup;
 
-/* The child reads nothing, and starts with no signal blocked or ignored. */
+/* The child starts with no signal blocked or ignored. */
 bool child_spawn(const ChildSetup *setup, pid_t *out, Error *err);
 
 /* The path of the nightjar-task that was installed with this program. */

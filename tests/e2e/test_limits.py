@@ -55,6 +55,14 @@ def test_a_command_that_prints_is_not_broken_by_its_engine_s_death(project):
     assert (project.folder / "status").read_text() == "0\n"
 
 
+def test_a_daemon_that_prints_goes_on_after_its_engine_has_ended(project):
+    daemon = f"setsid sh -c '{held('a')}; seq 100000 && touch printed' &"
+    project.write_dag({"tasks": {"a": {"run": f"{daemon} until [ -e a.began ]; do :; done"}}})
+    project.run()
+    project.write("a.go", "")
+    wait_until(lambda: (project.folder / "printed").exists())
+
+
 def test_a_command_that_keeps_only_its_output_is_stopped_before_it_runs_again(project):
     project.write_dag({"tasks": {"a": {"run": f"exec bash -c 'exec 99>&-; {held('a')}'"}}})
     engine = project.start("run", "night.yaml", "--date", DATE)

@@ -12,6 +12,7 @@
 #include "base/log_file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/process/child.h"
 
 enum { PIECE_SIZE = 64 * KIB, LARGEST_PIPE = MIB, SPARE_DESCRIPTORS = 64 };
 
@@ -120,11 +121,29 @@ void log_pipe_finish(LogPipes *pipes, const char *log)
     }
 }
 
+/* A daemon that a command has left behind would wait for good once its pipe was full. */
+static void discard_later_output(const LogPipe *pipe)
+{
+    static const char *const command[] = {"cat", NULL};
+    SCOPED(file_release) int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    ChildSetup setup = {
+        .command = command,
+        .folder = "/",
+        .log_fd = nowhere,
+        .input_fd = &pipe->output.fd,
+    };
+    pid_t pid;
+
+    if (nowhere >= 0 && fcntl(pipe->output.fd, F_SETFL, 0) == 0)
+        child_spawn(&setup, &pid, &(Error){0});
+}
+
 void log_pipes_release(LogPipes *pipes)
 {
     for (LogPipe *pipe = LIST_FIRST(pipes), *next; pipe; pipe = next) {
         next = LIST_NEXT(pipe, siblings);
-        copy_piece(pipe);
+        if (copy_piece(pipe) != 0)
+            discard_later_output(pipe);
         remove_pipe(pipe);
     }
 }

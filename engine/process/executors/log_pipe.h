@@ -24,4 +24,5 @@ bool log_pipe_open(LogPipes *pipes, Loop *loop, const char *log, int *writing, E
 /* For an attempt that has ended: copies what it has written, and removes the pipe's name. */
 void log_pipe_finish(LogPipes *pipes, const char *log);
 
+/* Whoever still has a pipe may go on writing to it, but that output is not kept. */
 void log_pipes_release(LogPipes *pipes);
