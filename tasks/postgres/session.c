@@ -73,6 +73,10 @@ static Sensitive primary_message(const PGresult *result, const char *state)
         return sensitive_text(message);
     if (text_starts_with(state, "23")) /* The row that breaks a constraint is in the detail. */
         return sensitive_after(message, strlen(message));
+
+    /* A syntax error at no place in the statement is in a value, such as a tsquery. */
+    if (text_equal(state, "42601") && !PQresultErrorField(result, PG_DIAG_STATEMENT_POSITION))
+        return sensitive_after_words(message);
     return sensitive_sql_error(state, message);
 }
 

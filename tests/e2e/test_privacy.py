@@ -86,19 +86,21 @@ def test_postgresql_s_own_errors_are_redacted(project, webhook, postgres):
     postgres.query(
         """CREATE TABLE checked (id bigint, v text CONSTRAINT short CHECK (length(v) < 3));
            CREATE TABLE once (id bigint, v text UNIQUE);
+           CREATE TABLE parsed (id bigint, v tsquery);
            CREATE TABLE raised (id bigint, v text);
            CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS
            $$ BEGIN RAISE insufficient_privilege USING MESSAGE = NEW.v || ' is barred'; END $$;
            CREATE TRIGGER refuse BEFORE INSERT ON raised FOR EACH ROW EXECUTE FUNCTION refuse()"""
     )
     causes = {"checked": '"short"', "once": "once_v_key", "raised": "42501", "cast": "for type"}
+    causes["parsed"] = "no operand in tsquery"
     assertion = "(SELECT min(CAST(v AS integer)) FROM staging) > 0"
     tables = {**{name: {} for name in causes}, "cast": {"validate-counts": {"sql": [assertion]}}}
     dag = table_dag(tables, alerts=[{"to": webhook.url}])
     dag["connections"]["house"]["url"] = postgres.url
     project.write_dag(dag)
     for name in causes:
-        drop(project, name, f"1,{WORD}", f"2,{WORD}")
+        drop(project, name, f"1,{WORD} &", f"2,{WORD} &")
     project.run(expect=1)
 
     notes = dict(postgres.query("SELECT table_name, note FROM load_audit"))
