@@ -159,6 +159,15 @@ CHANGED = [
     ("time", "2026-03-01 10:00:00"),
     ("time", "10:00:00.1234567"),
     ("time", "now"),
+    ("time", "23:59:60"),
+    ("time(0)", "10:00:00.5 PM"),
+    ("money", "(1.005)"),
+    ("money", "1,50"),
+    ("interval", "1.05 years"),
+    ("interval", "P0.01Y"),
+    ("interval", "1.0005 ms"),
+    ("float8[]", "{9007199254740993}"),
+    ("timestamptz", "2026-03-01 10:00"),
     ("timetz", "2026-03-01 10:00:00+05"),
     ("timetz(0)", "10:00:00.5+05"),
     ("interval", "0.0000001 seconds"),
@@ -201,6 +210,19 @@ RESPELLED = [
     ("daterange", "[2026-03-01,2026-03-31]", "[2026-03-01,2026-04-01)"),
     ("tsrange", "[2026-03-01,)", '["2026-03-01 00:00:00",)'),
     ("point", "(1.50, 2.0)", "(1.5,2)"),
+    ("point", "(0.10000000000000001,+1e3)", "(0.1,1000)"),
+    ("box", "((0,0),(.5,1))", "(0.5,1),(0,0)"),
+    ("float8[]", "{0.10000000000000001, inf}", "{0.1,Infinity}"),
+    ("money", "(1,234.50)", "-$1,234.50"),
+    ("money", ".50", "$0.50"),
+    ("money", "1234567.50 ", "$1,234,567.50"),
+    ("time", "10:00:00.5 PM", "22:00:00.5"),
+    ("interval", "1.5 years 1.5 ms", "1 year 6 mons 00:00:00.0015"),
+    ("numrange", "[.5,]", "[0.5,)"),
+    ("date[]", "{20260301,2026/03/02}", "{2026-03-01,2026-03-02}"),
+    ("daterange", "[2026-03-01, 2026-03-31]", "[2026-03-01,2026-04-01)"),
+    ("tsrange", "[2026-03-01T10:00:00,)", '["2026-03-01 10:00:00",)'),
+    ("pg_lsn", "0/0000AB", "0/AB"),
     ("bit(4)", "xA", "1010"),
     ('"odd (type)"', '(1.5,"a",9:05)', "(1.50,a,09:05:00)"),
 ]
@@ -352,6 +374,15 @@ def test_another_spelling_of_the_same_value_is_loaded(nights, postgres):
     nights.run(1, spelled=as_csv(names, texts))
 
     assert nights.rows("spelled", ", ".join(f"concat({name})" for name in names)) == [expected]
+    nights.command("verify", 1)
+
+
+def test_a_text_that_its_type_cannot_read_fails_validation(nights, postgres):
+    postgres.query("CREATE TABLE t (v uuid)")
+    nights.define(t={})
+    nights.run(1, expect=1, t="v\nnonsense\n")
+
+    assert "column v is uuid" in nights.errors(1)["t.validate-counts"]
 
 
 def test_values_beyond_our_own_types_travel_as_text(nights, postgres):
