@@ -9,6 +9,17 @@ bool rollbacks_include(State *state, int64_t run_id, const char *table)
         SQL_VALUES(sql_integer(run_id), sql_text(table)));
 }
 
+json_t *rollbacks_list(State *state, int64_t run_id)
+{
+    const char *sql = "SELECT name FROM run_table WHERE run_id = ? AND " LOAD_IS_ROLLED_BACK;
+    SCOPED(rows_release) Rows rows = state_read(state, sql, SQL_VALUES(sql_integer(run_id)));
+    json_t *tables = json_object();
+
+    while (rows_next(&rows))
+        json_object_set_new(tables, rows_text(&rows, 0), json_true());
+    return tables;
+}
+
 void rollbacks_add_replaced(State *state, int64_t run_id, const char *table, const char *who,
                             const char *reason)
 {

@@ -19,6 +19,9 @@
 
 bool rollbacks_include(State *state, int64_t run_id, const char *table);
 
+/* A new object with a member for each table whose load in that run is one of these. */
+json_t *rollbacks_list(State *state, int64_t run_id);
+
 /* After a run has published a table out of order: records that the later runs' loads are gone. */
 void rollbacks_add_replaced(State *state, int64_t run_id, const char *table, const char *who,
                             const char *reason);

@@ -67,9 +67,9 @@ def feed(request, local):
     return Feed(local, request.param)
 
 
-def type_offer(project, message, choice=0):
+def type_offer(project, message, choice=0, expect=0):
     for command in re.findall(r"`(nightjar [^`]*)`", message)[choice].split("; "):
-        project.nightjar(*shlex.split(command)[1:])
+        project.nightjar(*shlex.split(command)[1:], expect=expect)
 
 
 def verdicts(project, run):
@@ -320,13 +320,112 @@ def test_tonight_can_replace_a_night_in_the_future(project, table):
     project.write("t.csv", "op,at,id,v\nU,1,1,real\n")
     assert "is in the future:" not in project.run(tonight, expect=1).stdout
     type_offer(project, project.status(tonight)["failures"][0]["error"])
+    assert "order waived" in audit(project, "t", "note")[0]
     project.retry(tonight, "t")
 
     assert project.query("SELECT v FROM t") == [("real",)]
     assert (verdicts(project, tonight), verdicts(project, next_year)) == (PUBLISHED, ROLLED_BACK)
     assert project.status(tonight)["table"]["t"]["visible_run"] == tonight
     assert f"night {tonight}: complete" in project.nightjar("status").stdout
-    assert "order waived" in audit(project, "t", "note")[0]
+
+
+def test_a_waiver_of_the_order_ends_with_its_load(local):
+    local.define(t={})
+    local.run(9, t="id,v\n1,mistake\n")
+    local.run(1, t="id,v\n1,a\n", expect=1)
+    local.command("retry", 1, "t", "--accept", "order", "--reason", "the wrong date")
+    local.run(2, t="id,v\n1,b\n")
+
+    assert "already holds the newer night" in local.command("retry", 1, "t", expect=1).output
+    assert local.rows("t") == [("1", "b")]
+
+
+def test_a_waiver_of_continuity_ends_with_its_load(feed, project):
+    feed.run(1, "1,a", "2,a")
+    project.query("DELETE FROM t WHERE id = 1")
+    feed.run(2, "3,b", expect=1)
+    feed.nights.command("retry", 2, "t", "--accept", "continuity", "--reason", "1 was a test")
+
+    project.query("DROP TABLE t")
+    assert "has been dropped" in feed.nights.command("retry", 2, "t", expect=1).output
+
+
+def test_only_a_whole_table_follows_a_load_afresh_unasked(feed, project):
+    feed.run(1, "1,a")
+    feed.run(2, "1,a", "2,wrong")
+    feed.nights.command("retry", 2, "t", "--full", "--reason", "a snapshot")
+    feed.drop(2, "1,a", "2,b", "3,b")
+    feed.nights.command("retry", 2, "t")
+
+    feed.drop(2, "3,c")
+    feed.nights.command("retry", 2, "t", expect=1)
+    assert feed.rows() == ["1,a", "2,b", "3,b"]
+    type_offer(project, feed.error(2))
+    assert feed.rows() == ["3,c"]
+
+
+def test_a_full_load_outlasts_a_kill_of_its_extract(feed):
+    feed.define(retries=0)
+    feed.run(1, "1,a")
+    feed.run(2, "2,b")
+    kill = {"NIGHTJAR_CRASH_AT": "extract.before_manifest"}
+    feed.nights.command("retry", 2, "t", "--full", "--reason", "a snapshot", env=kill, expect=1)
+
+    feed.nights.command("retry", 2, "t.extract")
+    assert feed.rows() == ["2,b"]
+
+
+def test_a_target_that_was_loaded_afresh_is_not_made_again_from_other_files(feed, project):
+    feed.run(1, "1,a")
+    feed.run(2, "1,a", "2,a")
+    feed.nights.command("retry", 2, "t", "--full", "--reason", "a snapshot")
+    project.query("DROP TABLE t")
+    feed.drop(2, "2,b")
+    assert "has been dropped" in feed.nights.command("retry", 2, "t", expect=1).output
+
+
+GROUPED = {"publish": {"group": "g", "keep_versions": 3}}
+
+
+def test_a_correction_loads_again_the_group_that_it_rolled_back(local, project):
+    local.define(t=FEEDS["merge"] | GROUPED, u=GROUPED)
+    local.run(1, t="id,v\n1,a\n", u="id,v\n1,a\n")
+    local.run(2, t="id,v\n1,b\n2,wrong\n", u="id,v\n1,b\n")
+    local.drop(2, t="id,v\n1,c\n")
+    local.command("retry", 2, "t", expect=1)
+
+    type_offer(project, local.errors(2)["t.validate-counts"])
+    assert (local.rows("t"), local.rows("u")) == ([("1", "c")], [("1", "b")])
+    local.command("gate", 2)
+
+
+def test_the_offers_lead_a_group_out_of_a_night_in_the_future(local, project):
+    local.define(t=GROUPED, u=GROUPED)
+    next_year = str(datetime.date.today() + datetime.timedelta(days=365))
+    for table in "tu":
+        project.write(f"drops/{table}_{next_year}.csv", "id,v\n1,mistake\n")
+    project.run(next_year)
+    local.run(1, t="id,v\n1,a\n", u="id,v\n1,a\n", expect=1)
+
+    for status in (1, 0):
+        (error,) = local.errors(1).values()
+        type_offer(project, error, expect=status)
+    assert local.rows("t") == local.rows("u") == [("1", "a")]
+
+
+def test_two_dags_may_merge_into_one_target(local, project):
+    def load(name, *rows, verb="run", expect=0):
+        local.define(top={"name": name}, t=FEEDS["merge"] | KEPT)
+        local.drop(1, t="\n".join(["id,v", *rows, ""]))
+        tables = ["t"] if verb == "retry" else []
+        local.command(verb, 1, *tables, expect=expect)
+
+    load("east", "1,east")
+    load("west", "2,west", "3,wrong")
+    load("west", "2,west", verb="retry", expect=1)
+
+    type_offer(project, local.errors(1)["t.validate-counts"])
+    assert local.rows("t") == [("1", "east"), ("2", "west")]
 
 
 DELTAS = {

@@ -25,6 +25,9 @@ FOUND = {
     "a night that is loaded waits for an older one": (
         "merge; night 1; night 2; retry 1; correct 0 1 value"
     ),
+    "a waiver of the order outlasts the night that it was for": (
+        "replace; future-night 1; recover; night 2; retry 1"
+    ),
     "a slice in the future": "nightly; future-night 1",
 }
 

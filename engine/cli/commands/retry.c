@@ -1,10 +1,12 @@
 #include <stdio.h>
 
+#include "base/document.h"
 #include "base/memory.h"
 #include "engine/cli/commands/commands.h"
 #include "engine/cli/request.h"
 #include "engine/run/expansion.h"
 #include "engine/run/requests/retry_plan.h"
+#include "engine/state/rollbacks.h"
 
 static bool print_plan(State *state, int64_t run_id, const Dag *dag, const Request *request,
                        Error *err)
@@ -12,7 +14,9 @@ static bool print_plan(State *state, int64_t run_id, const Dag *dag, const Reque
     SCOPED(memory_release) RetryPlan plan = NULL;
     SCOPED(buffer_release) Buffer lines = {0};
     TaskRecord *tasks = tasks_load(state, run_id, dag);
-    bool is_planned = state_check(state, err) && retry_plan(dag, tasks, request, &plan, err);
+    SCOPED(document_release) json_t *rolled_back = rollbacks_list(state, run_id);
+    bool is_planned =
+        state_check(state, err) && retry_plan(dag, tasks, rolled_back, request, &plan, err);
 
     tasks_free(tasks, dag->task_count);
     if (!is_planned)

@@ -1,5 +1,6 @@
 #include "engine/run/requests/handler.h"
 
+#include "base/clock.h"
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -22,16 +23,17 @@ static char *note_with_author(const char *done, const Request *request)
                          request->reason ? request->reason : "");
 }
 
-static bool is_accepted(const TableRecord *table, const char *check)
+static void withdraw_waiver(TableRecord *table, const char *check)
 {
     size_t position;
     json_t *waiver;
 
     json_array_foreach (table->accepted, position, waiver) {
-        if (text_equal(document_text(waiver, "check", NULL), check))
-            return true;
+        if (text_equal(document_text(waiver, "check", NULL), check)) {
+            json_array_remove(table->accepted, position);
+            return;
+        }
     }
-    return false;
 }
 
 void request_apply_waivers(Run *run, const DagTable *table, const Request *request)
@@ -41,11 +43,11 @@ void request_apply_waivers(Run *run, const DagTable *table, const Request *reque
     json_t *check;
 
     json_array_foreach (document_get(request->options, "accept"), position, check) {
-        if (!is_accepted(record, json_string_value(check)))
-            json_array_append_new(record->accepted,
-                                  json_pack("{sO so so}", "check", check, "reason",
-                                            document_new_text(request->reason), "by",
-                                            document_new_text(request->who)));
+        withdraw_waiver(record, json_string_value(check));
+        json_array_append_new(record->accepted, json_pack("{sO so so sI}", "check", check, "reason",
+                                                          document_new_text(request->reason), "by",
+                                                          document_new_text(request->who),
+                                                          "asked_ms", (json_int_t)clock_now_ms()));
     }
     run_save_table(run, table);
 }
@@ -80,7 +82,16 @@ static bool keeps_running_tasks(const Run *run, const Dag *edited, Error *err)
     return true;
 }
 
-/* A full load lasts until the table is published, or is extracted again by another retry. */
+/* Through no fault of its data or settings, so a retry means it to do the same again. */
+static bool was_interrupted(const Run *run, size_t task)
+{
+    const TaskRecord *record = &run->tasks[task];
+
+    return record->state == TASK_FAILED && record->error_kind == ERROR_TRANSIENT &&
+           record->fingerprint == run->dag->tasks[task].fingerprint;
+}
+
+/* A full load lasts until the table is published, or another retry reads its source anew. */
 static void set_full_loads(Run *run, RetryPlan plan, const Request *request)
 {
     SCOPED(memory_release) char *note = note_with_author("asked for", request);
@@ -91,15 +102,29 @@ static void set_full_loads(Run *run, RetryPlan plan, const Request *request)
 
         if (!plan[run_step(table, STEP_EXTRACT)])
             continue;
-        record_set_text(&run->tables[i].full_reason,
-                        is_full && retry_plan_chose(plan, table) ? note : NULL);
+        if (is_full && retry_plan_chose(plan, table))
+            record_set_text(&run->tables[i].full_reason, note);
+        else if (!was_interrupted(run, run_step(table, STEP_EXTRACT)))
+            record_set_text(&run->tables[i].full_reason, NULL);
         run_save_table(run, table);
     }
+}
+
+/* These were for the load that was published, and the next may find the target quite different. */
+static void withdraw_used_waivers(Run *run, const DagTable *table)
+{
+    if (run->tasks[run_step(table, STEP_PUBLISH)].state != TASK_SUCCESS)
+        return;
+    withdraw_waiver(run_table(run, table), "order");
+    withdraw_waiver(run_table(run, table), "continuity");
+    run_save_table(run, table);
 }
 
 static void repeat_planned(Run *run, RetryPlan plan, const Request *request)
 {
     for (size_t i = 0; i < run->dag->table_count; i++) {
+        if (plan[run_step(&run->dag->tables[i], STEP_EXTRACT)])
+            withdraw_used_waivers(run, &run->dag->tables[i]);
         if (retry_plan_chose(plan, &run->dag->tables[i])) {
             run->tables[i].redos = 0;
             request_apply_waivers(run, &run->dag->tables[i], request);
@@ -119,6 +144,8 @@ static void repeat_planned(Run *run, RetryPlan plan, const Request *request)
 static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
 {
     SCOPED(shared_dag_release) SharedDag *edited = NULL;
+    SCOPED(document_release)
+    json_t *rolled_back = rollbacks_list(run->engine->state, run->record.id);
     SCOPED(memory_release) RetryPlan plan = NULL;
     SCOPED(buffer_release) Buffer lines = {0};
 
@@ -127,7 +154,7 @@ static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
         !targets_check(edited->dag, request->targets, err))
         return false;
     run_change_graph(run, edited);
-    if (!retry_plan(run->dag, run->tasks, request, &plan, err))
+    if (!retry_plan(run->dag, run->tasks, rolled_back, request, &plan, err))
         return false;
     set_full_loads(run, plan, request);
     repeat_planned(run, plan, request);

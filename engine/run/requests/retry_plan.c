@@ -2,16 +2,19 @@
 
 #include "base/document.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "engine/run/requests/target.h"
 
 enum { MOST_LINES_DESCRIBED = 200 };
 
 static const char follows[] = "an upstream task is repeated";
+static const char with_group[] = "its group is published together";
 static const char asked_for[] = "it was asked for";
 
 typedef struct {
     const Dag *dag;
     const TaskRecord *tasks;
+    const json_t *rolled_back;
     bool has_from;
     Step from;
     bool accepts_data; /* A check is waived, so what failed it need not be read again. */
@@ -100,6 +103,32 @@ static void choose_target(Planning *planning, Target target)
         choose_table(planning, target.table, first_open_step(&planning->tasks[target.first]));
 }
 
+/* The first step that the table must repeat to be published with `chosen`; STEP_COUNT if none. */
+static int step_to_rejoin(const Planning *planning, const DagTable *table, const DagTable *chosen)
+{
+    const TaskRecord *publish = &planning->tasks[table->first_task + STEP_PUBLISH];
+    bool is_rolled_back =
+        publish->state != TASK_SKIPPED && json_object_get(planning->rolled_back, table->name);
+
+    if (is_rolled_back && planning->plan[chosen->first_task + STEP_EXTRACT])
+        return STEP_EXTRACT;
+    return publish->state == TASK_FAILED ? STEP_PUBLISH : STEP_COUNT;
+}
+
+static void add_rest_of_group(Planning *planning, const DagTable *chosen)
+{
+    const Dag *dag = planning->dag;
+
+    for (const DagTable *table = dag->tables; table < dag->tables + dag->table_count; table++) {
+        const char **steps = &planning->plan[table->first_task];
+
+        if (!text_equal(table->group, chosen->group) || retry_plan_chose(planning->plan, table))
+            continue;
+        for (int step = step_to_rejoin(planning, table, chosen); step < STEP_COUNT; step++)
+            steps[step] = with_group;
+    }
+}
+
 /* What was skipped stays so, and so is no way through to what comes after it. */
 static void add_followers(Planning *planning)
 {
@@ -136,14 +165,15 @@ static bool check_full(const Dag *dag, const Request *request, Error *err)
     return true;
 }
 
-bool retry_plan(const Dag *dag, const TaskRecord *tasks, const Request *request, RetryPlan *out,
-                Error *err)
+bool retry_plan(const Dag *dag, const TaskRecord *tasks, const json_t *rolled_back,
+                const Request *request, RetryPlan *out, Error *err)
 {
     const char *from = document_text(request->options, "from", NULL);
     size_t target_count = json_array_size(request->targets);
     Planning planning = {
         .dag = dag,
         .tasks = tasks,
+        .rolled_back = rolled_back,
         .accepts_data = json_array_size(document_get(request->options, "accept")) > 0,
     };
 
@@ -157,6 +187,10 @@ bool retry_plan(const Dag *dag, const TaskRecord *tasks, const Request *request,
         if (needs_retry(&tasks[task]) && !planning.plan[task])
             choose_task(&planning, task);
     }
+    for (const DagTable *table = dag->tables; table < dag->tables + dag->table_count; table++) {
+        if (table->group && retry_plan_chose(planning.plan, table))
+            add_rest_of_group(&planning, table);
+    }
     add_followers(&planning);
     return true;
 }
@@ -165,7 +199,7 @@ bool retry_plan_chose(RetryPlan plan, const DagTable *table)
 {
     const char *why = plan[table->first_task + STEP_PUBLISH];
 
-    return why && why != follows;
+    return why && why != follows && why != with_group;
 }
 
 size_t retry_plan_describe(const Dag *dag, RetryPlan plan, Buffer *into)

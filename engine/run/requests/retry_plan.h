@@ -7,10 +7,10 @@
 /* For each of the DAG's tasks, why it runs again, as a static string; or NULL. */
 typedef const char **RetryPlan;
 
-/* `tasks` are the run's records, in the order of `dag`, which is the file as it reads now. The
- * caller frees `*out`. */
-bool retry_plan(const Dag *dag, const TaskRecord *tasks, const Request *request, RetryPlan *out,
-                Error *err);
+/* `tasks` are the run's records, in the order of `dag`, which is the file as it reads now, and
+ * `rolled_back` is as rollbacks_list gives it. The caller frees `*out`. */
+bool retry_plan(const Dag *dag, const TaskRecord *tasks, const json_t *rolled_back,
+                const Request *request, RetryPlan *out, Error *err);
 
 /* Whether the table is one that the request is about, and not one that merely follows. */
 bool retry_plan_chose(RetryPlan plan, const DagTable *table);

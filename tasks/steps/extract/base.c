@@ -15,9 +15,6 @@ static const char *reason_for_full_load(const Job *job, const Target *target, bo
         return "the target was rolled back";
     if (!target->load_id && (has_baseline || is_incremental))
         return "nothing has been published to the target yet";
-    if (target->is_replaced && text_equal(target->run, job->spec.run) &&
-        basis_read(target->sync_state).is_afresh)
-        return "so was this night's last load";
     return NULL;
 }
 
@@ -33,6 +30,12 @@ Base base_choose(const Job *job, const Target *target, bool is_incremental)
 
     if (base.why_full || !target->load_id)
         return base;
+    if (replaces && text_equal(target->run, job->spec.run) &&
+        basis_read(target->sync_state).is_afresh) {
+        base.why_full = "so was this night's last load";
+        base.afresh_state = json_incref(target->sync_state);
+        return base;
+    }
     base.load_id = target->load_id;
     base.sync_state = json_incref(replaces ? target->earlier_sync_state : target->sync_state);
     base.replaced_state = replaces ? json_incref(target->sync_state) : NULL;
@@ -43,6 +46,7 @@ void base_release(Base *base)
 {
     document_release(&base->sync_state);
     document_release(&base->replaced_state);
+    document_release(&base->afresh_state);
 }
 
 bool base_holds_files(const Job *job, const Base *base, Target *target, bool *out, Error *err)
@@ -79,6 +83,28 @@ bool base_is_repeated(const Base *base, const Basis *basis)
     return basis->input && text_equal(basis->input, basis_read(base->replaced_state).input);
 }
 
+/* Nobody has said that these files are the whole table, so they must have every row of those that
+ * were. */
+static bool check_whole_table(Job *job, const Base *base, const Basis *basis, Error *err)
+{
+    ChangedKeys last = basis_read(base->afresh_state).keys;
+    const char *table = job->table->name;
+    int64_t left = 0;
+
+    if (!last.load_id || !basis->keys.load_id)
+        return true;
+
+    bool is_counted = changed_keys_count_left(job, table, last, basis->keys, &left, err);
+    if (!is_counted && err->kind != ERROR_MISSING)
+        return false;
+    return (is_counted && left == 0) ||
+           error_set(err, ERROR_CONFIG,
+                     "this night loaded %s afresh, and its files no longer have the same rows; put "
+                     "all of the table's rows into them, and replace the target by them with "
+                     "`nightjar retry %s %s --date %s --full --reason \"loading it afresh\"`",
+                     table, job->spec.dag, table, job->spec.run);
+}
+
 static bool record_feed(Job *job, const Base *base, Basis *basis, Manifest *manifest, Error *err)
 {
     bool leaves_rows_out =
@@ -93,7 +119,8 @@ static bool record_feed(Job *job, const Base *base, Basis *basis, Manifest *mani
         return true;
     }
     return !basis->input || (changed_keys_prune(job, base->head_scheduled_ms, err) &&
-                             changed_keys_record(job, manifest, &basis->keys, err));
+                             changed_keys_record(job, manifest, &basis->keys, err) &&
+                             check_whole_table(job, base, basis, err));
 }
 
 bool base_record(Job *job, const Base *base, Basis *basis, Manifest *manifest, Error *err)

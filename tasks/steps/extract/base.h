@@ -13,6 +13,7 @@ typedef struct {
     json_t *sync_state;
 
     json_t *replaced_state; /* The head's, if a feed's files are to take the place of its load. */
+    json_t *afresh_state; /* The head's instead, if this load is full only because that one was. */
     int64_t head_scheduled_ms;
 } Base;
 

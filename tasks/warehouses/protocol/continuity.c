@@ -66,7 +66,7 @@ static bool remakes_target(const Check *check)
     const Load *load = check->load;
 
     return load->replaced_runs.count == 1 &&
-           (check->last.is_afresh ||
+           ((check->last.is_afresh && !is_correction(check)) ||
             (!load->earlier.run && check->head->accepted_rows >= check->head->target_rows));
 }
 
@@ -315,7 +315,7 @@ static bool check_feed_head(Check *check, Error *err)
 static bool check_feed(Check *check, Error *err)
 {
     Load *load = check->load;
-    bool is_waived = load_find_waiver(load, CONTINUITY_CHECK) != NULL;
+    bool is_waived = load_is_waived_over(load, CONTINUITY_CHECK, check->head);
 
     if (!check_feed_head(check, err))
         return false;
@@ -341,7 +341,7 @@ static bool find_replaced(Load *load, Error *err)
 bool continuity_check(Load *load, Error *err)
 {
     bool is_feed = table_is_feed(load->settings);
-    bool is_waived = load_find_waiver(load, ORDER_CHECK) != NULL;
+    bool is_waived = load_is_waived_over(load, ORDER_CHECK, &load->log.head);
     bool is_older = load->log.head.run && load->log.head.scheduled_ms > load->manifest.scheduled_ms;
 
     load->caveats = NULL;

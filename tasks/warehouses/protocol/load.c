@@ -93,7 +93,8 @@ bool load_check_position(Load *load, Scope scope, Error *err)
     if (!published.night || published.scheduled_ms < manifest->scheduled_ms)
         return true;
     if (published.scheduled_ms > manifest->scheduled_ms)
-        return load_find_waiver(load, ORDER_CHECK) || refuse_older_night(load, &published, err);
+        return load_is_waived_over(load, ORDER_CHECK, &published) ||
+               refuse_older_night(load, &published, err);
     if (published.extracted_ms > manifest->extracted_ms)
         return error_set(err, ERROR_CONFIG,
                          "%s has had a newer load of this night (%s) since load %s was extracted; "
@@ -138,6 +139,13 @@ const json_t *load_find_waiver(const Load *load, const char *check)
             return waiver;
     }
     return NULL;
+}
+
+bool load_is_waived_over(const Load *load, const char *check, const LogEntry *published)
+{
+    const json_t *waiver = load_find_waiver(load, check);
+
+    return waiver && published->extracted_ms < document_integer(waiver, "asked_ms", INT64_MAX);
 }
 
 bool load_is_afresh(const Load *load)

@@ -87,6 +87,10 @@ bool load_check_staged_rows(Load *load, int64_t rows, Error *err);
 /* The waiver of this check, or NULL. */
 const json_t *load_find_waiver(const Load *load, const char *check);
 
+/* Whether a check against a published load is waived. A waiver stays with its night, but whoever
+ * gave it cannot have meant a load that came later. */
+bool load_is_waived_over(const Load *load, const char *check, const LogEntry *published);
+
 /* Whether it is a feed's, and replaces all of the target's rows. After load_read_manifest. */
 bool load_is_afresh(const Load *load);
 

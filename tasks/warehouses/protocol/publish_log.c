@@ -7,6 +7,7 @@
 #include "base/document.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tasks/warehouses/protocol/basis.h"
 #include "tasks/warehouses/sql.h"
 
 /* SQLite takes this many rows in one VALUES, and the statement stays far below BigQuery's limit. */
@@ -290,23 +291,41 @@ bool publish_log_find_until(PublishLog *log, int64_t scheduled_ms, LogEntry *out
     return find_entry(log, not_rolled_back(log, rest), out, err);
 }
 
-bool publish_log_is_replaced(const PublishLog *log)
+/* Several DAGs may merge into one target, and their runs have the same names. A log of changes has
+ * one position, and so is one feed whatever its DAG is called. */
+static bool is_of_own_run(const PublishLog *log, const LogEntry *entry)
 {
     const AttemptSpec *spec = &log->warehouse->job->spec;
 
-    return log->head.run &&
-           (text_equal(log->head.run, spec->run) || log->head.scheduled_ms > spec->scheduled_ms);
+    if (!text_equal(entry->run, spec->run))
+        return false;
+
+    SCOPED(document_release) json_t *sync_state = log_entry_sync_state(entry);
+    Basis basis = basis_read(sync_state);
+    return !basis.dag || basis.order_by || text_equal(basis.dag, spec->dag);
+}
+
+bool publish_log_is_replaced(const PublishLog *log)
+{
+    return log->head.run && (is_of_own_run(log, &log->head) ||
+                             log->head.scheduled_ms > log->warehouse->job->spec.scheduled_ms);
 }
 
 bool publish_log_find_earlier(PublishLog *log, LogEntry *out, Error *err)
 {
     Warehouse *warehouse = log->warehouse;
     const AttemptSpec *spec = &warehouse->job->spec;
-    const char *condition = sql_format(
-        warehouse, "l.scheduled_ms <= %" PRId64 " AND l.run_id <> %s ORDER BY l.seq DESC",
-        spec->scheduled_ms, sql_text(warehouse, spec->run));
 
-    return publish_log_find_where(log, condition, out, err);
+    out->seq = log->head.seq + 1;
+    do {
+        const char *condition = sql_format(
+            warehouse, "l.seq < %" PRId64 " AND l.scheduled_ms <= %" PRId64 " ORDER BY l.seq DESC",
+            out->seq, spec->scheduled_ms);
+
+        if (!publish_log_find_where(log, condition, out, err))
+            return false;
+    } while (is_of_own_run(log, out));
+    return true;
 }
 
 /* What the run's own last load has replaced already is left out. */

@@ -79,7 +79,7 @@ bool publish_log_find_where(PublishLog *log, const char *condition, LogEntry *ou
 /* Whether the job's run comes to take the head's place, rather than to follow it. */
 bool publish_log_is_replaced(const PublishLog *log);
 
-/* If so: the last load of a night before the job's, and the runs whose loads are replaced. */
+/* If so: the last load that the job's run follows, and the runs whose loads are replaced. */
 bool publish_log_find_earlier(PublishLog *log, LogEntry *out, Error *err);
 bool publish_log_list_replaced(PublishLog *log, const LogEntry *earlier, Rows *out, Error *err);
 

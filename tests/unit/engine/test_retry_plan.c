@@ -64,7 +64,7 @@ static void assert_plan(const char *targets, const char *options, const char *ex
     SCOPED(memory_release) RetryPlan plan = NULL;
     SCOPED(buffer_release) Buffer lines = {0};
 
-    assert_true(retry_plan(dag, tasks, &request, &plan, &(Error){0}));
+    assert_true(retry_plan(dag, tasks, NULL, &request, &plan, &(Error){0}));
     retry_plan_describe(dag, plan, &lines);
     assert_string_equal(buffer_text(&lines), expected);
 }
