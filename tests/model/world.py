@@ -46,7 +46,7 @@ class Step:
     is_loaded: bool
     unskipped: list  # The earlier nights that were not skipped.
     in_home: set
-    unsettled: list  # The earlier nights that the home has as neither loaded nor skipped.
+    unsettled: list  # The earlier nights that have stopped or were rolled back.
     recorded: set  # The nights that the home or load_audit knows.
     said: str = ""
     has_excuse: bool = False
@@ -94,6 +94,10 @@ class World:
 
     def has_stopped(self, night):
         return self.state_of(night) not in (None, "success", "skipped", "rolled_back")
+
+    def is_unsettled(self, night):
+        is_rolled_back = agreement.outcome(self.audit_of(night)) == "rolled_back"
+        return is_rolled_back or self.has_stopped(night)
 
     def lose_home(self):
         shutil.rmtree(self.project.home)
@@ -195,7 +199,7 @@ class World:
             run.is_loaded,
             unskipped=[n for n in earlier if agreement.outcome(self.audit_of(n)) != "skipped"],
             in_home=set(self.runs),
-            unsettled=[n for n in earlier if self.state_of(n) not in (None, "success", "skipped")],
+            unsettled=list(filter(self.is_unsettled, earlier)),
             recorded={n for n in earlier if n in self.runs or self.audit_of(n)},
         )
 
