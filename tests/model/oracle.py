@@ -116,18 +116,24 @@ class Oracle:
         """The home goes by its own record of earlier nights, until it has loaded this one."""
         return self.gap_before(step) or step.unsettled and not (step.is_full or step.is_loaded)
 
+    def cannot_replace(self, step):
+        """Whether the files of a night that is loaded again may lack a row that its last had."""
+        keys = self.load_of(step).keys
+        replaced = [other.keys for other in self.loads if other not in self.base_of(step)]
+        return any(old - keys or old != keys and not step.is_loaded for old in replaced)
+
     def feed_is_broken(self, step):
         """Whether adding this night to the target as it stands could give the wrong rows."""
-        load, old = self.load_of(step), data_columns(self.target)
-        replaced = [other for other in self.loads if other not in self.base_of(step)]
-        added = set(meaning.columns_after(load, self.target)) - set(old)
-        return not step.is_full and (
+        if step.is_full:
+            return not step.asks_for_full and self.cannot_replace(step)
+        old = data_columns(self.target)
+        added = set(meaning.columns_after(self.load_of(step), self.target)) - set(old)
+        return (
             bool(self.loads and not old)
             or project(self.target.rows, old) != project(meaning.feed_rows(self.loads), old)
             or any(other.settings.source != step.settings.source for other in self.loads)
             or any(added & set(other.columns) for other in self.loads)
-            or any(other.keys - load.keys for other in replaced)
-            or not step.is_loaded and any(other.keys != load.keys for other in replaced)
+            or self.cannot_replace(step)
         )
 
     def published(self, step, target):

@@ -41,6 +41,7 @@ class Step:
     night: Night
     settings: Scenario
     batches: list
+    asks_for_full: bool
     is_full: bool
     accepts_order: bool
     is_loaded: bool
@@ -194,6 +195,7 @@ class World:
             night,
             run.settings,
             run.found[run.settings.source],
+            run.is_full,
             run.is_full or self.oracle.was_loaded_afresh(night),
             run.accepts_order,
             run.is_loaded,
