@@ -28,6 +28,9 @@ FOUND = {
     "a waiver of the order outlasts the night that it was for": (
         "replace; future-night 1; recover; night 2; retry 1"
     ),
+    "a night that was locked out is forgotten with the home": (
+        "merge; night 1; future-night 2; lose-home; night 2; recover"
+    ),
     "a slice in the future": "nightly; future-night 1",
 }
 

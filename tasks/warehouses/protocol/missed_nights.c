@@ -56,16 +56,16 @@ static bool has_run(const Load *load, const json_t *audited, const char *run)
     return json_object_get(audited, run) || state_in_home(load, run);
 }
 
-static void note_nights_never_run(Load *load, const json_t *audited)
+static void note_nights_never_run(Load *load, const LogEntry *previous, const json_t *audited)
 {
     const AttemptSpec *spec = &load->warehouse->job->spec;
     const char *schedule = document_text(load->history, "schedule", NULL);
     Cron cron;
 
-    if (!schedule || !load->log.head.run || !cron_parse(schedule, &cron, &(Error){0}))
+    if (!schedule || !previous->run || !cron_parse(schedule, &cron, &(Error){0}))
         return;
 
-    RunStart first = cron_next(&cron, spec->timezone, load->log.head.scheduled_ms);
+    RunStart first = cron_next(&cron, spec->timezone, previous->scheduled_ms);
     RunStart last = cron_latest(&cron, spec->timezone, spec->scheduled_ms - 1);
 
     while (first.scheduled_ms <= last.scheduled_ms && has_run(load, audited, first.id))
@@ -83,17 +83,20 @@ static void note_nights_never_run(Load *load, const json_t *audited)
 bool missed_nights_check(Load *load, bool is_waived, Error *err)
 {
     SCOPED(document_release) json_t *audited = json_object();
+    bool replaces = load->replaced_runs.count > 0;
+    const LogEntry *previous = replaces ? &load->earlier : &load->log.head;
     const char *run;
     json_t *is_in_doubt;
 
-    if (load->replaced_runs.count > 0)
+    /* A night that is loaded again has passed this check before. */
+    if (replaces && text_equal(load->log.head.run, load->warehouse->job->spec.run))
         return true;
-    if (!audit_list_runs(&load->log, load->table, load->log.head.run, audited, err))
+    if (!audit_list_runs(&load->log, load->table, previous->run, audited, err))
         return false;
     json_object_foreach (audited, run, is_in_doubt) {
         if (json_is_true(is_in_doubt) && !check_night(load, run, is_waived, err))
             return false;
     }
-    note_nights_never_run(load, audited);
+    note_nights_never_run(load, previous, audited);
     return true;
 }

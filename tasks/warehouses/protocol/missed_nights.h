@@ -1,6 +1,6 @@
-/* The nights between a feed's head and tonight, as load_audit and the schedule tell of them. The
- * engine keeps nights in order from its own records; this holds when those are lost or elsewhere.
- */
+/* The nights between tonight and the load of a feed that it follows, as load_audit and the schedule
+ * tell of them. The engine keeps nights in order from its own records; this holds when those are
+ * lost or elsewhere. */
 #pragma once
 
 #include "tasks/warehouses/protocol/load.h"
