@@ -20,7 +20,7 @@ FOUND = {
         f"changes {KEPT}; night 1; drop-target-column; night 2; recover; rollback; retry 0"
     ),
     "a failed publish adds a dropped column again": (
-        f"diff {KEPT}; night 1; drop-target-column; night 2 refused; night 3"
+        f"cursor {KEPT}; add-source-column; night 1; drop-target-column; night 2 refused; night 2"
     ),
     "a night that is loaded waits for an older one": (
         "merge; night 1; night 2; retry 1; correct 0 1 value"
