@@ -18,7 +18,7 @@
     "         ORDER BY xact_start, pid"                                                            \
     "         LIMIT 3) AS first"
 
-/* Whoever is only ahead in the queue is passed over, for the session that it waits for in turn. */
+/* Whoever is only ahead in the queue is skipped, for the session that it waits for in turn. */
 static const char activity[] =
     "SELECT wait_event_type = 'Client',"
     "       CASE wait_event_type WHEN 'Lock' THEN ("
