@@ -18,7 +18,8 @@ bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
                       "  FROM run CROSS JOIN task ON task.run_id = run.id AND task.name = ?"
                       "  LEFT JOIN run_table"
                       "    ON run_table.run_id = run.id AND run_table.name = task.table_name"
-                      " WHERE run.dag = ? AND scheduled_ms < ? AND task.state != 'skipped'"
+                      " WHERE run.dag = ? AND scheduled_ms < ?"
+                      "   AND (task.state != 'skipped' OR " SKIP_IS_ROLLED_BACK ")"
                       " ORDER BY scheduled_ms DESC";
     SCOPED(rows_release)
     Rows rows = state_read(state, sql,

@@ -9,6 +9,13 @@ bool rollbacks_include(State *state, int64_t run_id, const char *table)
         SQL_VALUES(sql_integer(run_id), sql_text(table)));
 }
 
+bool rollbacks_follow_skip(State *state, int64_t run_id, const char *table)
+{
+    return state_read_integer(
+        state, "SELECT " SKIP_IS_ROLLED_BACK " FROM run_table WHERE run_id = ? AND name = ?",
+        SQL_VALUES(sql_integer(run_id), sql_text(table)));
+}
+
 json_t *rollbacks_list(State *state, int64_t run_id)
 {
     const char *sql = "SELECT name FROM run_table WHERE run_id = ? AND " LOAD_IS_ROLLED_BACK;

@@ -11,6 +11,16 @@
     "           AND request.run_id = own.id AND verb IN ('rollback', 'replace')"                   \
     "           AND instr(options, run_table.load_id))"
 
+/* Another: the table was skipped while an earlier load of that night was published, and that load
+ * has been rolled back since. The skip was not meant to lose it. */
+#define SKIP_IS_ROLLED_BACK                                                                        \
+    "EXISTS (SELECT 1 FROM run own CROSS JOIN task publish CROSS JOIN request"                     \
+    "         WHERE own.id = run_table.run_id AND publish.run_id = own.id"                         \
+    "           AND publish.name = run_table.name || '.publish' AND publish.state = 'skipped'"     \
+    "           AND request.dag = own.dag AND request.run_id = own.id AND verb = 'rollback'"       \
+    "           AND asked_ms > publish.finished_ms AND json_type(options, '$.loads') = 'array'"    \
+    "           AND run_table.name IN (SELECT value FROM json_each(targets)))"
+
 /* A condition on a row of run: it may count as its DAG's latest. A night that was run by mistake
  * ahead of its time, and has been replaced, would otherwise hide every real one until then. */
 #define RUN_MAY_BE_LATEST                                                                          \
@@ -18,6 +28,7 @@
     "  WHERE request.dag = run.dag AND request.run_id = run.id AND verb = 'replace'))"
 
 bool rollbacks_include(State *state, int64_t run_id, const char *table);
+bool rollbacks_follow_skip(State *state, int64_t run_id, const char *table);
 
 /* A new object with a member for each table whose load in that run is one of these. */
 json_t *rollbacks_list(State *state, int64_t run_id);

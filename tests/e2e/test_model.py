@@ -31,6 +31,10 @@ FOUND = {
     "a night that was locked out is forgotten with the home": (
         "merge; night 1; future-night 2; lose-home; night 2; recover"
     ),
+    "a rollback follows the skip of a correction": (
+        f"merge {KEPT}; night 1; night 2; retry 0 missing; skip 0; rollback; night 3; skip 1;"
+        " recover"
+    ),
     "a slice in the future": "nightly; future-night 1",
 }
 

@@ -124,9 +124,9 @@ class Oracle:
 
     def feed_is_broken(self, step):
         """Whether adding this night to the target as it stands could give the wrong rows."""
-        if step.is_full:
-            return not step.asks_for_full and self.cannot_replace(step)
         old = data_columns(self.target)
+        if step.is_full:
+            return not step.asks_for_full and (not old or self.cannot_replace(step))
         added = set(meaning.columns_after(self.load_of(step), self.target)) - set(old)
         return (
             bool(self.loads and not old)

@@ -230,9 +230,11 @@ static bool skip(Run *run, const Request *request, Buffer *answer, Error *err)
     }
     for (size_t i = 0; i < count; i++) {
         Target target = target_at(run->dag, request->targets, i);
+        bool is_renewed = target.table && rollbacks_follow_skip(run->engine->state, run->record.id,
+                                                                target.table->name);
 
         for (size_t task = target.first; task < target.first + target.count; task++) {
-            if (run->tasks[task].state != TASK_SKIPPED)
+            if (is_renewed || run->tasks[task].state != TASK_SKIPPED)
                 end_task(run, task, TASK_SKIPPED, note);
         }
         buffer_printf(answer, "Skipped %s for %s.\n",

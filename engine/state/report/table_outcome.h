@@ -18,7 +18,8 @@
 #define WITH_TABLE_OUTCOME                                                                         \
     "WITH outcome AS ("                                                                            \
     " SELECT *,"                                                                                   \
-    "  coalesce((SELECT state" FIRST_OPEN_STEP "),"                                                \
+    "  coalesce(iif(" SKIP_IS_ROLLED_BACK ", 'rolled_back', NULL),"                                \
+    "           (SELECT state" FIRST_OPEN_STEP "),"                                                \
     "           iif(" LOAD_IS_ROLLED_BACK ", 'rolled_back', 'success')) AS state,"                 \
     "  (SELECT step" FIRST_OPEN_STEP ") AS step,"                                                  \
     "  (SELECT sum(finished_ms - started_ms)" STEPS_OF_TABLE " AND state = 'success')"             \
