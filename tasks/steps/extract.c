@@ -45,15 +45,14 @@ static bool describe_source(Extract *extract, Error *err)
     Job *job = extract->job;
     SourceContext *context = &extract->reader.context;
     Target *target = &extract->target;
-    bool holds_files;
 
     if (!target_open(job, target, err))
         return false;
     context->load_id = extract->load.load_id;
     extract->base = base_choose(job, target, extract->reader.source->is_incremental);
-    if (!base_holds_files(job, &extract->base, target, &holds_files, err))
+    if (!base_find_files(job, &extract->base, target, err))
         return false;
-    context->target = holds_files ? target : NULL;
+    context->target = extract->base.holds_files ? target : NULL;
     context->base_load_id = extract->base.load_id;
     context->sync_state = extract->base.sync_state;
     if (!reader_describe(&extract->reader, target->schema, extract->load.folder, err))

@@ -35,6 +35,10 @@ FOUND = {
         f"merge {KEPT}; night 1; night 2; retry 0 missing; skip 0; rollback; night 3; skip 1;"
         " recover"
     ),
+    "a repeated file is extracted while the target is empty": (
+        f"merge {KEPT}; night 1; night 2; night 2; empty-target; resend 1; rollback; retry 1;"
+        " retry 0"
+    ),
     "a slice in the future": "nightly; future-night 1",
 }
 

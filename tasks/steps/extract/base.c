@@ -49,7 +49,7 @@ void base_release(Base *base)
     document_release(&base->afresh_state);
 }
 
-bool base_holds_files(const Job *job, const Base *base, Target *target, bool *out, Error *err)
+bool base_find_files(const Job *job, Base *base, Target *target, Error *err)
 {
     bool may_be_emptied =
         base->load_id && table_is_feed(job->table) && !job->table->publish.allow_deletes;
@@ -57,7 +57,7 @@ bool base_holds_files(const Job *job, const Base *base, Target *target, bool *ou
 
     if (may_be_emptied && !target_is_emptied(target, &is_emptied, err))
         return false;
-    *out = base->load_id && !is_emptied;
+    base->holds_files = base->load_id && !is_emptied;
     return true;
 }
 
@@ -111,6 +111,7 @@ static bool record_feed(Job *job, const Base *base, Basis *basis, Manifest *mani
         mode_traits(manifest->mode)->reads_changes || json_array_size(manifest->skipped_files) > 0;
 
     basis->is_afresh = base->why_full != NULL;
+    basis->reads_all_files = basis->input && !base->holds_files;
     if (leaves_rows_out)
         basis->head = base->load_id ? base->load_id : "";
     if (base_is_repeated(base, basis)) {

@@ -15,13 +15,14 @@ typedef struct {
     json_t *replaced_state; /* The head's, if a feed's files are to take the place of its load. */
     json_t *afresh_state; /* The head's instead, if this load is full only because that one was. */
     int64_t head_scheduled_ms;
+    bool holds_files; /* Those loaded before are still in the target, and so may be left out. */
 } Base;
 
 Base base_choose(const Job *job, const Target *target, bool is_incremental);
 void base_release(Base *base);
 
-/* Whether the files that were loaded before are still in the target, and so may be left out. */
-bool base_holds_files(const Job *job, const Base *base, Target *target, bool *out, Error *err);
+/* Sets `holds_files`. */
+bool base_find_files(const Job *job, Base *base, Target *target, Error *err);
 
 /* After a source has failed or asked for a skip. A skip would leave in the target the load that the
  * night is to replace, and so becomes a failure. Returns false. */

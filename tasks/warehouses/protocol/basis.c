@@ -24,6 +24,7 @@ Basis basis_read(const json_t *sync_state)
         .input = document_text(stored, "input", NULL),
         .head = document_text(stored, "head", NULL),
         .is_afresh = document_flag(stored, "afresh", false),
+        .reads_all_files = document_flag(stored, "all_files", false),
         .keys.load_id = document_text(stored, "keys_load", NULL),
         .keys.digest = document_text(stored, "keys_digest", NULL),
         .keys.has_moves = document_flag(stored, "keys_moved", false),
@@ -59,6 +60,7 @@ void basis_write(const Basis *basis, json_t *sync_state)
     set_text(stored, "input", basis->input);
     set_text(stored, "head", basis->head);
     set_flag(stored, "afresh", basis->is_afresh);
+    set_flag(stored, "all_files", basis->reads_all_files);
     set_text(stored, "keys_load", basis->keys.load_id);
     set_text(stored, "keys_digest", basis->keys.digest);
     set_flag(stored, "keys_moved", basis->keys.has_moves);

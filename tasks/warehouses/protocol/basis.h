@@ -23,9 +23,10 @@ typedef struct {
     const char *settings; /* A hash of the columns' types, and of the settings that shape rows. */
 
     /* Of a feed. */
-    const char *input; /* A hash of its files, and of how they were read. */
-    const char *head;  /* The load, or "" for none, by whose record it left rows out; or NULL. */
-    bool is_afresh;    /* It replaces all of the target's rows. */
+    const char *input;    /* A hash of its files, and of how they were read. */
+    const char *head;     /* The load, or "" for none, by whose record it left rows out; or NULL. */
+    bool is_afresh;       /* It replaces all of the target's rows. */
+    bool reads_all_files; /* It found no rows in the target, so it left out no repeated file. */
     ChangedKeys keys;
 
     /* Lists of names in lower case. */

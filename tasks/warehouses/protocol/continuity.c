@@ -300,14 +300,17 @@ static bool check_delta(Check *check, Error *err)
     return true;
 }
 
-/* What a feed's extract left out as loaded before is true only of the head that it saw. */
+/* What a feed's extract left out as loaded before is true only of the target that it saw. */
 static bool check_feed_head(Check *check, Error *err)
 {
     Load *load = check->load;
     const char *seen = check->tonight.head ? check->tonight.head : load->manifest.base_load_id;
     const char *head = load->target.exists && check->head->load_id ? check->head->load_id : "";
+    int64_t rows_since = 0;
 
-    return !seen || text_equal(seen, head) ||
+    if (check->tonight.reads_all_files && *head && !load_count_target(load, &rows_since, err))
+        return false;
+    return ((!seen || text_equal(seen, head)) && rows_since == 0) ||
            load_refuse(load, REMEDY_EXTRACT, err, "%s has changed since load %s was extracted",
                        check->label, load->id);
 }
