@@ -32,7 +32,7 @@ build_sanitized() {
 
 build_for_faults() {
     phase "Building in build/faults" \
-        compile build/faults "nightjar nightjar-task full_disk" "${unoptimised[@]}"
+        compile build/faults "nightjar nightjar-task full_disk shifted_clock" "${unoptimised[@]}"
 }
 
 # Only tasks have threads of their own, so the engine is that of the build for faults.
