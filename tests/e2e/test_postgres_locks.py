@@ -129,11 +129,10 @@ def test_a_dump_holds_up_nothing_and_retention_drops_what_is_left(nights, projec
     nights.run(3, "--until", "validate-counts", expect=None, claims="id\n3\n")
     postgres.query("CREATE TABLE ballast AS SELECT generate_series(1, 200000) AS id")
     command = [postgres.server.programs / "pg_dump", postgres.url]
-    is_copying = "SELECT 1 FROM pg_stat_progress_copy WHERE relid = 'ballast'::regclass"
 
-    # Nothing reads its output, so it stops part way with all its locks.
+    # Nothing reads the ballast, so it stops part way with all its locks.
     with subprocess.Popen(command, stdout=subprocess.PIPE) as dump:
-        wait_until(lambda: postgres.query(is_copying), "the dump to fill its pipe")
+        assert any(line.startswith(b"COPY public.ballast") for line in dump.stdout)
         nights.run(3)
         assert dump.poll() is None
         assert nights.rows("claims", "id") == [("3",)]
