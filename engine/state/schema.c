@@ -186,5 +186,23 @@ static const char first_version[] =
     "CREATE INDEX alert_by_run ON alert (run_id, event);"
     "CREATE INDEX alert_undelivered ON alert (id) WHERE delivered_ms IS NULL;";
 
-const char *const schema_migrations[] = {first_version};
+static const char second_version[] =
+    /* What each table's target held when a publish or a rollback last reported on it. */
+    "CREATE TABLE target ("
+    "  dag        TEXT NOT NULL,"
+    "  table_name TEXT NOT NULL,"
+    "  load_id    TEXT NOT NULL," /* Of the last entry in the warehouse's log, even a rollback's. */
+    "  run        TEXT,"          /* The newest night in it, which need not have a run here. */
+    "  row_count  INTEGER,"
+    "  rollback   TEXT," /* JSON: {who, reason, asked_ms}, if a rollback left it so. */
+    "  PRIMARY KEY (dag, table_name)"
+    ") WITHOUT ROWID;";
+
+/* A temporary view hides a table of the same name, so it can also add a column to one. */
+static const char second_version_views[] =
+    "CREATE TEMP VIEW target (dag, table_name, load_id, run, row_count, rollback) AS"
+    " SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;";
+
+const char *const schema_migrations[] = {first_version, second_version};
+const char *const schema_views[] = {NULL, second_version_views};
 const int schema_version = COUNT_OF(schema_migrations);

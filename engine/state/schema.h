@@ -3,4 +3,9 @@
 #pragma once
 
 extern const char *const schema_migrations[];
+
+/* For each migration but the first, temporary views that stand in for what it adds, so that a
+ * reader can use a database which has not been through it. */
+extern const char *const schema_views[];
+
 extern const int schema_version;

@@ -294,8 +294,10 @@ static bool accept_version(State *state, Error *err)
         return migrate(state, err);
     if (version == 0)
         return error_set(err, ERROR_MISSING, "%s is empty: nothing has run yet", state->path);
-    return error_set(err, ERROR_CONFIG, "%s has an older format: `run` or `serve` will upgrade it",
-                     state->path);
+    execute(state, "PRAGMA temp_store = MEMORY");
+    for (; version < schema_version; version++)
+        execute(state, schema_views[version]);
+    return state_check(state, err);
 }
 
 bool state_open(const char *home, StateAccess access, State **out, Error *err)
