@@ -22,6 +22,7 @@
 static const StatusView status_view = {
     .overview = report_overview,
     .history = report_history,
+    .trends = report_trends,
     .run = report_run,
     .timeline = report_timeline,
     .table = report_table,

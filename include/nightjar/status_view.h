@@ -28,6 +28,7 @@ typedef bool StatusAnswer(const StatusQuery *query, json_t **out, Error *err);
 typedef struct {
     StatusAnswer *overview; /* The service, and every DAG with its latest run in brief. */
     StatusAnswer *history;  /* A page of a DAG's runs, newest first, with each table's outcome. */
+    StatusAnswer *trends;   /* Failures, retries and durations over a DAG's latest runs. */
     StatusAnswer *run;
     StatusAnswer *timeline; /* A run's attempts and link windows. */
     StatusAnswer *table;    /* A table's figures in a run and in the nights before it. */

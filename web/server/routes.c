@@ -56,6 +56,7 @@ static bool ask_view(Exchange *exchange, json_t **out, Error *err)
     } routes[] = {
         {"/api/dags", view->overview},
         {"/api/dags/*/runs", view->history},
+        {"/api/dags/*/trends", view->trends},
         {"/api/dags/*/runs/*", view->run},
         {"/api/dags/*/runs/*/timeline", view->timeline},
         {"/api/dags/*/runs/*/tables/*", view->table},

@@ -7,6 +7,7 @@
 /* See StatusView for what each one answers, and docs/api.md for the documents. */
 StatusAnswer report_overview;
 StatusAnswer report_history;
+StatusAnswer report_trends;
 StatusAnswer report_run;
 StatusAnswer report_timeline;
 StatusAnswer report_table;
