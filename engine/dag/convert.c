@@ -18,7 +18,8 @@ static json_t *wrong_type(Findings *findings, const char *name, const Shape *sha
         buffer_add_text(&message, ", not a single value");
     else
         buffer_printf(&message, ", not '%s'", node->text);
-    report(findings, node->place, "%s: expected %s", name, buffer_text(&message));
+    report_once(findings, node->place, buffer_text(&message), "%s: expected %s", name,
+                buffer_text(&message));
     return NULL;
 }
 
@@ -68,7 +69,7 @@ static json_t *convert_text(Findings *findings, const char *name, const Shape *s
 
     if (shape_accepts(shape, node->text, &err))
         return json_string(node->text);
-    report(findings, node->place, "%s: %s", name, err.message);
+    report_once(findings, node->place, err.message, "%s: %s", name, err.message);
     return NULL;
 }
 
@@ -145,8 +146,8 @@ static void report_unknown_key(Findings *findings, const char *block_name, const
         buffer_add_text(&advice, "; it belongs directly under a table or 'defaults'");
     else
         buffer_add_text(&advice, suggest(&nearest).text);
-    report(findings, key->place, "unknown key '%.*s%s' in %s%s", shown, key->text,
-           key->text[shown] ? ":..." : "", block_name, buffer_text(&advice));
+    report_once(findings, key->place, "unknown key", "unknown key '%.*s%s' in %s%s", shown,
+                key->text, key->text[shown] ? ":..." : "", block_name, buffer_text(&advice));
 }
 
 const Shape *convert_key(Findings *findings, const char *map_name, const Shape *map,
@@ -158,7 +159,7 @@ const Shape *convert_key(Findings *findings, const char *map_name, const Shape *
     if (!shape)
         report_unknown_key(findings, map_name, map, key);
     if (shape && map->check && !map->check(key->text, &err)) {
-        report(findings, key->place, "%s: %s", map_name, err.message);
+        report_once(findings, key->place, err.message, "%s: %s", map_name, err.message);
         return NULL;
     }
     return shape;

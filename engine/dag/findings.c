@@ -35,24 +35,25 @@ static void make_printable(char *message)
     }
 }
 
-bool report(Findings *findings, Place place, const char *format, ...)
+/* `problem` is NULL where the message says no more than that. */
+PRINTF_LIKE(4, 0)
+static void add_diagnostic(Findings *findings, Place place, const char *problem, const char *format,
+                           va_list arguments)
 {
     char message[MAX_MESSAGE_SIZE];
-    va_list arguments;
     size_t earlier;
 
     findings->reports++;
     if (findings_are_full(findings))
-        return false;
-    va_start(arguments, format);
+        return;
     vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
     make_printable(message);
 
     SCOPED(memory_release)
-    char *whole = memory_printf("%s:%d:%d:%s", place.file, place.line, place.column, message);
+    char *whole = memory_printf("%s:%d:%d:%s", place.file, place.line, place.column,
+                                problem ? problem : message);
     if (name_index_find(&findings->seen, whole, &earlier))
-        return false;
+        return;
 
     Arena *arena = findings->arena;
     size_t at = findings->diagnostic_count++;
@@ -62,7 +63,25 @@ bool report(Findings *findings, Place place, const char *format, ...)
     findings->diagnostics[at] =
         (Diagnostic){arena_copy(arena, place.file), place.line, place.column,
                      arena_printf(arena, "%s%s", message, last_word)};
+}
+
+bool report(Findings *findings, Place place, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add_diagnostic(findings, place, NULL, format, arguments);
+    va_end(arguments);
     return false;
+}
+
+void report_once(Findings *findings, Place place, const char *problem, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    add_diagnostic(findings, place, problem, format, arguments);
+    va_end(arguments);
 }
 
 const char *absolute_path(Arena *arena, const char *path)

@@ -27,6 +27,12 @@ typedef struct {
 /* Returns false. A mistake in `defaults` is met once per table, so a repeat is dropped. */
 bool report(Findings *findings, Place place, const char *format, ...) PRINTF_LIKE(3, 4);
 
+/* For a message that names the table or the block in which the mistake was met. Defaults, templates
+ * and aliases bring one place into many of those, so only the first report of a `problem` is kept.
+ */
+void report_once(Findings *findings, Place place, const char *problem, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
 /* Whether anything has been reported on a range of lines. */
 bool findings_has_any(const Findings *findings, const char *file, int first_line, int last_line);
 

@@ -201,7 +201,8 @@ static void report_graph_error(void *context, const GraphError *error)
         at = find_entry(node_at(&node, error->key), error->item);
     if (!at)
         at = node_at(&node, error->key);
-    report(loader->findings, at ? at->place : member->key.place, "%s", error->message);
+    report_once(loader->findings, at ? at->place : member->key.place,
+                error->item ? error->item : error->key, "%s", error->message);
 }
 
 static Dag *build(Loader *loader, Arena *tree)

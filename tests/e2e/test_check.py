@@ -23,6 +23,12 @@ def table(text, use="csv"):
     return SURROUNDINGS + f"tables:\n  a: {{use: {use}, {text}}}\n"
 
 
+def shared(defaults, tables=2):
+    """Tables that all inherit `defaults`."""
+    own = ", ".join(f"t{number}: {{}}" for number in range(tables))
+    return SURROUNDINGS + f"defaults: {{use: csv, {defaults}}}\ntables: {{{own}}}\n"
+
+
 # In each file, ^ stands just before the place of its only error.
 MISTAKES = [
     # YAML's traps
@@ -109,6 +115,33 @@ MISTAKES = [
         "  w: {run: x, after: x}\n",
         "x -> z -> y -> x",
     ),
+    # One place that serves many
+    (shared("^retrys: 1"), "in defaults; did you mean 'retries'"),
+    (shared("extract: {^delimeter: ';'}"), "did you mean 'delimiter'"),
+    (shared("timeout: ^soon") + "tasks: {t: {run: x}}", "timeout"),
+    (shared("extract: {trailer: ^{column: x}}"), "needs extract.trailer.match"),
+    (shared("extract: {^cursor: {column: x}}"), "needs mode merge"),
+    (shared("extract: {^match: x}"), "has both"),
+    (shared("publish: {table: ^one}", tables=3), "the same target"),
+    (shared("after: [^setpu]", tables=30) + "tasks: {setup: {run: x}}", "did you mean 'setup'"),
+    (shared("key: [^idd], extract: {header: false}, columns: {id: text}"), "no column idd"),
+    (
+        SURROUNDINGS + "defaults: {use: db, ^retrys: 1}\n"
+        "tables: {all: {extract: {table: null, tables: '*'}}}",
+        "did you mean 'retries'",
+    ),
+    (
+        SURROUNDINGS + "defaults: {use: csv, columns: {x: ^varchar}}\n"
+        "tables: {a: {columns: {x: {max_bytes: 9}}}}",
+        "varchar",
+    ),
+    (SURROUNDINGS + "  odd: {use: csv, ^mood: diff}\ntables: {a: {use: odd}}", "'mood' in odd"),
+    (
+        SURROUNDINGS + "x-both: &both {^retrys: 1}\n"
+        "tables: {a: {use: csv, <<: *both, stage: *both}}\ntasks: {t: {run: x, <<: *both}}",
+        "did you mean 'retries'",
+    ),
+    ("tasks: {t: {run: x, timeout: ^&long soon, retry_delay: *long}}", "timeout"),
 ]
 
 

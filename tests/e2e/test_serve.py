@@ -124,6 +124,18 @@ def test_edits_are_followed_and_broken_ones_change_nothing(project):
     await_served(project, "night")
 
 
+def test_a_typo_under_defaults_is_logged_and_recorded_once(project):
+    dag = table_dag({"a": {}, "b": {}})
+    dag["defaults"]["retrys"] = 1
+    project.write_dag(dag)
+    service = serve(project)
+    await_broken(project, "night.yaml")
+
+    assert service.output.read_text().count("unknown key 'retrys'") == 1
+    assert project.nightjar("status", "--json").stdout.count("unknown key 'retrys'") == 1
+    assert project.run(expect=2).output.count("unknown key 'retrys'") == 1
+
+
 def test_dags_share_pools_and_a_restart_goes_on(project):
     alone = "exec 8> alone; flock -n 8 || touch twice; "
     for name in ("one", "two"):

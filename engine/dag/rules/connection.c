@@ -6,7 +6,8 @@
 static void report_error(const Rules *rules, const Member *connection, const Node *at,
                          const Error *err)
 {
-    report(rules->findings, at->place, "connection '%s': %s", connection->key.text, err->message);
+    report_once(rules->findings, at->place, err->message, "connection '%s': %s",
+                connection->key.text, err->message);
 }
 
 static void check_address(const Rules *rules, const Member *connection, const json_t *settings,

@@ -22,8 +22,8 @@ const char *rule_literal_text(const Node *node)
 void rule_lacks(const Subject *subject, Place place, const char *what)
 {
     if (subject->is_clean)
-        report(subject->rules->findings, place, "%s '%s' needs %s", subject->kind, subject->name,
-               what);
+        report_once(subject->rules->findings, place, what, "%s '%s' needs %s", subject->kind,
+                    subject->name, what);
 }
 
 void rule_require(const Subject *subject, const char *path, const char *const *keys)

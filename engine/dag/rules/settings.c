@@ -21,8 +21,8 @@ static void report_fault(void *context, const SettingPath *path, const char *mes
 {
     const Subject *table = context;
 
-    report(table->rules->findings, path ? node_of(table, path)->place : table->place, "%s",
-           message);
+    report_once(table->rules->findings, path ? node_of(table, path)->place : table->place,
+                "a value that cannot work", "%s", message);
 }
 
 static const Connector *connector_in_role(const Rules *rules, const char *name, unsigned roles)

@@ -28,8 +28,8 @@ static void refuse(const Subject *table, const char *path, const char *why)
     const Member *member = node_member_at(table->node, path);
 
     if (member)
-        report(table->rules->findings, member->key.place, "table '%s': %s %s", table->name, path,
-               why);
+        report_once(table->rules->findings, member->key.place, why, "table '%s': %s %s",
+                    table->name, path, why);
 }
 
 static void refuse_foreign_keys(const Subject *table, const Shape *foreign, const char *why)
@@ -51,10 +51,11 @@ static const char *find_origin(const Subject *table, const char *const *origins,
         const Member *member = node_member_at(node_at(table->node, "extract"), *origins);
 
         if (member && found)
-            report(table->rules->findings, member->key.place,
-                   "table '%s' has both extract.%s and extract.%s; keep one, or set the other to "
-                   "null",
-                   table->name, found, *origins);
+            report_once(
+                table->rules->findings, member->key.place, "two origins",
+                "table '%s' has both extract.%s and extract.%s; keep one, or set the other to "
+                "null",
+                table->name, found, *origins);
         else if (member)
             found = *origins;
     }
