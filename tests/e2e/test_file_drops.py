@@ -41,6 +41,38 @@ def test_several_files_make_one_load(drops):
     assert "03-02.csv is missing; similar names: claims_2026-03-01.csv" in errors["absent"]
 
 
+def test_a_missing_file_is_shown_beside_its_nearest_dates(drops):
+    for days in {*range(-150, 150)} - {-2, 0, 1, 3}:
+        day = date(2026, 3, 2) + timedelta(days=days)
+        for name in (f"claims_{day:%Y%m%d}.csv", f"{day:%d.%m.%Y}-fees.csv", f"x_{day}_1.csv"):
+            drops.write(f"many/{name}", "")
+    for name in ("many/claim_20260302.csv", "few/claims_2026-03-02.csv", "few/CLAIMS_20260302.CSV",
+                 "few/ledger.csv", "2026/02/28/a.csv", "2026/01/31/a.csv", "hours/h_20260302T03",
+                 "hours/h_20260302T23", "sent/s_20260301.csv.done", "sent/s_20260302.csv"):
+        drops.write(name, "")
+    nearest = "x_2026-03-01_1.csv, x_2026-03-04_1.csv, x_2026-02-27_1.csv"
+    cases = {
+        "dated": ({"file": "many/claims_20260302.csv"}, "names: claims_20260301.csv, "
+                  "claims_20260304.csv, claims_20260227.csv, claim_20260302.csv\n"),
+        "day_first": ({"file": "many/15.08.2026-fees.csv"}, "names: 29.07.2026-fees.csv,"),
+        "spelt": ({"file": "few/claims_20260302.csv"},
+                  "names: claims_2026-03-02.csv, CLAIMS_20260302.CSV\n"),
+        "hourly": ({"file": "hours/h_20260302T04"}, "names: h_20260302T03, h_20260302T23\n"),
+        "globbed": ({"file": "many/x_2026-03-02_*.csv"}, f"names: {nearest}\n"),
+        "matched": ({"match": r"many/x_2026-03-02_\d+\.csv"}, f"names: {nearest}\n"),
+        "anywhere": ({"file": "m*/claims_20260302.csv"}, "names: many/claims_20260301.csv,"),
+        "foldered": ({"file": "2026/03/02/a.csv"}, "similar folders: 2026/02, 2026/01\n"),
+        "marked": ({"file": "sent/s_20260302.csv", "ready": {"marker": ".done", "until": "04:00"}},
+                   "names: s_20260301.csv.done"),
+    }
+    for table, (extract, _) in cases.items():
+        drops.table(table, **extract)
+    errors = drops.errors(drops.run(expect=1))
+
+    for table, (_, expected) in cases.items():
+        assert expected in errors[table] + "\n"
+
+
 def test_nothing_loads_until_the_marker_comes(drops, project):
     night = str(date.today() + timedelta(days=2))
     drops.table("t", "id,amount\n1,10.25\n", AMOUNTS, ready={"marker": ".done", "until": "04:00"})

@@ -1,6 +1,5 @@
 #include "tasks/sources/files/file_set.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <xxhash.h>
@@ -9,9 +8,9 @@
 #include "base/text.h"
 #include "tasks/formats/names.h"
 #include "tasks/rows/value.h"
+#include "tasks/sources/files/glob.h"
 #include "tasks/sources/files/pattern.h"
-
-enum { SIMILAR_NAMES_SHOWN = 5 };
+#include "tasks/sources/files/similar_names.h"
 
 typedef struct {
     Store *store;
@@ -109,35 +108,12 @@ static bool look_up(Finder *finder, const char *name, StoreObject *out, Error *e
     return err->kind == ERROR_MISSING;
 }
 
-/* The folders of `glob` that come before any wildcard. */
-static const char *fixed_folder(Arena *arena, const char *glob)
+static void offer_if_matching(void *context, const StoreObject *object)
 {
-    const char *slash = memrchr(glob, '/', strcspn(glob, GLOB_WILDCARDS));
+    Finder *finder = context;
 
-    return arena_copy_bytes(arena, glob, slash ? (size_t)MAX(slash - glob, 1) : 0);
-}
-
-/* Offers what is in `folder` and matches `rest`, which may go through further folders. */
-static bool expand(Finder *finder, const char *folder, const char *rest, Error *err)
-{
-    const char *slash = strchr(rest, '/');
-    const char *word = slash ? arena_copy_bytes(finder->arena, rest, (size_t)(slash - rest)) : rest;
-    StoreListing listing;
-
-    if (!store_list(finder->store, finder->arena, folder, &listing, err))
-        return false;
-    for (size_t i = 0; i < listing.count; i++) {
-        const StoreObject *object = &listing.objects[i];
-        const char *name = path_name(object->name);
-
-        if (fnmatch(word, name, FNM_PERIOD) != 0 && !text_equal(word, name))
-            continue;
-        if (!slash)
-            offer(finder, object);
-        else if (object->is_folder && !expand(finder, object->name, slash + 1, err))
-            return false;
-    }
-    return true;
+    if (glob_matches(path_name(finder->glob), path_name(object->name)))
+        offer(finder, object);
 }
 
 static bool find_files(Finder *finder, Error *err)
@@ -153,45 +129,8 @@ static bool find_files(Finder *finder, Error *err)
         if (object.name || !has_wildcard(finder->glob))
             return true;
     }
-
-    const char *folder = fixed_folder(finder->arena, finder->glob);
-    const char *rest = finder->glob + strlen(folder);
-    return expand(finder, folder, rest + (*rest == '/'), err);
-}
-
-static size_t shared_prefix(const char *a, const char *b)
-{
-    size_t size = 0;
-
-    while (a[size] && strncasecmp(a + size, b + size, 1) == 0)
-        size++;
-    return size;
-}
-
-/* Those that begin as the wanted name does, the latest first, and any that looks like a typo.
- */
-static void add_similar_names(Finder *finder, Buffer *into)
-{
-    const char *pattern = finder->pattern.text;
-    const char *wanted = path_name(pattern ? pattern + (pattern[0] == '^') : finder->glob);
-    size_t enough = MAX(MIN(strcspn(wanted, "0123456789*?[\\(._-"), 4), 1);
-    StoreListing listing;
-    Error ignored;
-    int shown = 0;
-
-    if (!store_list(finder->store, finder->arena, fixed_folder(finder->arena, finder->glob),
-                    &listing, &ignored))
-        return;
-    for (size_t i = listing.count; i-- > 0 && shown < SIMILAR_NAMES_SHOWN;) {
-        const char *name = path_name(listing.objects[i].name);
-        Nearest nearest = {.word = wanted};
-
-        nearest_offer(&nearest, name);
-        if (nearest.best || shared_prefix(name, wanted) >= enough)
-            buffer_printf(into, "%s%s", shown++ ? ", " : "; similar names: ", name);
-    }
-    if (listing.count == 0)
-        buffer_add_text(into, "; its folder is empty or does not exist");
+    return glob_visit_folders(finder->store, finder->arena, finder->glob, offer_if_matching, finder,
+                              err);
 }
 
 static const char *describe_shortage(Finder *finder, int64_t min_files)
@@ -208,7 +147,8 @@ static const char *describe_shortage(Finder *finder, int64_t min_files)
     if (finder->pattern.text)
         buffer_printf(&text, " and the pattern %s", finder->pattern.text);
     if (finder->set->count == 0)
-        add_similar_names(finder, &text);
+        buffer_add_text(
+            &text, similar_names(finder->store, finder->arena, finder->glob, finder->pattern.text));
     return arena_copy(finder->arena, buffer_text(&text));
 }
 
@@ -218,10 +158,11 @@ static bool require(Finder *finder, const char *what, const char *name, Error *e
 
     if (!look_up(finder, name, &object, err))
         return false;
-    finder->set->shortfall = object.name
-                                 ? NULL
-                                 : arena_printf(finder->arena, "the %s %s is missing", what,
-                                                store_url(finder->store, finder->arena, name));
+    if (!object.name)
+        finder->set->shortfall =
+            arena_printf(finder->arena, "the %s %s is missing%s", what,
+                         store_url(finder->store, finder->arena, name),
+                         similar_companions(finder->store, finder->arena, name));
     return true;
 }
 
@@ -229,14 +170,13 @@ static bool require(Finder *finder, const char *what, const char *name, Error *e
 static bool require_marker(Finder *finder, const char *file, Error *err)
 {
     const char *marker = finder->marker;
+    StoreObject suffixed = {0};
 
-    if (strchr("_-", marker[0])) {
-        if (!require(finder, "marker", arena_printf(finder->arena, "%s%s", file, marker), err))
-            return false;
-        if (!finder->set->shortfall)
-            return true;
-    }
-    return require(finder, "marker", companion_name(finder->arena, file, marker), err);
+    if (strchr("_-", marker[0]) &&
+        !look_up(finder, arena_printf(finder->arena, "%s%s", file, marker), &suffixed, err))
+        return false;
+    return suffixed.name ||
+           require(finder, "marker", companion_name(finder->arena, file, marker), err);
 }
 
 static bool check_companions(Finder *finder, Error *err)
