@@ -3,15 +3,17 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "web/server/clients.h"
 #include "web/server/guard.h"
 #include "web/server/listener.h"
 #include "web/server/routes.h"
 
-enum { MAX_CONNECTIONS = 512, IDLE_TIMEOUT_SECONDS = 20 };
+enum { IDLE_TIMEOUT_SECONDS = 20 };
 
 struct WebServer {
     WebSettings settings;
     struct MHD_Daemon *daemon;
+    Clients clients;
     const char *url;
     Arena arena;
 };
@@ -20,7 +22,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, void **is_admitted)
 {
-    const WebServer *server = context;
+    WebServer *server = context;
     SCOPED(exchange_release)
     Exchange exchange = {
         .settings = &server->settings,
@@ -43,6 +45,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     }
     if (*upload_size > 0)
         return MHD_NO;
+    clients_note_request(&server->clients, connection);
     routes_answer(&exchange);
     return exchange_send(&exchange);
 }
@@ -59,7 +62,7 @@ static struct MHD_Daemon *start_daemon(WebServer *server, int listener)
     const struct MHD_OptionItem plain[] = {{MHD_OPTION_END, 0, NULL}};
     const struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_SECONDS, NULL},
         {MHD_OPTION_ARRAY, 0, (void *)(settings->certificate ? tls : plain)},
         {MHD_OPTION_END, 0, NULL},
@@ -69,6 +72,7 @@ static struct MHD_Daemon *start_daemon(WebServer *server, int listener)
     if (settings->certificate)
         flags |= MHD_USE_TLS;
     return MHD_start_daemon(flags, 0, NULL, NULL, answer, server, MHD_OPTION_ARRAY, options,
+                            MHD_OPTION_NOTIFY_CONNECTION, clients_on_connection, &server->clients,
                             MHD_OPTION_END);
 }
 
@@ -96,6 +100,7 @@ bool web_server_start(const WebSettings *settings, WebServer **out, Error *err)
 {
     *out = memory_new(1, sizeof **out);
     (*out)->settings = *settings;
+    clients_init(&(*out)->clients);
     if (start(*out, err))
         return true;
     web_server_stop(out);
