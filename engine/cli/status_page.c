@@ -1,14 +1,8 @@
 #include "engine/cli/status_page.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/byte_order_mark.h"
 #include "base/files.h"
@@ -85,17 +79,15 @@ static void read_allowed_hosts(Invocation *call, WebSettings *settings)
     settings->allowed_hosts = hosts;
 }
 
-static bool read_settings(Invocation *call, WebSettings *settings, Error *err)
+static const char *read_address(const Invocation *call)
 {
     const char *address = option_text(call, "listen");
 
-    *settings = (WebSettings){
-        .view = &status_view,
-        .home = call->home,
-        .listen = address ? address : DEFAULT_ADDRESS,
-        .base_path = read_base_path(call),
-    };
-    read_allowed_hosts(call, settings);
+    return address ? address : DEFAULT_ADDRESS;
+}
+
+static bool read_secrets(Invocation *call, WebSettings *settings, Error *err)
+{
     if (!option_text(call, "tls-cert") != !option_text(call, "tls-key"))
         return error_set(err, ERROR_CONFIG, "HTTPS needs both --tls-cert and --tls-key");
     return read_password(call, &settings->password, err) &&
@@ -103,8 +95,57 @@ static bool read_settings(Invocation *call, WebSettings *settings, Error *err)
            read_option_file(call, "tls-key", &settings->private_key, err);
 }
 
-/* Closes `*ready_fd` once the page is listening. */
-static bool serve_until_stopped(Invocation *call, int *ready_fd, Error *err)
+/* A service reads the files once and hands them to each page that it starts, since they may be
+ * pipes, or gone by then. Each secret ends with a NUL. */
+static void pack_secrets(const WebSettings *settings, Buffer *into)
+{
+    const char *const secrets[] = {settings->password, settings->certificate,
+                                   settings->private_key};
+
+    for (size_t i = 0; i < COUNT_OF(secrets); i++) {
+        if (secrets[i])
+            buffer_add(into, secrets[i], strlen(secrets[i]) + 1);
+    }
+}
+
+static const char *unpack_secret(Invocation *call, const char *option, const char **packed)
+{
+    if (!option_text(call, option))
+        return NULL;
+
+    const char *secret = arena_copy(&call->arena, *packed);
+    *packed += strlen(secret) + 1;
+    return secret;
+}
+
+static bool receive_secrets(Invocation *call, WebSettings *settings, Error *err)
+{
+    SCOPED(buffer_release) Buffer input = {0};
+
+    if (!file_read("/proc/self/fd/0", SIZE_MAX, &input, err))
+        return false;
+
+    const char *packed = buffer_text(&input);
+    settings->password = unpack_secret(call, "password-file", &packed);
+    settings->certificate = unpack_secret(call, "tls-cert", &packed);
+    settings->private_key = unpack_secret(call, "tls-key", &packed);
+    return true;
+}
+
+static bool read_settings(Invocation *call, WebSettings *settings, Error *err)
+{
+    *settings = (WebSettings){
+        .view = &status_view,
+        .home = call->home,
+        .listen = read_address(call),
+        .base_path = read_base_path(call),
+    };
+    read_allowed_hosts(call, settings);
+    return page_process_join_service() ? receive_secrets(call, settings, err)
+                                       : read_secrets(call, settings, err);
+}
+
+static bool serve_until_stopped(Invocation *call, Error *err)
 {
     SCOPED(web_server_stop) WebServer *server = NULL;
     WebSettings settings;
@@ -118,67 +159,56 @@ static bool serve_until_stopped(Invocation *call, int *ready_fd, Error *err)
     signal(SIGPIPE, SIG_IGN);
     if (!read_settings(call, &settings, err) || !web_server_start(&settings, &server, err))
         return false;
-    printf("Status page: %s\n", web_server_url(server));
+    printf(PAGE_ANNOUNCEMENT "%s\n", web_server_url(server));
     fflush(stdout);
-    file_release(ready_fd);
     sigwait(&stops, &received);
     return true;
 }
 
 ExitStatus status_page_serve(Invocation *call)
 {
-    int nobody_waits = -1;
     Error err;
 
-    if (serve_until_stopped(call, &nobody_waits, &err))
+    if (serve_until_stopped(call, &err))
         return EXIT_DONE;
     return command_fail(err.kind == ERROR_CONFIG ? EXIT_USAGE : EXIT_FAILED, "%s", err.message);
 }
 
-/* A failure to start goes to the parent as the bytes of its Error. */
-static _Noreturn void run_page_process(Invocation *call, pid_t parent, int ready_fd)
+static bool is_passed_on(const char *name)
 {
-    Error err = {0};
+    static const Option options[] = {STATUS_PAGE_OPTIONS};
 
-    /* In a group of its own it misses Ctrl-C, and stays up while the engine drains. */
-    setsid();
-    prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (getppid() != parent || serve_until_stopped(call, &ready_fd, &err))
-        exit(EXIT_DONE);
-    exit(write(ready_fd, &err, sizeof err) > 0 ? EXIT_USAGE : EXIT_FAILED);
-}
-
-bool status_page_spawn(Invocation *call, pid_t *child, Error *err)
-{
-    pid_t parent = getpid();
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_from_errno(err, "cannot start the status page");
-
-    SCOPED(file_release) int from_child = ends[0];
-    SCOPED(file_release) int to_parent = ends[1];
-    fflush(NULL);
-    pid_t forked = fork();
-    if (forked < 0)
-        return error_from_errno(err, "cannot start the status page");
-    if (forked == 0)
-        run_page_process(call, parent, to_parent);
-
-    *child = forked;
-    file_release(&to_parent);
-    if (TEMP_FAILURE_RETRY(read(from_child, err, sizeof *err)) != sizeof *err)
-        return true;
-    status_page_stop(child);
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (text_equal(options[i].name, name))
+            return !text_equal(name, "listen");
+    }
     return false;
 }
 
-void status_page_stop(pid_t *child)
+static const char *const *web_arguments(Invocation *call)
 {
-    /* If the engine's loop has already reaped it, its id may be another process's by now. */
-    if (*child > 0 && waitpid(*child, NULL, WNOHANG) == 0) {
-        kill(*child, SIGTERM);
-        TEMP_FAILURE_RETRY(waitpid(*child, NULL, 0));
+    const char **arguments = arena_new(&call->arena, call->option_count + 3, sizeof *arguments);
+    size_t count = 0;
+
+    arguments[count++] = "web";
+    arguments[count++] = arena_printf(&call->arena, "--home=%s", call->home);
+    for (size_t i = 0; i < call->option_count; i++) {
+        const GivenOption *given = &call->options[i];
+
+        if (is_passed_on(given->name))
+            arguments[count++] = arena_printf(&call->arena, "--%s=%s", given->name, given->value);
     }
-    *child = 0;
+    return arguments;
+}
+
+bool status_page_spawn(Invocation *call, PageProcess **out, Error *err)
+{
+    SCOPED(buffer_release) Buffer secrets = {0};
+    WebSettings settings = {0};
+
+    if (!read_secrets(call, &settings, err))
+        return false;
+    pack_secrets(&settings, &secrets);
+    return page_process_start(&(PageSetup){web_arguments(call), read_address(call), &secrets}, out,
+                              err);
 }

@@ -1,9 +1,8 @@
 /* The status page, as `web` and `serve` both offer it. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "engine/cli/command.h"
+#include "engine/service/page_process.h"
 
 /* For a command's list of options. */
 // clang-format off
@@ -19,10 +18,6 @@
 /* Prints the page's address, and serves it until SIGINT or SIGTERM. */
 ExitStatus status_page_serve(Invocation *call);
 
-/* Does the same in a child process, so that no client can delay the caller, and returns once the
- * page is listening or has failed to. It forks, so call it before opening the state database or
- * taking a lock. The child ends when the caller does. */
-bool status_page_spawn(Invocation *call, pid_t *child, Error *err);
-
-/* Ends the child and waits for it. Does nothing for 0, so it suits SCOPED(status_page_stop). */
-void status_page_stop(pid_t *child);
+/* Does the same in a child process, and returns once the page is listening or has failed to.
+ * Release `*out` either way. */
+bool status_page_spawn(Invocation *call, PageProcess **out, Error *err);

@@ -96,8 +96,9 @@ bool child_spawn(const ChildSetup *setup, pid_t *out, Error *err)
     arrange_files(&actions, setup);
     arrange_signals(&attributes, setup);
 
-    int problem = posix_spawnp(out, setup->command[0], &actions, &attributes,
-                               (char *const *)setup->command, (char *const *)environment);
+    const char *program = setup->program ? setup->program : setup->command[0];
+    int problem = posix_spawnp(out, program, &actions, &attributes, (char *const *)setup->command,
+                               (char *const *)environment);
 
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);

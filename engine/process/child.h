@@ -11,6 +11,7 @@ enum { CHILD_LOG_FD = 99 };
 
 typedef struct {
     const char *const *command;   /* NULL-terminated; the program is looked for in PATH. */
+    const char *program;          /* Runs in the place of command[0]; may be NULL. */
     const char *folder;           /* Where it starts; NULL for here. */
     const char *const *variables; /* "NAME=value", NULL-terminated, over ours; may be NULL. */
     int log_fd;                   /* Becomes its standard error and CHILD_LOG_FD; -1 for ours. */

@@ -1,20 +1,25 @@
 """The page's server: its API, its guards, and what it tells monitors."""
 
 import base64
+import http.client
 import json
+import os
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
 import zlib
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from pathlib import Path
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
 
 import pytest
 
 from support.scenes import DATE, MARKUP, SECRET, UNTIL_GO, start_night
 from support.page import Page
-from support.project import is_listening, wait_until
+from support.probes import began, held, is_alive, outcomes
+from support.project import PATIENCE, is_listening, wait_until
 from support.tools import installed
 
 RUN = f"/api/dags/night/runs/{DATE}"
@@ -155,17 +160,23 @@ def test_the_password_guards_every_route(project):
     assert page.request("/", Authorization=basic("s3cret: with spaces")).status == 200
 
 
-def test_https(project):
+def certified_client(project):
+    """Writes cert.pem and key.pem, and returns a client that trusts them."""
     make = """openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=page
         -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"""
     subprocess.run(make.split(), cwd=project.folder, check=True, capture_output=True)
-    page = Page(project, "--tls-cert", "cert.pem", "--tls-key", "key.pem")
     trust = ssl.create_default_context(cafile=project.folder / "cert.pem")
+    return build_opener(ProxyHandler({}), HTTPSHandler(context=trust))
 
-    client = build_opener(ProxyHandler({}), HTTPSHandler(context=trust))
+
+def test_https(project):
+    client = certified_client(project)
+    page = Page(project, "--tls-cert", "cert.pem", "--tls-key", "key.pem")
+
     assert client.open(Request(page.url + "healthz")).read() == b"ok\n"
     swapped = ["--tls-cert", "key.pem", "--tls-key", "cert.pem", "--listen", "127.0.0.1:0"]
     assert "belong together" in project.nightjar("web", *swapped, expect=2).stderr
+    assert "belong together" in project.nightjar("serve", ".", *swapped, expect=2).stderr
 
 
 def test_stuck_clients_delay_neither_the_service_nor_other_clients(project):
@@ -190,6 +201,97 @@ def test_stuck_clients_delay_neither_the_service_nor_other_clients(project):
     page.process.kill()
     wait_until(lambda: not is_listening(page.port), "the page to end with its service")
     assert "service is dead" in project.nightjar("status").stdout
+
+
+@pytest.mark.parametrize("sent", [
+    b"",
+    b"GET /healthz HTTP/1.1\r\nHost: local",
+    b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n",
+], ids=["silent", "unfinished", "unread"])
+def test_slow_clients_make_room_for_prompt_ones(page, sent):
+    def ask(connection):
+        connection.request("GET", "/api/dags")
+        return json.loads(connection.getresponse().read())["dags"][0]["name"]
+
+    with ExitStack() as stack:
+        regular = http.client.HTTPConnection("127.0.0.1", page.port, PATIENCE)
+        stack.enter_context(closing(regular))
+        slow = []
+        for _ in range(7):
+            assert ask(regular) == "night"
+            for _ in range(100):
+                slow.append(socket.create_connection(("127.0.0.1", page.port), PATIENCE))
+                stack.enter_context(slow[-1]).sendall(sent)
+            assert page.request("/healthz").status == 200
+
+        # The idle timeout would have made room as well, but by ending all of the first 512.
+        assert is_dropped(slow[0]) and not is_dropped(slow[300])
+
+
+def is_dropped(client):
+    established = 1
+    return client.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 1)[0] != established
+
+
+def page_process(service):
+    children = Path(f"/proc/{service.pid}/task/{service.pid}/children").read_text().split()
+    [page] = [pid for pid in children if b"\0web\0" in Path(f"/proc/{pid}/cmdline").read_bytes()]
+    return int(page)
+
+
+def await_logged(page, text, times=1):
+    wait_until(lambda: page.process.output.read_text().count(text) >= times, text)
+
+
+def test_a_killed_page_comes_back_as_it_was_and_ends_with_its_service(project):
+    client = certified_client(project)
+    project.write("password", "sesame\n")
+    page = Page(project, ".", "--password-file", "password", "--tls-cert", "cert.pem",
+                "--tls-key", "key.pem", "--base-path", "jobs", command="serve")
+    for name in ("password", "cert.pem", "key.pem"):
+        (project.folder / name).unlink()
+
+    os.kill(page_process(page.process), signal.SIGKILL)
+    await_logged(page, "error: the status page was killed by signal 9")
+    await_logged(page, f"the status page is back at {page.url}\n")
+    health = Request(page.url + "healthz", headers={"Authorization": basic("sesame")})
+    assert client.open(health).read() == b"ok\n"
+    with pytest.raises(OSError, match="401"):
+        client.open(page.url)
+
+    restarted = page_process(page.process)
+    assert b"sesame" not in b"".join(
+        Path(f"/proc/{restarted}/{name}").read_bytes() for name in ("cmdline", "environ"))
+    page.process.terminate()
+    assert page.process.wait() == 0
+    assert not is_alive(restarted)
+    assert page.process.output.read_text().count("error") == 1
+
+
+def test_a_page_that_cannot_come_back_is_reported_once_and_delays_nothing(project):
+    project.write_dag({"schedule": "@daily", "tasks": {"work": {"run": held("work")}}})
+    page = Page(project, ".", command="serve")
+    began(project, "work")
+
+    # The service is held still, so that the port is taken before it starts the page again.
+    first = page_process(page.process)
+    page.process.send_signal(signal.SIGSTOP)
+    os.kill(first, signal.SIGKILL)
+    wait_until(lambda: not is_listening(page.port))
+    with socket.create_server(("127.0.0.1", page.port)):
+        page.process.send_signal(signal.SIGCONT)
+        await_logged(page, f"cannot listen on 127.0.0.1:{page.port}")
+        project.write("work.go", "")
+        wait_until(lambda: "success" in outcomes(project, "work"), "the task to end")
+    await_logged(page, "the status page is back")
+    assert page.process.output.read_text().count("cannot listen") == 1
+
+    restarted = page_process(page.process)
+    held_open = [os.readlink(fd) for fd in Path(f"/proc/{restarted}/fd").iterdir()]
+    assert not [name for name in held_open if name.startswith(str(project.home))]
+    assert page.json("/api/dags")["service"] == "alive"
+    page.process.kill()
+    wait_until(lambda: not is_alive(restarted), "the page to end with its service")
 
 
 def test_health_follows_the_engine(project):

@@ -42,7 +42,8 @@ static void alert_every_dag(const Engine *engine, const Error *cause)
     }
 }
 
-static bool run_service(const char *home, size_t jobs, const char *folder, Error *err)
+static bool run_service(const char *home, size_t jobs, const char *folder, PageProcess *page,
+                        Error *err)
 {
     SCOPED(engine_release) Engine *engine = NULL;
     EngineSetup setup = {
@@ -51,6 +52,7 @@ static bool run_service(const char *home, size_t jobs, const char *folder, Error
     if (!engine_open(&setup, &engine, err))
         return false;
     event_printer_attach(engine);
+    page_process_attach(engine, page);
     scheduled_runs_attach(engine);
     if (dag_folder_attach(engine, folder, err) && main_loop_run(engine, err))
         return true;
@@ -60,7 +62,7 @@ static bool run_service(const char *home, size_t jobs, const char *folder, Error
 
 static ExitStatus serve(Invocation *call)
 {
-    SCOPED(status_page_stop) pid_t page = 0;
+    SCOPED(page_process_release) PageProcess *page = NULL;
     int64_t jobs = (int64_t)scheduler_default_jobs();
     const char *folder = NULL;
     Error err;
@@ -73,7 +75,7 @@ static ExitStatus serve(Invocation *call)
         return command_fail(EXIT_FAILED, "another `nightjar serve` is using %s", call->home);
     if (!status_page_spawn(call, &page, &err))
         return command_fail(err.kind == ERROR_CONFIG ? EXIT_USAGE : EXIT_FAILED, "%s", err.message);
-    if (!run_service(call->home, (size_t)jobs, folder, &err))
+    if (!run_service(call->home, (size_t)jobs, folder, page, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);
     return EXIT_DONE;
 }
