@@ -112,7 +112,7 @@ static void check_unstarted(Engine *engine, const AlertNight *night, int64_t dea
         return;
 
     SCOPED(document_release) json_t *tasks = tasks_due(night, deadline_ms);
-    SCOPED(document_release) json_t *causes = message_causes(night, tasks);
+    SCOPED(document_release) json_t *causes = message_causes(tasks);
     size_t position;
     json_t *cause;
 

@@ -69,10 +69,10 @@ static bool keep_failures(const Run *run, json_t *cause)
     return failed > 0;
 }
 
-static json_t *unreported_causes(const Run *run, const AlertNight *night)
+static json_t *unreported_causes(const Run *run)
 {
     SCOPED(document_release) json_t *tasks = unreported_tasks(run);
-    json_t *causes = message_causes(night, tasks);
+    json_t *causes = message_causes(tasks);
 
     for (size_t i = json_array_size(causes); i-- > 0;) {
         if (!keep_failures(run, json_array_get(causes, i)))
@@ -141,7 +141,7 @@ int64_t failures_report(Run *run, int64_t now_ms)
         return NEVER_MS;
 
     AlertNight night = alert_night(run);
-    SCOPED(document_release) json_t *causes = unreported_causes(run, &night);
+    SCOPED(document_release) json_t *causes = unreported_causes(run);
 
     if (json_array_size(causes) == 0)
         return NEVER_MS;

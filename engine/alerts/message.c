@@ -7,28 +7,21 @@
 #include "base/sensitive.h"
 #include "base/text.h"
 #include "base/zone.h"
-#include "engine/state/report/advice.h"
+#include "engine/state/report/causes.h"
 
 /* These keep the text within what a chat service shows, and a command within a line of mail. */
 enum { MOST_CAUSES = 12, MOST_NAMES = 100, MOST_NAMES_IN_COMMAND = 10, MOST_ERROR_BYTES = 800 };
 
-json_t *message_causes(const AlertNight *night, const json_t *tasks)
+json_t *message_causes(const json_t *tasks)
 {
-    SCOPED(document_release)
-    json_t *report = json_pack("{ss ss so}", "dag", night->dag->name, "run", night->start.id,
-                               "tasks", json_deep_copy(tasks));
+    SCOPED(document_release) json_t *copies = json_deep_copy(tasks);
     size_t position;
-    json_t *item;
+    json_t *task;
 
     /* They are grouped as `status` groups failures, whatever their states. */
-    json_array_foreach (document_get(report, "tasks"), position, item)
-        json_object_set_new(item, "state", json_string("failed"));
-
-    json_t *causes = advice_on_failures(report);
-
-    json_array_foreach (causes, position, item)
-        json_object_del(item, "retry");
-    return causes;
+    json_array_foreach (copies, position, task)
+        json_object_set_new(task, "state", json_string("failed"));
+    return causes_group(copies, "failed", "error");
 }
 
 /* It names the home, since whoever reads it has not got the service's environment. */

@@ -12,7 +12,7 @@ typedef struct {
 
 /* Groups what went wrong by cause, owner and runbook, in a new array: {tasks, error, owner,
  * runbook}. `tasks` are {id, table, error, owner, runbook}. */
-json_t *message_causes(const AlertNight *night, const json_t *tasks);
+json_t *message_causes(const json_t *tasks);
 
 /* Gives a cause the command that retries its tasks. */
 void message_add_retry(const AlertNight *night, json_t *cause);

@@ -110,7 +110,7 @@ json_t *alert_causes_of_delay(const AlertNight *night, json_t *unfinished)
                                          cause ? ": " : "", cause ? cause : ""));
     }
 
-    json_t *causes = message_causes(night, unfinished);
+    json_t *causes = message_causes(unfinished);
 
     json_array_foreach (causes, position, item) {
         const char *error = document_text(item, "error", "");

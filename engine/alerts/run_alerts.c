@@ -80,7 +80,7 @@ static void on_step_alerted(void *context, Run *run, size_t task, const char *ev
     json_t *tasks =
         json_pack("[{ss ss so ss? ss?}]", "id", step->id, "table", name, "error",
                   document_new_text(text), "owner", step->owner, "runbook", step->runbook);
-    SCOPED(document_release) json_t *causes = message_causes(&night, tasks);
+    SCOPED(document_release) json_t *causes = message_causes(tasks);
 
     alert_raise(run->engine, &night, event, arena_printf(&arena, "%s needs attention", name),
                 causes);

@@ -23,20 +23,33 @@ static bool names_a_file(const char *operand)
            text_ends_with(operand, ".yml");
 }
 
+static bool refuse_name(Invocation *call, State *state, const char *name, Error *err)
+{
+    const char *similar = state ? lookup_similar_dag(state, &call->arena, name) : NULL;
+
+    if (similar)
+        return error_set(err, ERROR_CONFIG, "no DAG named '%s' has run in %s; did you mean '%s'?",
+                         name, call->home, similar);
+    return error_set(err, ERROR_CONFIG,
+                     "no DAG named '%s' has run in %s: give its file, or another --home", name,
+                     call->home);
+}
+
+/* NULL unless the operand is the name of a DAG that the home knows. */
+static const char *recorded_file(Invocation *call, State *state, const char *operand)
+{
+    return state && !names_a_file(operand) ? lookup_dag_file(state, &call->arena, operand) : NULL;
+}
+
 static bool find_file(Invocation *call, State *state, const char *operand, const char **file,
                       Error *err)
 {
     const char *nearby = arena_printf(&call->arena, "%s.yaml", operand);
 
-    if (names_a_file(operand))
-        *file = operand;
-    else
-        *file = state ? lookup_dag_file(state, &call->arena, operand) : NULL;
+    *file = names_a_file(operand) ? operand : recorded_file(call, state, operand);
     if (!*file && file_exists(nearby))
         *file = nearby;
-    return *file || error_set(err, ERROR_CONFIG,
-                              "no DAG named '%s' has run in %s: give its file, or another --home",
-                              operand, call->home);
+    return *file || refuse_name(call, state, operand, err);
 }
 
 static bool choose_run(const Invocation *call, State *state, const Dag *dag, RunStart *out,
@@ -67,6 +80,12 @@ bool selection_open(Invocation *call, const char *operand, Selection *out, Error
     out->dag = dag_load_or_complain(file);
     if (!out->dag)
         return error_set(err, ERROR_CONFIG, "%s has errors", file);
+    if (recorded_file(call, state, operand) && !text_equal(out->dag->name, operand)) {
+        error_set(err, ERROR_CONFIG, "%s now holds %s: give the file that holds %s", file,
+                  out->dag->name, operand);
+        dag_release(&out->dag);
+        return false;
+    }
     return choose_run(call, state, out->dag, &out->run, err);
 }
 

@@ -80,8 +80,9 @@ static void review_queue(Run *run, bool is_stale)
         run->engine->order_is_stale = true;
         set_queue_wait(run, NULL);
     } else if (is_stale) {
-        set_queue_wait(run, arena_printf(&arena, "the run %s has not finished (overlap: wait)",
-                                         ahead->record.start.id));
+        set_queue_wait(run,
+                       arena_printf(&arena, WAIT_IN_QUEUE "%s has not finished (overlap: wait)",
+                                    ahead->record.start.id));
     }
 }
 
@@ -89,25 +90,29 @@ static void review_queue(Run *run, bool is_stale)
 static const char *earlier_night_reason(Arena *arena, Run *run, const DagTable *table)
 {
     Engine *engine = run->engine;
-    UnfinishedNight night;
+    UnfinishedNight *nights = NULL;
+    size_t count = earlier_nights_unfinished(engine->state, arena, run->dag->name, table->name,
+                                             run->record.start.scheduled_ms, &nights);
 
-    if (!earlier_nights_find_unfinished(engine->state, arena, run->dag, table,
-                                        run->record.start.scheduled_ms, &night))
+    if (count == 0)
         return NULL;
 
+    UnfinishedNight night = nights[0];
+    const char *first_run = nights[count - 1].run;
     bool is_ours = run_find(engine, night.run_id) != NULL;
 
     if (!task_state_is_final(night.publish) && ownership_is_held(engine->home, night.run_id)) {
         run->awaits_other_engine |= !is_ours;
-        return arena_printf(arena, "the night %s must load %s first", night.run, table->name);
+        return arena_printf(arena, WAIT_FOR_NIGHT "%s must load %s first", night.run, table->name);
     }
     if (!table_is_feed(table->parsed) || run_table(run, table)->full_reason ||
         earlier_nights_are_passed(engine->state, run->record.id, table->name))
         return NULL;
     return arena_printf(arena,
-                        "the night %s has not loaded %s, and its changes come first: "
+                        WAIT_FOR_NIGHT
+                        "%s" WAIT_FOR_MISSED_NIGHT "%s, and its changes come first: "
                         "`nightjar retry %s %s --date %s`, or `skip` it for that night",
-                        night.first_run, table->name, run->dag->name, table->name, night.first_run);
+                        first_run, table->name, run->dag->name, table->name, first_run);
 }
 
 static void review_tables(Run *run)

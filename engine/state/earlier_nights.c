@@ -10,35 +10,34 @@ static const char *publish_task(const Dag *dag, const DagTable *table)
     return dag->tasks[table->first_task + STEP_PUBLISH].id;
 }
 
-bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
-                                    const DagTable *table, int64_t before_ms, UnfinishedNight *out)
+size_t earlier_nights_unfinished(State *state, Arena *arena, const char *dag, const char *table,
+                                 int64_t before_ms, UnfinishedNight **out)
 {
     enum { ID, NAME, STATE, IS_ROLLED_BACK };
-    const char *sql = "SELECT run.id, run.name, task.state, " LOAD_IS_ROLLED_BACK
-                      "  FROM run CROSS JOIN task ON task.run_id = run.id AND task.name = ?"
+    const char *sql = "SELECT run.id, run.name, task.state, " LOAD_IS_ROLLED_BACK "  FROM run"
+                      " CROSS JOIN task ON task.run_id = run.id AND task.name = ? || '.publish'"
                       "  LEFT JOIN run_table"
                       "    ON run_table.run_id = run.id AND run_table.name = task.table_name"
                       " WHERE run.dag = ? AND scheduled_ms < ?"
                       "   AND (task.state != 'skipped' OR " SKIP_IS_ROLLED_BACK ")"
                       " ORDER BY scheduled_ms DESC";
     SCOPED(rows_release)
-    Rows rows = state_read(state, sql,
-                           SQL_VALUES(sql_text(publish_task(dag, table)), sql_text(dag->name),
-                                      sql_integer(before_ms)));
+    Rows rows =
+        state_read(state, sql, SQL_VALUES(sql_text(table), sql_text(dag), sql_integer(before_ms)));
     TaskState publish;
+    size_t count = 0;
 
-    *out = (UnfinishedNight){0};
     while (rows_next(&rows) && task_state_named(rows_text(&rows, STATE), &publish)) {
-        const char *name = arena_copy(arena, rows_text(&rows, NAME));
-
         if (publish == TASK_SUCCESS && !rows_integer(&rows, IS_ROLLED_BACK))
             break;
-        if (!out->run)
-            *out = (UnfinishedNight){
-                .run_id = rows_integer(&rows, ID), .run = name, .publish = publish};
-        out->first_run = name;
+        *out = arena_extend(arena, *out, count, sizeof **out);
+        (*out)[count++] = (UnfinishedNight){
+            .run_id = rows_integer(&rows, ID),
+            .run = arena_copy(arena, rows_text(&rows, NAME)),
+            .publish = publish,
+        };
     }
-    return out->run != NULL;
+    return count;
 }
 
 bool earlier_nights_are_passed(State *state, int64_t run_id, const char *table)

@@ -5,17 +5,22 @@
 #include "engine/state/state.h"
 #include "nightjar/task_state.h"
 
+/* What the reasons of tasks that wait for another run start with, or hold. They are stored, and
+ * reports go by them. */
+#define WAIT_IN_QUEUE "the run " /* Then its id. */
+#define WAIT_FOR_NIGHT "the night "
+#define WAIT_FOR_MISSED_NIGHT " has not loaded "
+
 typedef struct {
     int64_t run_id;
     const char *run;
     TaskState publish;
-    const char *first_run; /* The earliest of those since the last that is published. */
 } UnfinishedNight;
 
-/* Of the nights before `before_ms` that did not skip the table, the latest, unless its load is
- * published and not rolled back. */
-bool earlier_nights_find_unfinished(State *state, Arena *arena, const Dag *dag,
-                                    const DagTable *table, int64_t before_ms, UnfinishedNight *out);
+/* The nights before `before_ms` that did not skip the table, the latest first, back to the last
+ * whose load is published and not rolled back. Returns their number. */
+size_t earlier_nights_unfinished(State *state, Arena *arena, const char *dag, const char *table,
+                                 int64_t before_ms, UnfinishedNight **out);
 
 /* Whether the run has published the table, and no rollback has followed. Loading it again then
  * waits for no earlier night, since none could be published. */

@@ -1,9 +1,22 @@
 #include "engine/state/lookup.h"
 
+#include "base/text.h"
+#include "engine/state/coming_runs.h"
+
 const char *lookup_dag_file(State *state, Arena *arena, const char *dag)
 {
     return state_read_text(state, arena, "SELECT file FROM dag WHERE name = ?",
                            SQL_VALUES(sql_text(dag)));
+}
+
+const char *lookup_similar_dag(State *state, Arena *arena, const char *name)
+{
+    SCOPED(rows_release) Rows rows = state_read(state, "SELECT name FROM dag", SQL_NO_VALUES);
+    Nearest nearest = {.word = name};
+
+    while (rows_next(&rows))
+        nearest_offer(&nearest, arena_copy(arena, rows_text(&rows, 0)));
+    return nearest.best;
 }
 
 const char *lookup_dag_of_file(State *state, Arena *arena, const char *file)
@@ -21,7 +34,8 @@ const char *lookup_run_name(State *state, Arena *arena, const char *dag, const c
                                " ORDER BY scheduled_ms",
                                SQL_VALUES(sql_text(dag), sql_text(date)));
     return state_read_text(state, arena,
-                           "SELECT name FROM run WHERE dag = ? ORDER BY scheduled_ms DESC",
+                           "SELECT name FROM run"
+                           " WHERE dag = ? AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC",
                            SQL_VALUES(sql_text(dag)));
 }
 

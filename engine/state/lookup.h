@@ -6,6 +6,9 @@
 
 const char *lookup_dag_file(State *state, Arena *arena, const char *dag);
 
+/* The DAG that a misspelt name most likely means. */
+const char *lookup_similar_dag(State *state, Arena *arena, const char *name);
+
 /* The name of the DAG that was last read from an absolute path. */
 const char *lookup_dag_of_file(State *state, Arena *arena, const char *file);
 

@@ -1,6 +1,6 @@
 #include "engine/state/published.h"
 
-#include "engine/state/rollbacks.h"
+#include "engine/state/coming_runs.h"
 
 int64_t published_latest_run(State *state, const char *dag)
 {

@@ -9,6 +9,15 @@ bool rollbacks_include(State *state, int64_t run_id, const char *table)
         SQL_VALUES(sql_integer(run_id), sql_text(table)));
 }
 
+bool rollbacks_undid_load(State *state, int64_t run_id, const char *load_id)
+{
+    const char *sql =
+        "SELECT 1 FROM run CROSS JOIN request ON request.dag = run.dag AND request.run_id = run.id"
+        " WHERE run.id = ? AND verb = 'rollback' AND instr(options, ?)";
+
+    return state_read_integer(state, sql, SQL_VALUES(sql_integer(run_id), sql_text(load_id)));
+}
+
 bool rollbacks_follow_skip(State *state, int64_t run_id, const char *table)
 {
     return state_read_integer(

@@ -21,13 +21,11 @@
     "           AND asked_ms > publish.finished_ms AND json_type(options, '$.loads') = 'array'"    \
     "           AND run_table.name IN (SELECT value FROM json_each(targets)))"
 
-/* A condition on a row of run: it may count as its DAG's latest. A night that was run by mistake
- * ahead of its time, and has been replaced, would otherwise hide every real one until then. */
-#define RUN_MAY_BE_LATEST                                                                          \
-    "NOT (run.scheduled_ms > 1000 * strftime('%s', 'now') AND EXISTS (SELECT 1 FROM request"       \
-    "  WHERE request.dag = run.dag AND request.run_id = run.id AND verb = 'replace'))"
+/* Who asked for the rollback in a row of request, why and when. */
+#define ROLLBACK_AS_JSON "json_object('who', who, 'reason', reason, 'asked_ms', asked_ms)"
 
 bool rollbacks_include(State *state, int64_t run_id, const char *table);
+bool rollbacks_undid_load(State *state, int64_t run_id, const char *load_id);
 bool rollbacks_follow_skip(State *state, int64_t run_id, const char *table);
 
 /* A new object with a member for each table whose load in that run is one of these. */

@@ -23,6 +23,7 @@ typedef struct {
     Load load;
     bool is_published;
     Effect effect;
+    LogEntry added; /* To its log, unless it was published before. */
 } Member;
 
 /* The tables that become visible together: the job's own, and the rest of its publish.group. */
@@ -168,7 +169,8 @@ static bool plan_member(Member *member, Plan *plan, NewLogEntry *added, AuditRow
         return false;
 
     continuity_record(load);
-    *added = (NewLogEntry){&load->log, entry_of(member, backup), load->manifest.files};
+    member->added = entry_of(member, backup);
+    *added = (NewLogEntry){&load->log, member->added, load->manifest.files};
     *row = (AuditRow){
         .log = &load->log,
         .table = load->table,
@@ -320,6 +322,25 @@ static bool clean_up(Member *member, Error *err)
     return versions_prune(&load->log, load->settings, err) && is_dropped;
 }
 
+/* If the load was published before, others may have followed it. */
+static json_t *describe_target(const Member *member)
+{
+    const LogEntry *head = member->is_published ? &member->load.log.head : &member->added;
+
+    return json_pack("{ss ss? ss? sI sb}", "name", member->load.table, "head", head->load_id,
+                     "newest", head->run, "rows", (json_int_t)head->target_rows,
+                     "keeps_other_nights", head->scope != SCOPE_TABLE && head->seq > 1);
+}
+
+static void report_targets(Job *job, const Group *group)
+{
+    json_t *targets = json_array();
+
+    for (size_t i = 0; i < group->count; i++)
+        json_array_append_new(targets, describe_target(&group->members[i]));
+    json_object_set_new(job->result.output, "targets", targets);
+}
+
 static bool report(Job *job, Member *own, Error *err)
 {
     AuditRecord record = {.effect = own->effect};
@@ -351,6 +372,7 @@ bool step_publish(Job *job, Error *err)
         return false;
     }
     crash_point("publish.after_commit");
+    report_targets(job, &group);
     if (!clean_up(group.own, &cleanup_error))
         job_warn(job, "published, but left a staging table or an old version for retention: %s",
                  cleanup_error.message);

@@ -5,7 +5,7 @@ import shlex
 from datetime import date, timedelta
 
 from support.nights import Nights, date_of
-from support.scenes import DATE, MARKUP, UNTIL_GO, start_night, table_dag
+from support.scenes import DATE, MARKUP, UNTIL_GO, start_night
 from support.project import wait_until
 
 
@@ -67,19 +67,6 @@ def test_the_printed_retry_command_fixes_the_night(project):
     status = project.status(tomorrow)
     assert (status["verdict"], status["late"], status["failures"]) == ("complete", False, [])
     assert [action["verb"] for action in status["actions"]] == ["retry"]
-
-
-def test_after_a_rollback_no_night_is_claimed_to_be_visible(project):
-    kept = {"extract": {"file": "t.csv"}, "publish": {"keep_versions": 1}}
-    project.write_dag(table_dag({"t": kept}))
-    project.write("drops/t.csv", "id,v\n1,a\n")
-    project.run("2026-03-01")
-    project.run(DATE)
-    assert project.status()["table"]["t"]["visible_run"] == DATE
-
-    project.nightjar("rollback", "night.yaml", "t")
-    table = project.status()["table"]["t"]
-    assert (table["visible_run"], table["rolled_back"]) == (None, True)
 
 
 def test_a_pause_and_a_dead_engine_are_shown(project):

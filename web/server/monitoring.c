@@ -14,12 +14,15 @@ typedef struct {
 
 static const Gauge gauges[] = {
     {"dag_paused", "paused", NULL, "Whether the DAG is paused."},
+    {"dag_needs_person", "needs_person", NULL,
+     "Whether its latest run needs a person, its file has errors, or its service is dead."},
     {"dag_next_start_timestamp_seconds", "next_start_ms", NULL, "When its next run starts."},
     {"dag_last_success_timestamp_seconds", "last_success_ms", NULL,
      "When its newest successful run finished."},
     {"run_running", "latest.state", "running", "Whether the latest run is under way."},
     {"run_failed", "latest.state", "failed", "Whether the latest run ended with a failure."},
-    {"run_at_risk", "latest.at_risk", NULL, "Whether its forecast finish is after its deadline."},
+    {"run_at_risk", "latest.at_risk", NULL,
+     "Whether it is forecast to miss a deadline, or waits for a night that has stopped."},
     {"run_late", "latest.late", NULL, "Whether it was not complete at its deadline."},
     {"run_engine_dead", "latest.engine", "dead", "Whether its engine died before it ended."},
     {"run_scheduled_timestamp_seconds", "latest.scheduled_ms", NULL, "Its scheduled start."},

@@ -38,7 +38,8 @@ static bool dry_run(Invocation *call, Error *err)
     if (!request_from_options(call, "retry", &request, err) ||
         !selection_open(call, call->operands[0], &selection, err) ||
         !state_open(call->home, STATE_READ, &state, err) ||
-        !request_find_run(state, selection.dag, &selection.run, &run, err))
+        !request_find_run(state, selection.dag, &selection.run, &run, err) ||
+        !request_check_retry(state, selection.dag, &run, err))
         return false;
 
     SCOPED(shared_dag_release) SharedDag *edited = shared_dag_new(&selection.dag);

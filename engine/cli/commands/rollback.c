@@ -8,6 +8,7 @@
 #include "engine/process/action.h"
 #include "engine/state/requests.h"
 #include "engine/state/runs.h"
+#include "engine/state/targets.h"
 
 /* A group became visible as one, so it goes back as one, whichever member is named. */
 static json_t *choose_tables(const Selection *selection, const char *name)
@@ -56,7 +57,9 @@ static bool record_request(const Invocation *call, Request *request, const json_
         return false;
     if (runs_find(state, request->dag, undone, &run))
         request->run_id = run.id;
-    requests_answer(state, requests_add(state, request), false, "");
+    request->id = requests_add(state, request);
+    requests_answer(state, request->id, false, "");
+    targets_record_rollback(state, request->dag, request->id, tables);
     return state_commit(state, err);
 }
 

@@ -17,7 +17,8 @@ const Command command_skip = {
     .max_operands = ANY_NUMBER,
     .summary = "skip a table or a task for one night",
     .details = "The target stays as it is, its downstream tasks still run, and `gate`\n"
-               "passes. The night need not have started. `retry DAG TABLE` undoes it.",
+               "passes. The night need not have started. Once it has, `retry DAG TABLE`\n"
+               "undoes the skip.",
     .options = (const Option[]){DATE_OPTION, REASON_OPTION, {0}},
     .run = skip,
 };

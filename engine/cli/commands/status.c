@@ -4,7 +4,17 @@
 #include "engine/cli/commands/commands.h"
 #include "engine/cli/output/status_report.h"
 #include "engine/cli/selection.h"
+#include "engine/state/lookup.h"
 #include "engine/state/report/report.h"
+
+/* The home does not know a DAG that has never run, but its file has just been read. */
+static bool is_new_dag(Invocation *call, const char *dag)
+{
+    SCOPED(state_release) State *state = NULL;
+
+    return state_open(call->home, STATE_READ, &state, &(Error){0}) &&
+           !lookup_dag_file(state, &call->arena, dag);
+}
 
 static ExitStatus run_status(Invocation *call)
 {
@@ -17,6 +27,8 @@ static ExitStatus run_status(Invocation *call)
         return command_fail(EXIT_USAGE, "--date needs a DAG: nightjar status DAG --date DATE");
     if (is_of_run && !selection_names(call, call->operands[0], &query.dag, &query.run, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
+    if (is_of_run && is_new_dag(call, query.dag))
+        return command_fail(EXIT_UNFINISHED, "%s has not run yet", query.dag);
     if (!(is_of_run ? report_run : report_overview)(&query, &report, &err))
         return command_fail(err.kind == ERROR_MISSING ? EXIT_UNFINISHED : EXIT_FAILED, "%s",
                             err.message);

@@ -2,60 +2,31 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/document.h"
 #include "base/text.h"
 #include "base/zone.h"
+#include "engine/cli/output/status_advice.h"
+#include "engine/cli/output/terminal.h"
 
-enum { MOST_NAMES_SHOWN = 8, MOST_LINES_SHOWN = 20 };
-
-typedef enum { STYLE_BOLD = 1, STYLE_RED = 31, STYLE_GREEN = 32, STYLE_YELLOW = 33 } Style;
-
-static void print_styled(Style style, const char *text)
-{
-    if (isatty(STDOUT_FILENO) && !getenv("NO_COLOR"))
-        printf("\033[1;%dm%s\033[0m", style, text);
-    else
-        fputs(text, stdout);
-}
-
-/* Errors quote the source's data, which must not be able to steer the terminal. */
-static void print_indented(const char *text)
-{
-    fputs("    ", stdout);
-    for (; *text; text++) {
-        if (*text == '\n')
-            fputs(text[1] ? "\n    " : "", stdout);
-        else
-            putchar((unsigned char)*text < ' ' && *text != '\t' ? '?' : *text);
-    }
-    putchar('\n');
-}
-
-static void print_section(Style style, const char *title)
-{
-    putchar('\n');
-    print_styled(style, title);
-}
+enum { MOST_LINES_SHOWN = 20 };
 
 static bool member_is(const json_t *document, const char *path, const char *text)
 {
     return text_equal(document_text(document, path, NULL), text);
 }
 
-/* The time of day if it is near, with the date if that could be misread. */
+/* The time of day, with its date unless that is today's. */
 static Label time_label(const json_t *owner, int64_t instant_ms)
 {
     const char *zone = document_text(owner, "timezone", "UTC");
+    Date date = zone_local_time(zone, instant_ms).date;
     Label label = zone_time_of_day(zone, instant_ms);
 
-    if (llabs(instant_ms - clock_now_ms()) >= DAY_MS / 2)
-        snprintf(label.text, sizeof label.text, "%s %s",
-                 date_label(zone_local_time(zone, instant_ms).date).text,
+    if (date != zone_local_time(zone, clock_now_ms()).date)
+        snprintf(label.text, sizeof label.text, "%s %s", date_label(date).text,
                  zone_time_of_day(zone, instant_ms).text);
     return label;
 }
@@ -96,99 +67,68 @@ static bool has_tables(const json_t *run)
     return false;
 }
 
-static void print_verdict(const json_t *run)
+/* A night that went well is not shown as all is well while its file is broken. */
+static void print_verdict(const json_t *run, bool is_file_broken)
 {
     const char *state = document_text(run, "state", "");
+    Style good = is_file_broken ? STYLE_YELLOW : STYLE_GREEN;
 
     if (member_is(run, "verdict", "complete")) {
-        print_styled(STYLE_GREEN, "complete");
+        print_styled(good, "complete");
+    } else if (member_is(run, "verdict", "scheduled")) {
+        print_styled(STYLE_BOLD, "scheduled");
     } else if (member_is(run, "verdict", "incomplete")) {
         print_styled(STYLE_RED, text_equal(state, "success") ? "rolled back" : state);
     } else {
         printf("%s, ", state);
         if (member_is(run, "verdict", "on_track"))
-            print_styled(STYLE_GREEN, "on track");
+            print_styled(good, "on track");
         else if (member_is(run, "verdict", "at_risk"))
             print_styled(STYLE_YELLOW, "at risk");
         else
             print_styled(STYLE_RED, "late");
     }
+    if (is_file_broken)
+        print_styled(STYLE_RED, "; its file has errors");
 }
 
-static void print_heading(const json_t *run)
+static void print_times(const json_t *run)
+{
+    if (document_flag(run, "has_begun", true)) {
+        print_time(run, "  started ", "started_ms");
+        print_time(run, ", finished ", "finished_ms");
+    } else {
+        print_time(run, "  due to start ", "scheduled_ms");
+    }
+    print_time(run, ", forecast ", "forecast_ms");
+    print_time(run, ", deadline ", "deadline_ms");
+    printf(" (%s)\n", document_text(run, "timezone", ""));
+}
+
+static void print_heading(const json_t *run, bool is_file_broken)
 {
     print_styled(STYLE_BOLD, document_text(run, "dag", ""));
     printf(" %s: ", document_text(run, "run", ""));
-    print_verdict(run);
+    print_verdict(run, is_file_broken);
+    if (document_text(run, "problem", NULL))
+        printf("\n  %s", document_text(run, "problem", ""));
     fputs("\n  ", stdout);
     if (has_tables(run))
         print_tally(document_get(run, "table_counts"), "table", "published");
     else
         print_tally(document_get(run, "task_counts"), "task", "done");
-    print_time(run, "\n  started ", "started_ms");
-    print_time(run, ", finished ", "finished_ms");
-    print_time(run, ", forecast ", "forecast_ms");
-    print_time(run, ", deadline ", "deadline_ms");
-    printf(" (%s)\n", document_text(run, "timezone", ""));
+    putchar('\n');
+    print_times(run);
     if (member_is(run, "engine", "dead"))
         print_styled(STYLE_RED, "  The engine is dead: this run has stopped.\n");
 }
 
-static void print_service(const json_t *document)
-{
-    if (member_is(document, "service", "dead"))
-        print_styled(STYLE_RED,
-                     "The service is dead: nothing starts until `nightjar serve` does.\n");
-}
-
-static void print_command(const Invocation *call, const char *command)
-{
-    SCOPED(buffer_release) Buffer line = {0};
-
-    buffer_add_text(&line, command);
-    if (call->home_is_given) {
-        buffer_add_text(&line, " --home ");
-        buffer_add_shell_word(&line, call->home);
-    }
-    print_indented(buffer_text(&line));
-}
-
-static void print_notices(const Invocation *call, const json_t *run)
+static void print_undelivered_alerts(const json_t *run)
 {
     int64_t alerts = document_integer(run, "undelivered_alerts", 0);
 
-    print_service(run);
-    if (document_flag(run, "paused", false))
-        print_styled(STYLE_YELLOW, "The DAG is paused: no task starts until `nightjar resume`.\n");
     if (alerts > 0)
         printf("%" PRId64 " alert%s could not be delivered yet.\n", alerts, text_plural(alerts));
-    if (document_text(run, "resume", NULL)) {
-        print_section(STYLE_BOLD, "To resume:\n");
-        print_command(call, document_text(run, "resume", ""));
-    }
-    if (document_text(run, "file_error", NULL)) {
-        print_section(STYLE_RED, "The DAG file has errors; its last good version is in use:\n");
-        print_indented(document_text(run, "file_error", ""));
-    }
-}
-
-static void print_failure(const Invocation *call, const json_t *failure)
-{
-    const json_t *tasks = document_get(failure, "tasks");
-    size_t count = json_array_size(tasks);
-
-    print_section(STYLE_RED, "Failed:");
-    for (size_t i = 0; i < MIN(count, MOST_NAMES_SHOWN); i++)
-        printf("%s %s", i ? "," : "", json_string_value(json_array_get(tasks, i)));
-    if (count > MOST_NAMES_SHOWN)
-        printf(" and %zu more", count - MOST_NAMES_SHOWN);
-    putchar('\n');
-    print_indented(document_text(failure, "error", "no cause was recorded"));
-    if (document_text(failure, "owner", NULL))
-        printf("    owner: %s\n", document_text(failure, "owner", ""));
-    if (document_text(failure, "runbook", NULL))
-        printf("    runbook: %s\n", document_text(failure, "runbook", ""));
-    print_command(call, document_text(failure, "retry", ""));
 }
 
 static void print_progress(const json_t *task)
@@ -260,6 +200,24 @@ static void print_count(const json_t *table, const char *name)
     printf(" %13s", json_is_integer(count) ? units_count(json_integer_value(count)).text : "-");
 }
 
+static void print_rollback(const json_t *table)
+{
+    SCOPED(buffer_release) Buffer line = {0};
+    const char *reason = document_text(table, "rollback.reason", NULL);
+    int64_t rows = document_integer(table, "visible_rows", -1);
+
+    if (!document_text(table, "rollback.who", NULL))
+        return;
+    buffer_printf(&line, "rolled back by %s", document_text(table, "rollback.who", ""));
+    if (reason)
+        buffer_printf(&line, ": %s", reason);
+    if (rows >= 0)
+        buffer_printf(&line, "\nit holds %s row%s, as of %s", units_count(rows).text,
+                      text_plural(rows),
+                      document_text(table, "visible_run", "before the first load"));
+    print_indented(buffer_text(&line));
+}
+
 static void print_tables(const json_t *tables)
 {
     int width = (int)strlen("TABLE");
@@ -283,6 +241,7 @@ static void print_tables(const json_t *tables)
         printf("  %s\n",
                document_text(table, "visible_run",
                              document_flag(table, "rolled_back", false) ? "rolled back" : "-"));
+        print_rollback(table);
         json_array_foreach (document_get(table, "warnings"), index, warning) {
             SCOPED(buffer_release) Buffer line = {0};
 
@@ -295,28 +254,26 @@ static void print_tables(const json_t *tables)
 
 void status_print_run(const Invocation *call, const json_t *run)
 {
-    size_t position;
-    json_t *failure;
-
     if (has_tables(run))
         print_tables(document_get(run, "tables"));
-    print_heading(run);
+    print_heading(run, document_text(run, "file_error", NULL) != NULL);
     print_tasks_in(run, "running", STYLE_BOLD,
                    member_is(run, "engine", "alive") ? "Running:\n" : "Last seen running:\n");
     print_tasks_in(run, "waiting", STYLE_YELLOW, "Waiting:\n");
     print_tasks_in(run, "retrying", STYLE_YELLOW, "Retrying:\n");
-    json_array_foreach (document_get(run, "failures"), position, failure)
-        print_failure(call, failure);
-    print_notices(call, run);
+    print_undelivered_alerts(run);
+    status_print_advice(call, run);
 }
 
 static void print_dag(const json_t *dag)
 {
+    bool is_file_broken = document_text(dag, "file_error", NULL) != NULL;
+
     if (json_is_object(document_get(dag, "latest"))) {
-        print_heading(document_get(dag, "latest"));
+        print_heading(document_get(dag, "latest"), is_file_broken);
     } else {
         print_styled(STYLE_BOLD, document_text(dag, "name", ""));
-        puts(": has not run yet");
+        printf(": has not run yet%s\n", is_file_broken ? "; its file has errors" : "");
     }
     if (document_flag(dag, "paused", false))
         print_styled(STYLE_YELLOW, "  paused\n");
@@ -325,22 +282,45 @@ static void print_dag(const json_t *dag)
                time_label(dag, document_integer(dag, "next_start_ms", 0)).text);
 }
 
-void status_print_overview(const json_t *overview)
+static void print_broken_files(const json_t *files)
 {
     size_t position;
-    json_t *item;
+    json_t *file;
 
-    print_service(overview);
-    if (json_array_size(document_get(overview, "dags")) == 0)
-        puts("Nothing has run yet. Start a night with `nightjar run FILE`.");
-    json_array_foreach (document_get(overview, "dags"), position, item) {
-        if (position > 0)
-            putchar('\n');
-        print_dag(item);
-    }
-    json_array_foreach (document_get(overview, "broken_files"), position, item) {
+    json_array_foreach (files, position, file) {
         print_section(STYLE_RED, "Errors in ");
-        printf("%s:\n", document_text(item, "file", ""));
-        print_indented(document_text(item, "error", ""));
+        printf("%s:\n", document_text(file, "file", ""));
+        print_indented(document_text(file, "error", ""));
     }
+}
+
+static void print_dags(const json_t *dags, size_t from, size_t to)
+{
+    for (size_t i = from; i < to; i++) {
+        if (i > from)
+            putchar('\n');
+        print_dag(json_array_get(dags, i));
+    }
+}
+
+void status_print_overview(const json_t *overview)
+{
+    const json_t *dags = document_get(overview, "dags");
+    const json_t *broken_files = document_get(overview, "broken_files");
+    size_t urgent = 0;
+
+    while (document_flag(json_array_get(dags, urgent), "needs_person", false))
+        urgent++;
+    if (urgent > 0 || json_array_size(broken_files) > 0) {
+        print_styled(STYLE_BOLD, "Needs a person\n");
+        status_print_service(overview);
+        fputs(urgent > 0 ? "\n" : "", stdout);
+        print_dags(dags, 0, urgent);
+        print_broken_files(broken_files);
+        if (urgent < json_array_size(dags))
+            print_section(STYLE_BOLD, "Other DAGs\n\n");
+    }
+    print_dags(dags, urgent, json_array_size(dags));
+    if (json_array_size(dags) == 0)
+        puts("Nothing has run yet. Start a night with `nightjar run FILE`.");
 }

@@ -8,5 +8,5 @@
 /* A line for each table, the verdict, and last, where it is seen first, what needs a person. */
 void status_print_run(const Invocation *call, const json_t *run);
 
-/* A line for each DAG, and the errors in the service's files. */
+/* Each DAG in brief, and the errors in the service's files; what needs a person comes first. */
 void status_print_overview(const json_t *overview);

@@ -11,6 +11,7 @@
 #include "engine/process/action.h"
 #include "engine/run/expansion.h"
 #include "engine/run/order.h"
+#include "engine/state/targets.h"
 
 /* How often the engine goes back to an earlier step of a table before it asks for a person. */
 enum { MOST_REDOS = 3 };
@@ -297,6 +298,9 @@ void outcome_of_process(Attempt *attempt, Ending ending, const char *how)
     else
         result_of_command(ending, how, &result);
 
+    /* What a publish has committed is in the target, even if the step was to stop. */
+    targets_record_publish(attempt->run->engine->state, attempt->run->dag->name,
+                           attempt->run->record.id, document_get(result.output, "targets"));
     if (attempt->stop_cause != STOP_NONE && !finished_before_stop(attempt, &result)) {
         apply_stop(attempt, attempt->stop_cause);
     } else if (ending == ENDED_UNSEEN && !left_result(attempt)) {

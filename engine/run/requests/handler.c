@@ -141,6 +141,19 @@ static void repeat_planned(Run *run, RetryPlan plan, const Request *request)
     }
 }
 
+/* Somebody meant to undo those loads, so only a retry that names their tables repeats them. */
+static void mention_rollbacks(const Run *run, const json_t *rolled_back, Buffer *answer)
+{
+    const char *table;
+    json_t *unused;
+
+    buffer_printf(answer, "Nothing has failed. To load what was rolled back: `nightjar retry %s",
+                  run->dag->name);
+    json_object_foreach ((json_t *)rolled_back, table, unused)
+        buffer_printf(answer, " %s", table);
+    buffer_printf(answer, " --date %s`\n", run->record.start.id);
+}
+
 static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
 {
     SCOPED(shared_dag_release) SharedDag *edited = NULL;
@@ -161,6 +174,8 @@ static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
     run_activate(run);
     if (retry_plan_describe(run->dag, plan, &lines) > 0)
         buffer_printf(answer, "Retrying:\n%s", buffer_text(&lines));
+    else if (json_object_size(rolled_back) > 0 && run->record.start.scheduled_ms <= clock_now_ms())
+        mention_rollbacks(run, rolled_back, answer);
     else if (night_is_over(run->night))
         buffer_add_text(answer, "Nothing has failed, so there is nothing to retry.\n");
     else

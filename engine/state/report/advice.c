@@ -4,19 +4,26 @@
 
 #include "base/document.h"
 #include "base/text.h"
+#include "engine/state/report/causes.h"
 
-/* When one cause explains every failure, a plain `retry` does the same as a long list of names. */
+/* A plain `retry` repeats all that failed or was cancelled, and is easier to read than many names.
+ */
 enum { MOST_NAMES_WORTH_LISTING = 3 };
 
-static json_t *command_for(const json_t *run, const char *verb, const char *subject,
-                           const json_t *names)
+static bool member_is(const json_t *document, const char *member, const char *text)
+{
+    return text_equal(document_text(document, member, NULL), text);
+}
+
+/* It names the DAG and not its file, which may have moved, or hold another DAG by now. */
+static json_t *command_for(const json_t *run, const char *verb, const json_t *names)
 {
     SCOPED(buffer_release) Buffer command = {0};
     size_t position;
     json_t *name;
 
     buffer_printf(&command, "nightjar %s ", verb);
-    buffer_add_shell_word(&command, document_text(run, subject, ""));
+    buffer_add_shell_word(&command, document_text(run, "dag", ""));
     json_array_foreach (names, position, name) {
         buffer_add_char(&command, ' ');
         buffer_add_shell_word(&command, json_string_value(name));
@@ -26,73 +33,94 @@ static json_t *command_for(const json_t *run, const char *verb, const char *subj
     return document_new_text(buffer_text(&command));
 }
 
-/* Failures share a cause if their errors are the same but for the table's name and for the hints
- * after a semicolon, and the same person is to follow the same runbook. */
-static const char *cause_of(Arena *arena, const json_t *task, const char *ignored)
+/* A load that was rolled back cannot be published again, so its whole table is named. */
+static void add_names(json_t *names, const json_t *group)
 {
-    SCOPED(buffer_release) Buffer cause = {0};
-    const char *error = document_text(task, "error", "");
-    const char *hints = strstr(error, "; ");
-    const char *rest = hints ? arena_copy_bytes(arena, error, (size_t)(hints - error)) : error;
-
-    buffer_printf(&cause, "%s\n%s\n", document_text(task, "owner", ""),
-                  document_text(task, "runbook", ""));
-    for (const char *found; ignored && (found = strstr(rest, ignored));) {
-        buffer_add(&cause, rest, (size_t)(found - rest));
-        rest = found + strlen(ignored);
-    }
-    buffer_add_text(&cause, rest);
-    return arena_copy(arena, buffer_text(&cause));
-}
-
-static void join_group(json_t *groups, json_t *by_cause, const json_t *task)
-{
-    SCOPED(arena_release) Arena arena = {0};
-    const char *exact = cause_of(&arena, task, NULL);
-    const char *loose = cause_of(&arena, task, document_text(task, "table", NULL));
-    json_t *group = json_object_get(by_cause, exact);
-
-    if (!group)
-        group = json_object_get(by_cause, loose);
-    if (!group) {
-        group = json_pack("{sO sO sO s[]}", "error", document_get(task, "error"), "owner",
-                          document_get(task, "owner"), "runbook", document_get(task, "runbook"),
-                          "tasks");
-        json_array_append_new(groups, group);
-    }
-    json_object_set(by_cause, exact, group);
-    json_object_set(by_cause, loose, group);
-    json_array_append(document_get(group, "tasks"), document_get(task, "id"));
-}
-
-json_t *advice_on_failures(const json_t *run)
-{
-    SCOPED(document_release) json_t *by_cause = json_object();
-    json_t *groups = json_array();
+    bool names_tables = member_is(group, "state", "rolled_back");
     size_t position;
-    json_t *item;
+    json_t *task;
 
-    json_array_foreach (document_get(run, "tasks"), position, item) {
-        if (text_equal(document_text(item, "state", NULL), "failed"))
-            join_group(groups, by_cause, item);
+    json_array_foreach (document_get(group, "tasks"), position, task) {
+        const char *id = json_string_value(task);
+
+        json_array_append_new(names, json_stringn(id, strcspn(id, names_tables ? "." : "")));
     }
-    json_array_foreach (groups, position, item) {
-        const json_t *names = document_get(item, "tasks");
+}
 
-        if (json_array_size(groups) == 1 && json_array_size(names) > MOST_NAMES_WORTH_LISTING)
-            names = NULL;
-        json_object_set_new(item, "retry", command_for(run, "retry", "dag", names));
+static json_t *command_for_group(const json_t *run, const json_t *group, bool is_only_one)
+{
+    SCOPED(document_release) json_t *names = json_array();
+
+    if (member_is(group, "state", "interrupted"))
+        return command_for(run, "run", NULL);
+    add_names(names, group);
+    if (is_only_one && json_array_size(names) > MOST_NAMES_WORTH_LISTING &&
+        !member_is(group, "state", "rolled_back"))
+        json_array_clear(names);
+    return command_for(run, "retry", names);
+}
+
+static json_t *advise(const json_t *run, const char *state, const char *member)
+{
+    json_t *groups = causes_group(document_get(run, "tasks"), state, member);
+    size_t position;
+    json_t *group;
+
+    json_array_foreach (groups, position, group) {
+        json_object_set(group, "run", document_get(run, "run"));
+        json_object_set_new(group, "state", json_string(state));
+        json_object_set_new(group, "retry",
+                            command_for_group(run, group, json_array_size(groups) == 1));
     }
     return groups;
 }
 
+json_t *advice_on_failures(const json_t *run)
+{
+    return advise(run, "failed", "error");
+}
+
+json_t *advice_on_cancellations(const json_t *run)
+{
+    return advise(run, "cancelled", "reason");
+}
+
+json_t *advice_on_rollbacks(const json_t *run)
+{
+    return advise(run, "rolled_back", "reason");
+}
+
+json_t *advice_on_interruptions(const json_t *run)
+{
+    return advise(run, "interrupted", "reason");
+}
+
 json_t *advice_on_resuming(const json_t *run)
 {
-    const char *state = document_text(run, "state", NULL);
-
-    if (text_equal(state, "interrupted") || text_equal(state, "stopped"))
-        return command_for(run, "run", "file", NULL);
-    if (text_equal(state, "cancelled"))
-        return command_for(run, "retry", "dag", NULL);
+    if (member_is(run, "state", "interrupted") || member_is(run, "state", "stopped"))
+        return command_for(run, "run", NULL);
+    if (member_is(run, "state", "cancelled"))
+        return command_for(run, "retry", NULL);
     return json_null();
+}
+
+json_t *advice_on_finishing(const json_t *run)
+{
+    SCOPED(document_release) json_t *groups = json_array();
+    SCOPED(document_release) json_t *names = json_array();
+    bool needs_names = false;
+    size_t position;
+    json_t *group;
+
+    json_array_extend(groups, document_get(run, "failures"));
+    json_array_extend(groups, document_get(run, "holdups"));
+    json_array_foreach (groups, position, group) {
+        if (!member_is(group, "run", document_text(run, "run", NULL)))
+            return json_null();
+        needs_names |= member_is(group, "state", "rolled_back");
+        add_names(names, group);
+    }
+    if (json_array_size(groups) < 2)
+        return json_null();
+    return command_for(run, "retry", needs_names ? names : NULL);
 }

@@ -1,47 +1,85 @@
 #include "base/document.h"
+#include "base/text.h"
 #include "engine/state/report/report.h"
 #include "engine/state/report/run_summary.h"
-#include "engine/state/rollbacks.h"
+#include "engine/state/report/table_outcome.h"
 
 enum { RECENT_RUNS = 14 };
 
 static const char dags_sql[] =
     "SELECT name, file, timezone, schedule, served AS \"served:flag\", paused AS \"paused:flag\","
-    "       next_start_ms,"
-    "       (SELECT finished_ms FROM run WHERE run.dag = dag.name AND state = 'success'"
-    "        AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC LIMIT 1) AS last_success_ms"
-    " FROM dag"
-    " ORDER BY name";
-
-static const char latest_sql[] =
-    "SELECT id FROM run WHERE dag = ? AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC LIMIT 1";
+    "       " NEXT_START_MS ", " FILE_ERROR_OF(
+        "dag.name") ","
+                    "       (SELECT finished_ms FROM run WHERE run.dag = dag.name AND state = 'success'"
+                    "           AND " RUN_MAY_BE_LATEST " AND NOT " RUN_HAS_ROLLED_BACK_TABLE
+                    "         ORDER BY scheduled_ms DESC LIMIT 1) AS last_success_ms"
+                    " FROM dag"
+                    " ORDER BY name";
 
 static const char recent_sql[] =
-    "SELECT name AS run, state"
+    "SELECT id, name AS run, state, " RUN_HAS_ROLLED_BACK_TABLE " AS \"rolled_back:flag\""
     " FROM run"
     " WHERE dag = ? AND " RUN_MAY_BE_LATEST " ORDER BY scheduled_ms DESC LIMIT ?";
 
 static const char broken_files_sql[] =
     "SELECT file, dag, error, since_ms FROM broken_file ORDER BY file";
 
+static void complete_recent(ReportReader *reader, json_t *run)
+{
+    SCOPED(document_release)
+    json_t *engine = run_summary_engine(reader, document_integer(run, "id", 0));
+
+    if (text_equal(json_string_value(engine), "dead"))
+        json_object_set_new(run, "state", json_string("interrupted"));
+    json_object_del(run, "id");
+}
+
 static void add_runs(ReportReader *reader, json_t *dag)
 {
     SqlValue name = sql_text(document_text(dag, "name", ""));
-    int64_t latest_id = state_read_integer(reader->state, latest_sql, SQL_VALUES(name));
-    json_t *latest = run_summary(reader, latest_id);
     json_t *recent = reader_list(reader, recent_sql, SQL_VALUES(name, sql_integer(RECENT_RUNS)));
+    json_t *latest = run_summary(reader, document_integer(json_array_get(recent, 0), "id", 0));
+    size_t position;
+    json_t *run;
 
-    /* The summary knows whether its engine has died. */
-    json_object_set(json_array_get(recent, 0), "state", document_get(latest, "state"));
+    json_array_foreach (recent, position, run)
+        complete_recent(reader, run);
     json_object_set_new(dag, "latest", latest ? latest : json_null());
     json_object_set_new(dag, "recent", recent);
+}
+
+static bool needs_person(const json_t *dag, const char *service)
+{
+    return document_flag(dag, "latest.needs_person", false) ||
+           document_text(dag, "file_error", NULL) ||
+           (document_flag(dag, "served", false) && text_equal(service, "dead"));
+}
+
+/* Those that need a person come first. */
+static json_t *list_dags(ReportReader *reader, const char *service)
+{
+    SCOPED(document_release)
+    json_t *by_name =
+        reader_list(reader, dags_sql, SQL_VALUES(sql_integer(text_equal(service, "alive"))));
+    json_t *dags = json_array();
+    size_t urgent = 0;
+    size_t position;
+    json_t *dag;
+
+    json_array_foreach (by_name, position, dag) {
+        add_runs(reader, dag);
+
+        bool is_urgent = needs_person(dag, service);
+
+        json_object_set_new(dag, "needs_person", json_boolean(is_urgent));
+        json_array_insert(dags, is_urgent ? urgent++ : position, dag);
+    }
+    return dags;
 }
 
 bool report_overview(const StatusQuery *query, json_t **out, Error *err)
 {
     SCOPED(reader_release) ReportReader reader = {0};
-    size_t position;
-    json_t *dag;
 
     if (!reader_open(&reader, query, err)) {
         if (err->kind != ERROR_MISSING)
@@ -50,12 +88,10 @@ bool report_overview(const StatusQuery *query, json_t **out, Error *err)
         return true;
     }
 
-    json_t *dags = reader_list(&reader, dags_sql, SQL_NO_VALUES);
-    json_array_foreach (dags, position, dag)
-        add_runs(&reader, dag);
-
+    json_t *service = run_summary_service(&reader);
+    json_t *dags = list_dags(&reader, json_string_value(service));
     json_t *broken_files = reader_list(&reader, broken_files_sql, SQL_NO_VALUES);
-    json_t *overview = json_pack("{so so so}", "service", run_summary_service(&reader), "dags",
-                                 dags, "broken_files", broken_files);
+    json_t *overview =
+        json_pack("{so so so}", "service", service, "dags", dags, "broken_files", broken_files);
     return reader_finish(&reader, overview, out, err);
 }

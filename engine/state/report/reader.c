@@ -7,7 +7,7 @@
 #include "base/sensitive.h"
 #include "base/text.h"
 #include "engine/state/home.h"
-#include "engine/state/rollbacks.h"
+#include "engine/state/lookup.h"
 
 /* To a client, a database that cannot be read is no fault of the question. */
 bool reader_open(ReportReader *reader, const StatusQuery *query, Error *err)
@@ -40,6 +40,20 @@ static bool find_run(ReportReader *reader, const char *name)
     return true;
 }
 
+bool reader_check_dag(ReportReader *reader, Error *err)
+{
+    const char *dag = reader->query->dag;
+
+    if (lookup_dag_file(reader->state, &reader->arena, dag))
+        return true;
+
+    const char *similar = lookup_similar_dag(reader->state, &reader->arena, dag);
+
+    return state_check(reader->state, err) &&
+           error_set(err, ERROR_MISSING, "there is no DAG named %s in this home%s", dag,
+                     similar ? arena_printf(&reader->arena, "; did you mean %s?", similar) : "");
+}
+
 bool reader_open_run(ReportReader *reader, const StatusQuery *query, Error *err)
 {
     if (!reader_open(reader, query, err))
@@ -49,7 +63,7 @@ bool reader_open_run(ReportReader *reader, const StatusQuery *query, Error *err)
     if (find_run(reader, LATEST_RUN))
         return error_set(err, ERROR_MISSING, "%s has no run %s; its latest is %s", query->dag,
                          query->run, reader->run_name);
-    return state_check(reader->state, err) &&
+    return reader_check_dag(reader, err) &&
            error_set(err, ERROR_MISSING, "%s has not run yet", query->dag);
 }
 

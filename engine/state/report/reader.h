@@ -1,6 +1,7 @@
 /* One snapshot of state.db, read as JSON. */
 #pragma once
 
+#include "engine/state/coming_runs.h"
 #include "engine/state/state.h"
 #include "nightjar/status_view.h"
 
@@ -14,6 +15,9 @@ typedef struct {
 } ReportReader;
 
 bool reader_open(ReportReader *reader, const StatusQuery *query, Error *err);
+
+/* ERROR_MISSING, with the nearest name, if the home has never run or served the query's DAG. */
+bool reader_check_dag(ReportReader *reader, Error *err);
 
 /* Also finds the query's run; ERROR_MISSING says what there is instead. */
 bool reader_open_run(ReportReader *reader, const StatusQuery *query, Error *err);

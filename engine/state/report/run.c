@@ -1,19 +1,20 @@
 #include "base/document.h"
+#include "base/text.h"
 #include "engine/state/report/advice.h"
+#include "engine/state/report/holdups.h"
 #include "engine/state/report/lists.h"
 #include "engine/state/report/report.h"
 #include "engine/state/report/run_summary.h"
+#include "engine/state/report/waits.h"
 
-static const char context_sql[] =
-    "SELECT run.file, dag.next_start_ms,"
-    "       (SELECT group_concat(error, char(10)) FROM broken_file"
-    "        WHERE broken_file.dag = run.dag) AS file_error,"
-    "       (SELECT count(*) FROM alert"
-    "        WHERE run_id = run.id AND delivered_ms IS NULL AND error IS NOT NULL)"
-    "        AS undelivered_alerts"
-    " FROM run"
-    " LEFT JOIN dag ON dag.name = run.dag"
-    " WHERE run.id = ?";
+static const char context_sql[] = "SELECT run.file, " NEXT_START_MS ", " FILE_ERROR_OF(
+    "run.dag") ","
+               "       (SELECT count(*) FROM alert"
+               "        WHERE run_id = run.id AND delivered_ms IS NULL AND error IS NOT NULL)"
+               "        AS undelivered_alerts"
+               " FROM run"
+               " LEFT JOIN dag ON dag.name = run.dag"
+               " WHERE run.id = ?2";
 
 /* A pause or a resume belongs to no run, so it shows in those that were under way at the time. */
 static const char actions_sql[] =
@@ -25,6 +26,29 @@ static const char actions_sql[] =
     "        AND asked_ms BETWEEN started_ms AND coalesce(finished_ms, asked_ms))"
     " ORDER BY request.id";
 
+static void add_context(ReportReader *reader, json_t *run)
+{
+    json_t *service = run_summary_service(reader);
+    SqlValue is_served = sql_integer(text_equal(json_string_value(service), "alive"));
+
+    json_object_update_new(run, reader_object(reader, context_sql,
+                                              SQL_VALUES(is_served, sql_integer(reader->run_id))));
+    json_object_set_new(run, "home", document_new_text(reader->query->home));
+    json_object_set_new(run, "service", service);
+}
+
+/* No command is offered for a night that is to come, since any would start it early. */
+static void add_advice(ReportReader *reader, json_t *run, const json_t *waits)
+{
+    bool is_to_come = run_summary_is_to_come(run);
+
+    json_object_set_new(run, "failures", advice_on_failures(run));
+    json_object_set_new(run, "holdups",
+                        is_to_come ? json_array() : holdups_list(reader, run, waits));
+    json_object_set_new(run, "retry_all", advice_on_finishing(run));
+    json_object_set_new(run, "resume", is_to_come ? json_null() : advice_on_resuming(run));
+}
+
 bool report_run(const StatusQuery *query, json_t **out, Error *err)
 {
     SCOPED(reader_release) ReportReader reader = {0};
@@ -34,13 +58,13 @@ bool report_run(const StatusQuery *query, json_t **out, Error *err)
 
     SqlValue id = sql_integer(reader.run_id);
     json_t *run = run_summary(&reader, reader.run_id);
-    json_object_update_new(run, reader_object(&reader, context_sql, SQL_VALUES(id)));
-    json_object_set_new(run, "home", document_new_text(query->home));
-    json_object_set_new(run, "service", run_summary_service(&reader));
+    SCOPED(document_release) json_t *waits = waits_of_tables(&reader, reader.run_id);
+
+    add_context(&reader, run);
     json_object_set_new(run, "tasks", list_tasks(&reader));
     json_object_set_new(run, "tables", list_tables(&reader));
     json_object_set_new(run, "actions", reader_list(&reader, actions_sql, SQL_VALUES(id)));
-    json_object_set_new(run, "failures", advice_on_failures(run));
-    json_object_set_new(run, "resume", advice_on_resuming(run));
+    waits_mark(document_get(run, "tasks"), document_get(run, "tables"), waits);
+    add_advice(&reader, run, waits);
     return reader_finish(&reader, run, out, err);
 }

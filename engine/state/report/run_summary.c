@@ -4,13 +4,17 @@
 #include "base/document.h"
 #include "base/text.h"
 #include "engine/state/ownership.h"
+#include "engine/state/report/problem.h"
 #include "engine/state/report/table_outcome.h"
+#include "engine/state/report/undone.h"
+#include "engine/state/report/waits.h"
 #include "nightjar/task_state.h"
 
 static const char heading_sql[] =
     "SELECT dag, name AS run, date, state, timezone, scheduled_ms, started_ms, finished_ms,"
     "       deadline_ms, forecast_ms, at_risk AS \"at_risk:flag\","
-    "       EXISTS (SELECT * FROM dag WHERE dag.name = run.dag AND paused) AS \"paused:flag\""
+    "       EXISTS (SELECT * FROM dag WHERE dag.name = run.dag AND paused) AS \"paused:flag\","
+    "       NOT " RUN_HAS_NOT_BEGUN " AS \"has_begun:flag\""
     " FROM run"
     " WHERE id = ?";
 
@@ -92,13 +96,48 @@ static bool is_late(const json_t *run)
     return complete_ms > document_integer(run, "deadline_ms", NEVER_MS);
 }
 
+/* A night that waits for a person will not finish, whatever its engine expects. */
+static void add_waits(json_t *run, const json_t *waits)
+{
+    if (!state_is(run, "running") || !waits_need_person(waits))
+        return;
+    json_object_set_new(run, "forecast_ms", json_null());
+    json_object_set_new(run, "at_risk", json_true());
+}
+
+bool run_summary_is_to_come(const json_t *run)
+{
+    return !document_flag(run, "has_begun", true) &&
+           document_integer(run, "scheduled_ms", 0) > clock_now_ms();
+}
+
+static bool has_table_to_reload(ReportReader *reader, int64_t run_id, const json_t *run)
+{
+    if (document_integer(run, "table_counts.rolled_back", 0) == 0)
+        return false;
+
+    SCOPED(document_release) json_t *publishes = undone_publishes(reader, run_id);
+
+    return json_array_size(publishes) > 0;
+}
+
+static bool is_held_up(const json_t *run, const json_t *waits)
+{
+    if (run_summary_is_to_come(run) || state_is(run, "success"))
+        return false;
+    return !state_is(run, "running") || document_flag(run, "paused", false) ||
+           document_integer(run, "task_counts.failed", 0) > 0 ||
+           document_integer(run, "task_counts.cancelled", 0) > 0 || waits_need_person(waits);
+}
+
 static const char *verdict_of(const json_t *run)
 {
     bool is_on_course = state_is(run, "running") && !document_flag(run, "at_risk", false) &&
-                        !document_flag(run, "paused", false) &&
-                        document_integer(run, "task_counts.failed", 0) == 0 &&
-                        document_integer(run, "task_counts.cancelled", 0) == 0;
+                        !document_flag(run, "needs_person", false) &&
+                        document_integer(run, "table_counts.rolled_back", 0) == 0;
 
+    if (run_summary_is_to_come(run) && !state_is(run, "cancelled"))
+        return "scheduled";
     if (state_is(run, "success"))
         return document_integer(run, "table_counts.rolled_back", 0) > 0 ? "incomplete" : "complete";
     if (is_late(run))
@@ -108,6 +147,18 @@ static const char *verdict_of(const json_t *run)
     if (state_is(run, "running") || json_is_integer(document_get(run, "deadline_ms")))
         return "at_risk";
     return "incomplete";
+}
+
+static void add_judgement(ReportReader *reader, int64_t run_id, json_t *run)
+{
+    SCOPED(document_release) json_t *waits = waits_of_tables(reader, run_id);
+    bool needs_person = is_held_up(run, waits) || has_table_to_reload(reader, run_id, run);
+
+    json_object_set_new(run, "late", json_boolean(is_late(run)));
+    json_object_set_new(run, "problem", problem_describe(reader, run_id, run, waits));
+    json_object_set_new(run, "needs_person", json_boolean(needs_person));
+    add_waits(run, waits);
+    json_object_set_new(run, "verdict", json_string(verdict_of(run)));
 }
 
 json_t *run_summary(ReportReader *reader, int64_t run_id)
@@ -121,8 +172,7 @@ json_t *run_summary(ReportReader *reader, int64_t run_id)
     json_object_update_new(run, reader_object(reader, totals_sql, SQL_VALUES(id)));
     json_object_set_new(run, "task_counts", count_by_state(reader, task_counts_sql, run_id));
     json_object_set_new(run, "table_counts", count_by_state(reader, table_counts_sql, run_id));
-    json_object_set_new(run, "late", json_boolean(is_late(run)));
-    json_object_set_new(run, "verdict", json_string(verdict_of(run)));
+    add_judgement(reader, run_id, run);
     return run;
 }
 

@@ -1,7 +1,11 @@
 #include "base/document.h"
+#include "base/text.h"
 #include "engine/state/report/lists.h"
 #include "engine/state/report/report.h"
 #include "engine/state/report/table_outcome.h"
+#include "engine/state/report/undone.h"
+#include "engine/state/report/waits.h"
+#include "engine/state/targets.h"
 #include "engine/state/tasks.h"
 #include "nightjar/mode.h"
 #include "nightjar/table.h"
@@ -15,35 +19,23 @@ enum { NIGHTS_THAT_SET_THE_USUAL = 7 };
     "       warnings AS \"warnings:json\""                                                         \
     " FROM outcome"
 
-/* The runs in which the table ?2 of the DAG ?1 was published. */
-#define FROM_PUBLICATIONS                                                                          \
-    " FROM run"                                                                                    \
-    " CROSS JOIN task ON task.run_id = run.id AND task.name = ?2 || '.publish'"                    \
-    " CROSS JOIN run_table ON run_table.run_id = run.id AND run_table.name = ?2"                   \
-    " WHERE run.dag = ?1 AND task.state = 'success'"
-
 static const char tables_sql[] = SELECT_TABLE " WHERE run_id = ? ORDER BY position";
 static const char table_sql[] = SELECT_TABLE " WHERE run_id = ? AND name = ?";
 
+/* The median is the mean of the middle one or two, rounded. */
 static const char usual_sql[] =
     "WITH recent AS ("
-    " SELECT json_extract(counts, '$.source_rows') AS source_rows" FROM_PUBLICATIONS
-    "   AND run.scheduled_ms < (SELECT scheduled_ms FROM run WHERE id = ?3)"
-    " ORDER BY run.scheduled_ms DESC LIMIT ?4)"
-    "SELECT (SELECT source_rows FROM recent ORDER BY source_rows"
-    "        LIMIT 1 OFFSET (SELECT count(*) / 2 FROM recent)) AS usual_rows";
-
-/* After a rollback only the warehouse knows which night is there. */
-static const char visible_sql[] =
-    "WITH newest AS ("
-    " SELECT run.name, task.finished_ms" FROM_PUBLICATIONS "   AND NOT " LOAD_IS_ROLLED_BACK
-    " ORDER BY run.scheduled_ms DESC LIMIT 1),"
-    "undone AS ("
-    " SELECT 1 FROM request, json_each(request.targets)"
-    " WHERE dag = ?1 AND verb = 'rollback' AND NOT refused"
-    "   AND asked_ms > coalesce((SELECT finished_ms FROM newest), 0) AND json_each.value = ?2)"
-    "SELECT (SELECT name FROM newest WHERE NOT EXISTS (SELECT * FROM undone)) AS visible_run,"
-    "       EXISTS (SELECT * FROM undone) AS \"rolled_back:flag\"";
+    " SELECT json_extract(counts, '$.source_rows') AS source_rows"
+    "   FROM run"
+    "  CROSS JOIN task ON task.run_id = run.id AND task.name = ?2 || '.publish'"
+    "  CROSS JOIN run_table ON run_table.run_id = run.id AND run_table.name = ?2"
+    "  WHERE run.dag = ?1 AND task.state = 'success' AND NOT " LOAD_IS_ROLLED_BACK
+    "    AND run.scheduled_ms < (SELECT scheduled_ms FROM run WHERE id = ?3)"
+    "  ORDER BY run.scheduled_ms DESC LIMIT ?4),"
+    "middle AS ("
+    " SELECT source_rows FROM recent ORDER BY source_rows"
+    "  LIMIT 2 - (SELECT count(*) % 2 FROM recent) OFFSET (SELECT (count(*) - 1) / 2 FROM recent))"
+    "SELECT CAST(round(avg(source_rows)) AS INTEGER) AS usual_rows FROM middle";
 
 static const char nights_sql[] = WITH_TABLE_OUTCOME
     "SELECT run.name AS run, outcome.state, source_rows, duration_ms"
@@ -85,6 +77,21 @@ static bool stages_only_changes(const json_t *table)
            (mode_traits(mode)->has_baseline || mode_traits(mode)->reads_changes);
 }
 
+static void add_target(ReportReader *reader, json_t *table)
+{
+    const char *name = document_text(table, "name", "");
+    SCOPED(document_release) json_t *target = targets_read(reader->state, reader->query->dag, name);
+    json_t *rollback = document_get(target, "rollback");
+    bool is_undone = text_equal(document_text(table, "state", NULL), "rolled_back");
+
+    json_object_set(table, "visible_run", document_get(target, "run"));
+    json_object_set(table, "visible_rows", document_get(target, "rows"));
+    json_object_set_new(table, "rolled_back", json_boolean(json_is_object(rollback)));
+    json_object_set_new(table, "rollback",
+                        is_undone ? undone_by(reader, reader->run_id, name)
+                                  : json_incref(rollback));
+}
+
 static void complete_table(ReportReader *reader, json_t *table)
 {
     SqlValue dag = sql_text(reader->query->dag);
@@ -97,7 +104,7 @@ static void complete_table(ReportReader *reader, json_t *table)
     json_object_set_new(table, "stages_only_changes", json_boolean(stages_only_changes(table)));
     json_object_update_new(table,
                            reader_object(reader, usual_sql, SQL_VALUES(dag, name, run, nights)));
-    json_object_update_new(table, reader_object(reader, visible_sql, SQL_VALUES(dag, name)));
+    add_target(reader, table);
 }
 
 json_t *list_tables(ReportReader *reader)
@@ -126,6 +133,7 @@ bool report_table(const StatusQuery *query, json_t **out, Error *err)
                error_set(err, ERROR_MISSING, "%s %s has no table %s", query->dag, reader.run_name,
                          query->name);
     complete_table(&reader, table);
+    waits_mark_table(&reader, table);
     json_object_set_new(
         table, "nights",
         reader_list(&reader, nights_sql,

@@ -6,6 +6,7 @@
 #include "engine/state/report/lists.h"
 #include "engine/state/report/report.h"
 #include "engine/state/report/run_summary.h"
+#include "engine/state/report/waits.h"
 #include "nightjar/attempt.h"
 
 #define SELECT_TASK                                                                                \
@@ -96,6 +97,7 @@ bool report_task(const StatusQuery *query, json_t **out, Error *err)
     if (!open_task(&reader, query, &task, err))
         return false;
     add_progress(&reader, task);
+    waits_mark_task(&reader, task);
     json_object_set_new(task, "engine", run_summary_engine(&reader, reader.run_id));
     json_object_set_new(task, "history",
                         reader_list(&reader, attempts_sql,

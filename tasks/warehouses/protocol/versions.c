@@ -138,6 +138,7 @@ typedef struct {
     const TableSettings *settings;
     PublishLog log;
     LogEntry undone;
+    const char *newest; /* The latest run whose rows the target then holds, or NULL. */
     Effect effect;
 } Rollback;
 
@@ -234,6 +235,29 @@ static bool make_log_entry(Rollback *rollback, NewLogEntry *out, Error *err)
     return true;
 }
 
+/* Slices are published in any order, so the load before the undone one need not be the newest. */
+static bool find_newest(Rollback *rollback, const LogEntry *restored, Error *err)
+{
+    const char *condition =
+        sql_format(rollback->log.warehouse, "l.seq < %" PRId64 " ORDER BY l.scheduled_ms DESC",
+                   rollback->undone.seq);
+    LogEntry newest = *restored;
+
+    if (rollback->undone.scope != SCOPE_TABLE &&
+        !publish_log_find_where(&rollback->log, condition, &newest, err))
+        return false;
+    rollback->newest = newest.run;
+    return true;
+}
+
+static json_t *describe_rollback(const Rollback *rollback, const LogEntry *head)
+{
+    return json_pack("{ss ss ss ss ss? ss? sI}", "name", rollback->settings->name, "load_id",
+                     rollback->undone.load_id, "undone", rollback->undone.run, "head",
+                     head->load_id, "restored", head->run, "newest", rollback->newest, "rows",
+                     (json_int_t)rollback->effect.target_rows);
+}
+
 /* Keeps those whose last load is of the latest night among them. */
 static bool choose_tables(Warehouse *warehouse, TableList tables, Rollback *all, size_t *count,
                           Error *err)
@@ -291,7 +315,8 @@ bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note
         changes[i] = (TargetPlan){&all[i].log.target, {.arena = warehouse->arena}};
         publish_log_plan_advance(&all[i].log, &plan);
         if (!plan_rollback(&all[i], &changes[i].plan, err) ||
-            !make_log_entry(&all[i], &additions[i], err))
+            !make_log_entry(&all[i], &additions[i], err) ||
+            !find_newest(&all[i], &additions[i].entry, err))
             return false;
         rows[i] = (AuditRow){
             .log = &all[i].log,
@@ -311,9 +336,6 @@ bool versions_roll_back(Warehouse *warehouse, TableList tables, const char *note
         return false;
     crash_point("rollback.after_commit");
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(report, json_pack("{ss ss ss ss? sI}", "name", rows[i].table,
-                                                "load_id", all[i].undone.load_id, "undone",
-                                                rows[i].run, "restored", additions[i].entry.run,
-                                                "rows", (json_int_t)all[i].effect.target_rows));
+        json_array_append_new(report, describe_rollback(&all[i], &additions[i].entry));
     return true;
 }

@@ -1,0 +1,12 @@
+/* The part of a run's report that says what a person should do. */
+#pragma once
+
+#include <jansson.h>
+
+#include "engine/cli/command.h"
+
+/* Prints nothing if nobody is needed. */
+void status_print_advice(const Invocation *call, const json_t *run);
+
+/* Of a run or an overview, if its service is dead. */
+void status_print_service(const json_t *document);
