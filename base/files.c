@@ -14,11 +14,20 @@
 #include "base/random.h"
 #include "base/units.h"
 
-enum { READ_SIZE = 16 * KIB, OPEN_FOLDERS = 16 };
+enum { READ_SIZE = 16 * KIB, OPEN_FOLDERS = 16, NS_PER_MS = 1000 * 1000 };
 
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;
+}
+
+int64_t file_modified_ms(const char *path)
+{
+    struct stat file;
+
+    if (stat(path, &file) != 0)
+        return 0;
+    return file.st_mtim.tv_sec * SECOND_MS + file.st_mtim.tv_nsec / NS_PER_MS;
 }
 
 bool file_read(const char *path, size_t limit, Buffer *into, Error *err)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/arena.h"
 #include "base/buffer.h"
@@ -15,6 +16,9 @@ typedef enum {
 } WriteSafety;
 
 bool file_exists(const char *path);
+
+/* When it was last written to, or 0 if it is not there. */
+int64_t file_modified_ms(const char *path);
 
 /* Appends a whole file to `into`; one of over `limit` bytes is an ERROR_CONFIG. */
 bool file_read(const char *path, size_t limit, Buffer *into, Error *err);

@@ -156,9 +156,10 @@ int64_t retention_run_ended_ms(State *state, const char *dag, const char *run)
 static void remove_run(State *state, int64_t id)
 {
     static const char *const statements[] = {
-        "DELETE FROM attempt WHERE run_id = ?",   "DELETE FROM task WHERE run_id = ?",
-        "DELETE FROM run_table WHERE run_id = ?", "DELETE FROM load WHERE run_id = ?",
-        "DELETE FROM request WHERE run_id = ?",   "DELETE FROM run WHERE id = ?",
+        "DELETE FROM attempt WHERE run_id = ?",     "DELETE FROM task WHERE run_id = ?",
+        "DELETE FROM run_table WHERE run_id = ?",   "DELETE FROM load WHERE run_id = ?",
+        "DELETE FROM request WHERE run_id = ?",     "DELETE FROM wait WHERE run_id = ?",
+        "DELETE FROM engine_span WHERE run_id = ?", "DELETE FROM run WHERE id = ?",
     };
 
     for (size_t i = 0; i < COUNT_OF(statements); i++)

@@ -196,10 +196,33 @@ static const char second_version[] =
     "  row_count  INTEGER,"
     "  rollback   TEXT," /* JSON: {who, reason, asked_ms}, if a rollback left it so. */
     "  PRIMARY KEY (dag, table_name)"
+    ") WITHOUT ROWID;"
+
+    /* Why a task was not at work, where that cannot be worked out: see waits.h. */
+    "CREATE TABLE wait ("
+    "  run_id     INTEGER NOT NULL,"
+    "  task       TEXT NOT NULL,"
+    "  from_ms    INTEGER NOT NULL,"
+    "  kind       TEXT NOT NULL,"
+    "  to_ms      INTEGER," /* When it ended, or is due to. */
+    "  reason     TEXT,"
+    "  in_attempt INTEGER NOT NULL,"
+    "  PRIMARY KEY (run_id, task, from_ms, kind)"
+    ") WITHOUT ROWID;"
+
+    /* Each time that an engine worked on a run, and when it last said that it was there. */
+    "CREATE TABLE engine_span ("
+    "  run_id  INTEGER NOT NULL,"
+    "  from_ms INTEGER NOT NULL,"
+    "  seen_ms INTEGER NOT NULL,"
+    "  PRIMARY KEY (run_id, from_ms)"
     ") WITHOUT ROWID;";
 
 /* A temporary view hides a table of the same name, so it can also add a column to one. */
 static const char second_version_views[] =
+    "CREATE TEMP VIEW wait (run_id, task, from_ms, kind, to_ms, reason, in_attempt) AS"
+    " SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;"
+    "CREATE TEMP VIEW engine_span (run_id, from_ms, seen_ms) AS SELECT NULL, NULL, NULL WHERE 0;"
     "CREATE TEMP VIEW target (dag, table_name, load_id, run, row_count, rollback) AS"
     " SELECT NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;";
 

@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/memory.h"
+#include "engine/state/home.h"
+#include "nightjar/attempt.h"
 
 void record_set_text(char **member, const char *text)
 {
@@ -153,7 +156,7 @@ void attempts_record_end(State *state, AttemptKey key, const AttemptEnd *end)
                 "UPDATE attempt"
                 "   SET finished_ms = ?, outcome = ?, error = ?, busy_ms = ?,"
                 "       link_bytes = ?" WHERE_KEY,
-                SQL_VALUES(sql_integer(clock_now_ms()), sql_text(end->outcome),
+                SQL_VALUES(sql_integer(end->finished_ms), sql_text(end->outcome),
                            sql_text(end->error), sql_integer(end->busy_ms),
                            sql_optional(end->link_bytes), KEY_VALUES(key)));
 }
@@ -161,6 +164,26 @@ void attempts_record_end(State *state, AttemptKey key, const AttemptEnd *end)
 void attempts_forget(State *state, AttemptKey key)
 {
     state_write(state, "DELETE FROM attempt" WHERE_KEY, SQL_VALUES(KEY_VALUES(key)));
+}
+
+int64_t attempts_last_seen_ms(State *state, AttemptKey key, const char *run_folder,
+                              int64_t started_ms)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const char *folder = home_attempt_folder(&arena, run_folder, key.task, key.number);
+    const int64_t signs_ms[] = {
+        engine_spans_last_seen_ms(state, key.run_id),
+        file_modified_ms(home_attempt_log(&arena, run_folder, key.task, key.number)),
+        file_modified_ms(path_resolve(&arena, folder, ATTEMPT_PROGRESS_FILE)),
+        file_modified_ms(path_resolve(&arena, folder, ATTEMPT_RESULT_FILE)),
+    };
+    int64_t now_ms = clock_now_ms();
+    int64_t seen_ms = started_ms;
+
+    /* The files may be dated by another host's clock. */
+    for (size_t i = 0; i < COUNT_OF(signs_ms); i++)
+        seen_ms = MAX(seen_ms, MIN(signs_ms[i], now_ms));
+    return seen_ms;
 }
 
 const char *attempts_stop_cause(State *state, Arena *arena, AttemptKey key)

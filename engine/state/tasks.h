@@ -3,6 +3,7 @@
 
 #include "engine/dag/dag.h"
 #include "engine/state/state.h"
+#include "engine/state/waits.h"
 #include "nightjar/task_state.h"
 
 /* See the table `task`. It owns its strings. */
@@ -18,6 +19,7 @@ typedef struct {
     char *reason;
     bool awaits_source; /* Not stored: `reason` holds while its source is looked at again. */
     char *error;
+    Wait wait; /* Not in `task`: its stored wait that has not ended, without the reason. */
 } TaskRecord;
 
 /* One for each of `dag`'s tasks, matched by name; a task that the run lacks is pending. */
@@ -56,6 +58,7 @@ typedef struct {
 typedef struct {
     const char *outcome;
     const char *error;
+    int64_t finished_ms;
     int64_t busy_ms;
     int64_t link_bytes;
 } AttemptEnd;
@@ -66,6 +69,11 @@ void attempts_record_end(State *state, AttemptKey key, const AttemptEnd *end);
 
 /* For one that turned out only to be waiting, and so does not count. */
 void attempts_forget(State *state, AttemptKey key);
+
+/* For one that has lost its engine: when it was last known to be running, from its files and from
+ * that engine's own record. */
+int64_t attempts_last_seen_ms(State *state, AttemptKey key, const char *run_folder,
+                              int64_t started_ms);
 
 /* What attempts_record_stop was told, or NULL. */
 const char *attempts_stop_cause(State *state, Arena *arena, AttemptKey key);

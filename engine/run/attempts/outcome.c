@@ -22,10 +22,11 @@ static void record_end(const Attempt *attempt, const char *outcome, const char *
 {
     AttemptProgress progress = attempt_progress(attempt);
     int64_t waited_ms = MAX(progress.throttled_ms, attempt->idle_ms);
-    int64_t busy_ms = MAX(clock_now_ms() - attempt->started_ms - waited_ms, 0);
+    int64_t finished_ms = attempt->last_seen_ms ? attempt->last_seen_ms : clock_now_ms();
+    int64_t busy_ms = MAX(finished_ms - attempt->started_ms - waited_ms, 0);
 
     attempts_record_end(attempt->run->engine->state, attempt->key,
-                        &(AttemptEnd){outcome, error, busy_ms, progress.link_bytes});
+                        &(AttemptEnd){outcome, error, finished_ms, busy_ms, progress.link_bytes});
 }
 
 void outcome_fail(Attempt *attempt, const Error *problem)
@@ -130,6 +131,8 @@ static void wait_longer(Attempt *attempt, const AttemptResult *result)
     run->tasks[attempt->task].started_ms = 0;
     run_wait(run, attempt->task, MAX(result->recheck_ms, soonest_ms), result->error.message);
     run->tasks[attempt->task].awaits_source = true;
+    if (run->tasks[attempt->task].wait.kind == WAIT_NONE)
+        run->tasks[attempt->task].wait.from_ms = attempt->started_ms;
 }
 
 static void skip(Attempt *attempt, const char *reason)

@@ -90,7 +90,7 @@ void attempt_begin(Run *run, size_t task, int64_t now_ms)
     if (waits_for_space(run, task, now_ms))
         return;
     record->attempts++;
-    record->started_ms = now_ms;
+    record->started_ms = clock_now_ms(); /* Not before what this iteration has just ended. */
     record->fingerprint = described->fingerprint;
 
     Attempt *attempt = add_attempt(run, task);
@@ -98,7 +98,7 @@ void attempt_begin(Run *run, size_t task, int64_t now_ms)
 
     crash_points_concern(attempt->key.task);
     attempt->process.executor = executor;
-    attempts_record_start(engine->state, attempt->key, executor->driver->name, now_ms);
+    attempts_record_start(engine->state, attempt->key, executor->driver->name, record->started_ms);
     if (!prepare_folder(attempt, &problem))
         fail_to_start(attempt, &problem);
 }
@@ -182,6 +182,8 @@ static void adopt(Run *run, size_t task)
     Process *process = &attempt->process;
     const char *executor = attempts_executor(engine->state, &attempt->arena, attempt->key);
     const char *cause = attempts_stop_cause(engine->state, &attempt->arena, attempt->key);
+    int64_t seen_ms =
+        attempts_last_seen_ms(engine->state, attempt->key, run->folder, attempt->started_ms);
 
     attempt->is_launched = true;
     attempt->is_adopted = true;
@@ -189,6 +191,7 @@ static void adopt(Run *run, size_t task)
     process->executor = executors_get(&engine->executors, executor);
     if (!process->executor->driver->adopt(process->executor, process)) {
         attempt->stop_cause = stop_cause_named(cause);
+        attempt->last_seen_ms = seen_ms;
         on_process_end(attempt, ENDED_UNSEEN, "ended while no engine was running");
     } else if (cause) {
         attempt_stop(attempt, stop_cause_named(cause), NULL);

@@ -1,13 +1,11 @@
 #include "engine/run/core/attempt.h"
 
 #include <stdlib.h>
-#include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "engine/state/home.h"
-
-enum { NS_PER_MS = 1000 * 1000 };
 
 static const char *const cause_names[] = {"none",   "timeout", "stall", "interrupt",
                                           "cancel", "skip",    "retry"};
@@ -87,11 +85,8 @@ int64_t attempt_last_output_ms(const Attempt *attempt)
     SCOPED(memory_release)
     char *progress =
         process->folder ? memory_printf("%s/" ATTEMPT_PROGRESS_FILE, process->folder) : NULL;
-    struct stat file;
 
-    if (stat(progress ? progress : process->log, &file) != 0)
-        return 0;
-    return file.st_mtim.tv_sec * SECOND_MS + file.st_mtim.tv_nsec / NS_PER_MS;
+    return file_modified_ms(progress ? progress : process->log);
 }
 
 /* The signal is sent by attempts_supervise, after the cause is committed: were the engine to die in

@@ -26,6 +26,7 @@ typedef struct Attempt {
     size_t task;
     AttemptKey key;
     int64_t started_ms;
+    int64_t last_seen_ms; /* Set only if it ended while no engine was running. */
     Process process;
     bool is_launched;
     bool is_adopted;

@@ -67,10 +67,22 @@ static void forget_counts(json_t *counts)
         json_object_set_new(counts, COUNT_BILLED, billed);
 }
 
+/* The time for which it had ended must not be taken for a wait for a slot. */
+static void record_reset(Run *run, size_t task)
+{
+    TaskState state = run->tasks[task].state;
+    int64_t now_ms = clock_now_ms();
+
+    if (task_state_is_final(state) && state != TASK_BLOCKED)
+        waits_save(run->engine->state, run->record.id, run->dag->tasks[task].id,
+                   &(Wait){WAIT_RESET, .from_ms = now_ms, .to_ms = now_ms});
+}
+
 void run_reset(Run *run, size_t task)
 {
     const DagTask *described = &run->dag->tasks[task];
 
+    record_reset(run, task);
     night_reset(run->night, task);
     record_set_text(&run->tasks[task].error, NULL);
     run->engine->order_is_stale = true;
@@ -182,6 +194,10 @@ static void report_state(Run *run)
     if (state == run->record.state)
         return;
     run->record.state = state;
+    if (run->is_attended && state != RUN_RUNNING) {
+        engine_spans_extend(engine->state, run->record.id);
+        run->is_attended = false;
+    }
     if (run_state_is_final(state))
         run->record.is_partial = false;
     runs_save(engine->state, &run->record);

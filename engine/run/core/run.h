@@ -32,6 +32,7 @@ struct Run {
     bool is_queued;           /* Behind an earlier run of its DAG. */
     bool awaits_other_engine; /* Which is loading an earlier night. */
 
+    bool is_attended; /* This engine has begun a span on it: see state/waits.h. */
     bool is_announced;
     bool *is_changed; /* For each task: it is among `changes`. */
     uint32_t *changes;
