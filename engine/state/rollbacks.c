@@ -36,6 +36,16 @@ json_t *rollbacks_list(State *state, int64_t run_id)
     return tables;
 }
 
+const char *rollbacks_published_load(State *state, Arena *arena, int64_t run_id, const char *table)
+{
+    const char *sql = "SELECT load_id FROM run_table CROSS JOIN task"
+                      " WHERE run_table.run_id = ?1 AND run_table.name = ?2"
+                      "   AND task.run_id = ?1 AND task.name = ?2 || '.publish'"
+                      "   AND task.state = 'success'";
+
+    return state_read_text(state, arena, sql, SQL_VALUES(sql_integer(run_id), sql_text(table)));
+}
+
 void rollbacks_add_replaced(State *state, int64_t run_id, const char *table, const char *who,
                             const char *reason)
 {

@@ -31,6 +31,9 @@ bool rollbacks_follow_skip(State *state, int64_t run_id, const char *table);
 /* A new object with a member for each table whose load in that run is one of these. */
 json_t *rollbacks_list(State *state, int64_t run_id);
 
+/* The load that the run has published to the table, or NULL. */
+const char *rollbacks_published_load(State *state, Arena *arena, int64_t run_id, const char *table);
+
 /* After a run has published a table out of order: records that the later runs' loads are gone. */
 void rollbacks_add_replaced(State *state, int64_t run_id, const char *table, const char *who,
                             const char *reason);

@@ -1,10 +1,12 @@
 """`status` and `logs`."""
 
 import json
+import re
 import shlex
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta, timezone
 
 from support.nights import Nights, date_of
+from support.page import Page
 from support.scenes import DATE, MARKUP, UNTIL_GO, start_night
 from support.project import wait_until
 
@@ -52,6 +54,41 @@ def test_the_summary_gives_cause_owner_and_retry_command(failed_night):
 def test_a_night_that_has_not_started_names_the_latest(failed_night):
     done = failed_night.nightjar("status", "night", "--date", "2026-03-09", expect=3)
     assert f"its latest is {DATE}" in done.stderr
+
+
+def test_an_unknown_dag_is_not_one_that_has_yet_to_run(project):
+    for name in ("night", "fresh"):
+        project.write_dag({"tasks": {"work": {"run": "true"}}}, f"{name}.yaml")
+    project.run()
+
+    assert "did you mean 'night'?" in project.nightjar("status", "nigth", expect=2).stderr
+    assert "fresh has not run yet" in project.nightjar("status", "fresh", expect=3).stderr
+    answer = Page(project).request("/api/dags/nigth/runs/latest")
+    assert answer.status == 404
+    assert b"no DAG named nigth in this home; did you mean night?" in answer.body
+
+
+def test_a_time_on_another_day_has_its_date(project):
+    """The zone is one where it is late evening, so a time a few hours away is tomorrow's."""
+    offset = (21 - datetime.now(timezone.utc).hour + 11) % 24 - 11
+    local = datetime.now(timezone.utc) + timedelta(hours=offset)
+    top = {"timezone": f"Etc/GMT{-offset:+}", "schedule": "0 20 * * *", "deadline": "01:00"}
+    project.write_dag({**top, "tasks": {"work": {"run": "true"}}})
+
+    printed = project.nightjar("run", "night.yaml").stdout
+
+    assert f"deadline {local.date() + timedelta(1)} 01:00" in printed
+    assert re.search(r"started \d\d:\d\d,", printed)
+
+
+def test_the_usual_rows_are_the_median(project, sqlite_warehouse):
+    nights = Nights(project, sqlite_warehouse)
+    nights.define(t={})
+    for night, count in enumerate((2, 6, 50, 60), 1):
+        nights.run(night, t="id\n" + "1\n" * count)
+
+    usual = [project.status(date_of(night))["table"]["t"]["usual_rows"] for night in (1, 2, 3, 4)]
+    assert usual == [None, 2, 4, 6]
 
 
 def test_the_printed_retry_command_fixes_the_night(project):

@@ -23,8 +23,6 @@ def check_status(table, rows):
     state, last = table["state"], rows[-1] if rows else None
     if state == "rolled_back":
         agrees = outcome(rows) == "rolled_back"
-    elif state == "success" and outcome(rows) == "rolled_back":
-        agrees = table["rolled_back"]
     elif state == "success":
         agrees = last and (last.status, last.load_id) == ("published", table["load_id"])
     elif state == "failed":
@@ -32,6 +30,25 @@ def check_status(table, rows):
     else:
         agrees = state != "skipped" or last and last.status == "skipped"
     require(agrees, "status and load_audit disagree", f"{state}, {rows}")
+
+
+def check_visible(table, audit, new_rows):
+    """After a command that added `new_rows` to `audit`. A row with a seq changed the target."""
+    changes = [row for row in new_rows if row.seq is not None]
+    if not changes:
+        return
+    rows = changes[-1].target_rows
+    require(table["visible_rows"] == rows, "status has the wrong count of visible rows", table)
+    loads = []
+    for row in sorted((row for row in audit if row.seq is not None), key=lambda row: row.seq):
+        if row.status == "published":
+            loads.append(row.run_id)
+        elif row.load_id.startswith("rollback"):
+            loads.pop()
+
+    # A home that is new cannot know of later slices than its own.
+    visible = loads if table["mode"] == "nightly" and loads else loads[-1:] or [None]
+    require(table["visible_run"] in visible, "status names the wrong visible night", table)
 
 
 def check_exit(exit_status, table, new_rows):

@@ -159,7 +159,7 @@ class World:
             self.judge_night(night, words, done, fault, new_rows, target)
         self.audit += new_rows
         for run in {row.run_id for row in new_rows} | ({night.run} if night else set()):
-            self.check_agreement(self.night_of(run), is_fresh=night and run == night.run)
+            self.check_agreement(self.night_of(run), new_rows, is_fresh=night and run == night.run)
 
     def read_audit(self, target):
         rows = self.warehouse.audit()
@@ -243,7 +243,7 @@ class World:
             self.oracle.rollback_refused(self.settings)
             self.oracle.unchanged(target)
 
-    def check_agreement(self, night, is_fresh):
+    def check_agreement(self, night, new_rows, is_fresh):
         rows = self.audit_of(night)
         gate = self.execute(["gate", "night.yaml", "--date", night.run])
         agreement.check_gate(gate.returncode, rows)
@@ -252,3 +252,4 @@ class World:
             if not is_fresh:
                 self.read_status(night)
             agreement.check_status(self.runs[night].table, rows)
+            agreement.check_visible(self.runs[night].table, self.audit, new_rows)

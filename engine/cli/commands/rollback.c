@@ -7,6 +7,7 @@
 #include "engine/cli/request.h"
 #include "engine/process/action.h"
 #include "engine/state/requests.h"
+#include "engine/state/rollbacks.h"
 #include "engine/state/runs.h"
 #include "engine/state/targets.h"
 
@@ -38,25 +39,38 @@ static void print_report(const json_t *tables)
     }
 }
 
+/* Another home may have loaded the night again. To load_audit the night is rolled back all the
+ * same, so this home's load of it counts as undone too. */
+static void name_undone(State *state, Request *request, const json_t *table)
+{
+    SCOPED(arena_release) Arena arena = {0};
+    const char *name = document_text(table, "name", "");
+    const char *undone = document_text(table, "load_id", "");
+    const char *own = rollbacks_published_load(state, &arena, request->run_id, name);
+    json_t *loads = document_get(request->options, "loads");
+
+    json_array_append_new(request->targets, json_string(name));
+    json_array_append_new(loads, json_string(undone));
+    if (own && !text_equal(own, undone))
+        json_array_append_new(loads, json_string(own));
+}
+
 /* So that `status` and the next night know that the night is published no longer. */
 static bool record_request(const Invocation *call, Request *request, const json_t *tables,
                            Error *err)
 {
     SCOPED(state_release) State *state = NULL;
     const char *undone = document_text(json_array_get(tables, 0), "undone", "");
-    json_t *loads = json_array();
     RunRecord run;
 
-    json_array_clear(request->targets);
-    json_object_set_new(request->options, "loads", loads);
-    for (size_t i = 0; i < json_array_size(tables); i++) {
-        json_array_append(request->targets, document_get(json_array_get(tables, i), "name"));
-        json_array_append(loads, document_get(json_array_get(tables, i), "load_id"));
-    }
     if (!state_open(call->home, STATE_WRITE, &state, err))
         return false;
     if (runs_find(state, request->dag, undone, &run))
         request->run_id = run.id;
+    json_array_clear(request->targets);
+    json_object_set_new(request->options, "loads", json_array());
+    for (size_t i = 0; i < json_array_size(tables); i++)
+        name_undone(state, request, json_array_get(tables, i));
     request->id = requests_add(state, request);
     requests_answer(state, request->id, false, "");
     targets_record_rollback(state, request->dag, request->id, tables);
