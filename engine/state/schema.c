@@ -186,7 +186,36 @@ static const char first_version[] =
     "CREATE INDEX alert_by_run ON alert (run_id, event);"
     "CREATE INDEX alert_undelivered ON alert (id) WHERE delivered_ms IS NULL;";
 
-static const char second_version[] =
+/* The first release recorded of a rollback only its tables and its time. It undid the latest
+ * publish after which there had been as many rollbacks as further publishes. */
+#define PUBLISHES_BEFORE_ROLLBACK(attempt)                                                         \
+    " FROM run CROSS JOIN attempt " attempt " ON " attempt ".run_id = run.id"                      \
+    " WHERE run.dag = request.dag AND " attempt ".outcome = 'success'"                             \
+    "   AND " attempt ".task = json_extract(request.targets, '$[0]') || '.publish'"                \
+    "   AND " attempt ".finished_ms <= request.asked_ms"
+
+/* clang-format off */
+#define ATTRIBUTE_ROLLBACKS \
+    "UPDATE request SET run_id = (" \
+    "  SELECT run.id" PUBLISHES_BEFORE_ROLLBACK("undone") \
+    "     AND (SELECT count(*)" PUBLISHES_BEFORE_ROLLBACK("later") \
+    "             AND later.finished_ms > undone.finished_ms)" \
+    "       = (SELECT count(*) FROM request other, json_each(other.targets)" \
+    "           WHERE other.dag = request.dag AND other.verb = 'rollback'" \
+    "             AND value = json_extract(request.targets, '$[0]')" \
+    "             AND other.id < request.id AND other.asked_ms >= undone.finished_ms)" \
+    "   ORDER BY undone.finished_ms DESC)" \
+    " WHERE verb = 'rollback' AND json_type(options, '$.loads') IS NULL;" \
+    "UPDATE request SET options = json_object('loads', json((" \
+    "  SELECT json_group_array(load_id)" \
+    "    FROM json_each(request.targets)" \
+    "   CROSS JOIN run_table ON run_table.run_id = request.run_id AND run_table.name = value" \
+    "   CROSS JOIN task ON task.run_id = request.run_id AND task.name = value || '.publish'" \
+    "   WHERE task.state = 'success' AND task.finished_ms <= request.asked_ms)))" \
+    " WHERE verb = 'rollback' AND json_type(options, '$.loads') IS NULL;"
+/* clang-format on */
+
+static const char second_version[] = ATTRIBUTE_ROLLBACKS
     /* What each table's target held when a publish or a rollback last reported on it. */
     "CREATE TABLE target ("
     "  dag        TEXT NOT NULL,"
@@ -218,8 +247,10 @@ static const char second_version[] =
     "  PRIMARY KEY (run_id, from_ms)"
     ") WITHOUT ROWID;";
 
-/* A temporary view hides a table of the same name, so it can also add a column to one. */
+/* What is temporary hides a table of the same name, so it can also stand for a changed one. */
 static const char second_version_views[] =
+    "CREATE TEMP TABLE request AS SELECT * FROM main.request;"
+    "CREATE INDEX temp.request_by_run ON request (dag, run_id);" ATTRIBUTE_ROLLBACKS
     "CREATE TEMP VIEW wait (run_id, task, from_ms, kind, to_ms, reason, in_attempt) AS"
     " SELECT NULL, NULL, NULL, NULL, NULL, NULL, NULL WHERE 0;"
     "CREATE TEMP VIEW engine_span (run_id, from_ms, seen_ms) AS SELECT NULL, NULL, NULL WHERE 0;"

@@ -4,8 +4,8 @@
 
 extern const char *const schema_migrations[];
 
-/* For each migration but the first, temporary views that stand in for what it adds, so that a
- * reader can use a database which has not been through it. */
+/* For each migration but the first, temporary views and tables that stand in for what it does,
+ * so that a reader can use a database which has not been through it. */
 extern const char *const schema_views[];
 
 extern const int schema_version;

@@ -204,3 +204,27 @@ def test_a_home_that_a_release_made(project, release):
         run, rows = ([(None, None)] + stored.query(sql))[-1]
         assert table["visible_run"] == run
         assert table["visible_rows"] == (None if table["mode"] == "nightly" else rows)
+
+
+def test_the_rollbacks_that_the_first_release_recorded_find_their_nights(project):
+    def shown(night):
+        status = json.loads(stored.command("status", night, "--json").stdout)
+        (table,) = (table for table in status["tables"] if table["name"] == "gathered")
+        verbs = [action["verb"] for action in status["actions"] if action["who"] == "ana"]
+        return table["state"], table["visible_run"], verbs
+
+    stored = SqliteNights(project)
+    stored.restore(RELEASES[0])
+    first = stored.query("SELECT min(run_id) FROM load_audit")[0][0]
+    record = """
+        INSERT INTO request (dag, verb, targets, options, who, asked_ms, answered_ms, answer)
+        SELECT 'night', 'rollback', '["gathered"]', '{}', 'ana', max(finished_ms), 1, ''
+          FROM attempt"""
+    run_sqlite_script(project.home / "state.db", record)
+    assert shown(2) == ("rolled_back", first, ["rollback"])
+    assert shown(1) == ("success", first, [])
+
+    run_sqlite_script(project.home / "state.db", record)
+    for _ in ("as stored", "migrated"):
+        assert shown(2) == shown(1) == ("rolled_back", None, ["rollback"])
+        project.nightjar("pause", "night.yaml")

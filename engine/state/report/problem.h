@@ -3,7 +3,7 @@
 
 #include "engine/state/report/reader.h"
 
-/* One or two sentences, the gravest first, or null. `run` is its summary,
- * and `waits` is as in waits.h. */
+/* One or two sentences, the gravest first, or null. `run` is its summary, and `waits` is
+ * as in waits.h. */
 json_t *problem_describe(ReportReader *reader, int64_t run_id, const json_t *run,
                          const json_t *waits);
