@@ -69,8 +69,10 @@ typedef struct DagTask {
     int64_t stall_timeout_ms;             /* 0 for none. */
     const DagPool *pool;                  /* Its own, else its connection's, else NULL. */
     const DagLink *links[TASK_MAX_LINKS]; /* Those its traffic crosses; unused ones are NULL. */
-    const json_t *executor;               /* The nearest `executor` setting, or NULL. */
-    uint64_t fingerprint;                 /* Of the settings that shape this task's work. */
+    bool reads_parts_over_link; /* A stage, from the landing store: over the last of `links`. */
+    bool sends_rows_over_link;  /* A stage, to the warehouse: over the first. */
+    const json_t *executor;     /* The nearest `executor` setting, or NULL. */
+    uint64_t fingerprint;       /* Of the settings that shape this task's work. */
 } DagTask;
 
 typedef struct Dag {

@@ -1,11 +1,13 @@
 #include "engine/observers/forecast_updates.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/document.h"
 #include "base/memory.h"
 #include "engine/run/core/attempt.h"
 #include "engine/schedule/urgency.h"
+#include "engine/state/earlier_nights.h"
 #include "engine/state/forecasts.h"
 #include "engine/state/history.h"
 
@@ -44,15 +46,22 @@ static void on_task_changed(void *context, Run *run, size_t task)
         on_run_opened(context, run);
 }
 
-static void observe_attempt(const Attempt *attempt, int64_t now_ms, TaskProgress *task)
+static void observe_attempt(const Attempt *attempt, int64_t now_ms, TaskProgress *tasks)
 {
+    const DagTask *described = attempt_task(attempt);
+    TaskProgress *task = &tasks[attempt->task];
     AttemptProgress progress = attempt_progress(attempt);
     int64_t waited_ms = MAX(progress.throttled_ms, attempt->idle_ms);
 
-    task->busy_ms = MAX(now_ms - attempt->started_ms - waited_ms, 0);
+    task->elapsed_ms = now_ms - attempt->started_ms;
+    task->busy_ms = MAX(task->elapsed_ms - waited_ms, 0);
     task->link_bytes = progress.link_bytes;
     if (progress.total_bytes > 0)
         task->share_done = (double)progress.bytes / (double)progress.total_bytes;
+    if (!described->table || described->step != STEP_EXTRACT)
+        return;
+    for (Step step = STEP_EXTRACT; (int)step < STEP_COUNT; step++)
+        tasks[run_step(described->table, step)].found_bytes = progress.total_bytes;
 }
 
 static TaskProgress *observe_run(const Run *run, int64_t now_ms)
@@ -72,9 +81,16 @@ static TaskProgress *observe_run(const Run *run, int64_t now_ms)
     }
     TAILQ_FOREACH (attempt, &run->engine->attempts, siblings) {
         if (attempt->run == run)
-            observe_attempt(attempt, now_ms, &tasks[attempt->task]);
+            observe_attempt(attempt, now_ms, tasks);
     }
     return tasks;
+}
+
+/* Only a person can end that wait, so it holds back what follows as a failure does. */
+static bool awaits_missed_night(const TaskRecord *task)
+{
+    return task->state == TASK_WAITING && task->not_before_ms == NEVER_MS && task->reason &&
+           strstr(task->reason, WAIT_FOR_MISSED_NIGHT);
 }
 
 static ForecastNight describe_run(const Run *run, int64_t now_ms)
@@ -90,9 +106,15 @@ static ForecastNight describe_run(const Run *run, int64_t now_ms)
         statuses[i] = *night_status(run->night, i);
         if (statuses[i].state == TASK_PENDING && !run_has_in_scope(run, i))
             statuses[i].state = TASK_SKIPPED;
+        if (awaits_missed_night(&run->tasks[i]))
+            statuses[i].state = TASK_FAILED;
     }
-    return (ForecastNight){dag, scheduled_ms, statuses, workload_expected_ms(dag, usual),
-                           progress_remaining_work(dag, usual, tonight)};
+    return (ForecastNight){dag,
+                           scheduled_ms,
+                           statuses,
+                           workload_expected_ms(dag, usual),
+                           progress_remaining_work(dag, usual, tonight),
+                           run->is_queued};
 }
 
 static void release_description(ForecastNight *night)
@@ -162,7 +184,8 @@ static int64_t forecast_runs(Engine *engine, Run **runs, size_t count, int64_t n
     for (size_t i = 0; i < count; i++) {
         save_forecast(runs[i], &forecast.nights[i], now_ms);
         release_description(&nights[i]);
-        earliest_ms = MIN(earliest_ms, forecast.nights[i].finish_ms);
+        if (forecast.nights[i].finish_ms)
+            earliest_ms = MIN(earliest_ms, forecast.nights[i].finish_ms);
     }
     return earliest_ms;
 }

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "engine/schedule/night_order.h"
 
 enum { HORIZON_DAYS = 366 };
 
@@ -26,6 +27,7 @@ typedef struct {
     const ForecastSetup *setup;
     Forecast *forecast;
     Scheduler *scheduler;
+    Night **nights; /* One for each of the setup's. */
     int64_t now_ms;
     Running *running;
     size_t running_count;
@@ -51,7 +53,8 @@ static void start(Simulation *simulation, Night *night, size_t task)
     };
 }
 
-static void open_night(Simulation *simulation, const ForecastNight *given, NightForecast *forecast)
+static Night *open_night(Simulation *simulation, const ForecastNight *given,
+                         NightForecast *forecast)
 {
     const Dag *dag = given->dag;
     NightSetup setup = {dag,     given->scheduled_ms, given->statuses, given->expected_ms, NULL,
@@ -67,16 +70,21 @@ static void open_night(Simulation *simulation, const ForecastNight *given, Night
             forecast->tasks[task] = (TaskForecast){NEVER_MS, NEVER_MS};
         if (status.state == TASK_RUNNING)
             start(simulation, night, task);
-        if (status.state == TASK_WAITING && status.not_before_ms == NEVER_MS)
-            night_requeue(night, task);
     }
+    return night;
 }
 
-/* Which of the task's links has this name, or -1. */
+static double bytes_on(const Running *running, size_t position)
+{
+    return running->described->links[position] ? workload_bytes_on_link(running->workload, position)
+                                               : 0;
+}
+
+/* Which of the task's links has this name and something to carry, or -1. */
 static int position_of_link(const Running *running, const char *name)
 {
-    for (int i = 0; running->workload.link_bytes > 0 && i < TASK_MAX_LINKS; i++) {
-        if (running->described->links[i] && text_equal(running->described->links[i]->name, name))
+    for (int i = 0; i < TASK_MAX_LINKS; i++) {
+        if (bytes_on(running, i) > 0 && text_equal(running->described->links[i]->name, name))
             return i;
     }
     return -1;
@@ -94,18 +102,20 @@ static void share_link(Simulation *simulation, const char *name)
     for (size_t i = 0; i < simulation->running_count; i++) {
         Running *running = &simulation->running[i];
         int position = position_of_link(running, name);
-        double demand = running->share_per_ms * (double)running->workload.link_bytes * SECOND_MS;
 
         if (position < 0)
             continue;
+
+        double demand = running->share_per_ms * bytes_on(running, position) * SECOND_MS;
+
         running->is_granted[position] = true;
         claims[count] = (LinkClaim){running->described->priority, (int64_t)ceil(demand), 0};
         users[count++] = running;
     }
     link_share(rate.bytes_per_second, claims, count);
     for (size_t i = 0; i < count; i++) {
-        double granted =
-            (double)claims[i].grant / SECOND_MS / (double)users[i]->workload.link_bytes;
+        double bytes = bytes_on(users[i], position_of_link(users[i], name));
+        double granted = (double)claims[i].grant / SECOND_MS / bytes;
 
         users[i]->share_per_ms = fmin(users[i]->share_per_ms, granted);
     }
@@ -118,13 +128,13 @@ static void set_speeds(Simulation *simulation)
 
         running->share_per_ms = 1 / (double)MAX(running->workload.busy_ms, 1);
         for (size_t link = 0; link < TASK_MAX_LINKS; link++)
-            running->is_granted[link] = running->workload.link_bytes == 0;
+            running->is_granted[link] = bytes_on(running, link) <= 0;
     }
     for (size_t i = 0; i < simulation->running_count; i++) {
         const Running *running = &simulation->running[i];
 
         for (size_t link = 0; link < TASK_MAX_LINKS; link++) {
-            if (running->described->links[link] && !running->is_granted[link])
+            if (!running->is_granted[link])
                 share_link(simulation, running->described->links[link]->name);
         }
     }
@@ -150,15 +160,17 @@ static int64_t next_event_ms(const Simulation *simulation)
 
 static void count_sending(Simulation *simulation, const Running *running, double share)
 {
-    const DagLink *link = running->described->links[0];
+    for (size_t i = 0; i < TASK_MAX_LINKS; i++) {
+        double bytes = share * bytes_on(running, i);
 
-    if (!link || share <= 0 || running->workload.link_bytes == 0)
-        return;
+        if (bytes <= 0)
+            continue;
 
-    LinkRate rate = scheduler_link_rate(simulation->scheduler, link->name, simulation->now_ms);
+        const char *link = running->described->links[i]->name;
+        LinkRate rate = scheduler_link_rate(simulation->scheduler, link, simulation->now_ms);
 
-    simulation->forecast->link_ms +=
-        share * (double)running->workload.link_bytes * SECOND_MS / (double)rate.bytes_per_second;
+        simulation->forecast->link_ms += bytes * SECOND_MS / (double)rate.bytes_per_second;
+    }
 }
 
 static void advance_to(Simulation *simulation, int64_t event_ms)
@@ -186,10 +198,14 @@ static void advance_to(Simulation *simulation, int64_t event_ms)
 static void simulate(Simulation *simulation)
 {
     int64_t horizon_ms = simulation->now_ms + (int64_t)HORIZON_DAYS * DAY_MS;
+    SCOPED(night_order_release)
+    NightOrder order = night_order_new(simulation->setup->nights, simulation->nights,
+                                       simulation->setup->night_count);
     Night *night;
     size_t task;
 
     while (!scheduler_is_idle(simulation->scheduler)) {
+        night_order_review(&order);
         while (scheduler_next(simulation->scheduler, simulation->now_ms, &night, &task))
             start(simulation, night, task);
         set_speeds(simulation);
@@ -202,6 +218,20 @@ static void simulate(Simulation *simulation)
     }
 }
 
+/* Some tasks are only found to be held back once an earlier night has been simulated. */
+static void sum_up(const Simulation *simulation, size_t index)
+{
+    NightForecast *night = &simulation->forecast->nights[index];
+
+    for (size_t task = 0; task < simulation->setup->nights[index].dag->task_count; task++) {
+        TaskState state = night_status(simulation->nights[index], task)->state;
+
+        if (state == TASK_BLOCKED || state == TASK_FAILED)
+            night->tasks[task] = (TaskForecast){0};
+        night->finish_ms = MAX(night->finish_ms, night->tasks[task].finish_ms);
+    }
+}
+
 Forecast forecast_simulate(const ForecastSetup *setup)
 {
     Forecast forecast = {0};
@@ -209,20 +239,16 @@ Forecast forecast_simulate(const ForecastSetup *setup)
     Simulation simulation = {setup, &forecast, scheduler, .now_ms = setup->now_ms};
 
     forecast.nights = arena_new(&forecast.arena, setup->night_count, sizeof *forecast.nights);
+    simulation.nights = arena_new(&forecast.arena, setup->night_count, sizeof(Night *));
     for (size_t i = 0; i < setup->night_count; i++)
-        open_night(&simulation, &setup->nights[i], &forecast.nights[i]);
+        simulation.nights[i] = open_night(&simulation, &setup->nights[i], &forecast.nights[i]);
     if (setup->limits)
         night_open(scheduler, &(NightSetup){.dag = setup->limits});
     simulate(&simulation);
     free(simulation.running);
 
-    for (size_t i = 0; i < setup->night_count; i++) {
-        NightForecast *night = &forecast.nights[i];
-
-        night->finish_ms = setup->now_ms;
-        for (size_t task = 0; task < setup->nights[i].dag->task_count; task++)
-            night->finish_ms = MAX(night->finish_ms, night->tasks[task].finish_ms);
-    }
+    for (size_t i = 0; i < setup->night_count; i++)
+        sum_up(&simulation, i);
     return forecast;
 }
 

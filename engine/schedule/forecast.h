@@ -2,17 +2,8 @@
  * assumes that nothing fails from here on, and that an awaited file is there at the next poll. */
 #pragma once
 
+#include "engine/schedule/forecast_night.h"
 #include "engine/schedule/scheduler.h"
-#include "engine/schedule/workload.h"
-
-/* Arrays have one element per task. */
-typedef struct {
-    const Dag *dag;
-    int64_t scheduled_ms;
-    const TaskStatus *statuses; /* NULL if nothing has started. */
-    const int64_t *expected_ms; /* What the scheduler orders by. */
-    const Workload *remaining;
-} ForecastNight;
 
 typedef struct {
     const ForecastNight *nights; /* In the order in which they were opened. */
@@ -32,7 +23,7 @@ typedef struct {
 
 typedef struct {
     TaskForecast *tasks;
-    int64_t finish_ms; /* The latest of its tasks', and no earlier than now. */
+    int64_t finish_ms; /* The latest of its tasks'; 0 if none has one. */
 } NightForecast;
 
 typedef struct {

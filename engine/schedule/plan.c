@@ -37,7 +37,8 @@ static Forecast simulate(const PlanSetup *setup, Limits limits)
     const Dag *dag = setup->dag;
     SCOPED(memory_release) TaskStatus *statuses = first_statuses(setup);
     SCOPED(memory_release) int64_t *expected_ms = workload_expected_ms(dag, setup->workloads);
-    ForecastNight night = {dag, setup->run.scheduled_ms, statuses, expected_ms, setup->workloads};
+    ForecastNight night = {dag,         setup->run.scheduled_ms, statuses,
+                           expected_ms, setup->workloads,        false};
     Dag overrides = {
         .timezone = dag->timezone,
         .deadline_minutes = NO_TIME_OF_DAY,
@@ -66,7 +67,7 @@ static void try_without(const PlanSetup *setup, Limits limits, Bottleneck lifted
 {
     SCOPED(forecast_release) Forecast forecast = simulate(setup, limits);
 
-    lifted.finish_ms = forecast.nights[0].finish_ms;
+    lifted.finish_ms = MAX(forecast.nights[0].finish_ms, setup->start_ms);
     if (lifted.finish_ms < worst->finish_ms)
         *worst = lifted;
 }
@@ -145,7 +146,7 @@ Plan plan_make(const PlanSetup *setup)
     Plan plan = {.forecast = simulate(setup, copy_limits(&arena, setup))};
 
     plan.tasks = plan.forecast.nights[0].tasks;
-    plan.finish_ms = plan.forecast.nights[0].finish_ms;
+    plan.finish_ms = MAX(plan.forecast.nights[0].finish_ms, setup->start_ms);
     plan.deadline_ms = urgency_deadline_ms(setup->dag, NULL, setup->run.scheduled_ms);
     plan.meets_deadline = meets_deadlines(&plan, setup);
     plan.bottleneck = find_bottleneck(setup, &plan);

@@ -10,8 +10,13 @@ enum { FREE_TASKS = STEP_COUNT, USUAL_COMPRESSION = 5, CLEARANCE_DIVISOR = 20 };
 /* History counts as much as this share of tonight's work, so one odd table has little effect. */
 static const double weight_of_history = 0.1;
 
-/* Less progress than this says more about starting up than about speed. */
+/* Less progress than this says more about starting up than about speed, until that much time has
+ * passed. */
 static const double least_reliable_share = 0.05;
+enum { STARTING_UP_MS = 30 * SECOND_MS };
+
+/* A stage counts rows before it has sent them, which matters until it has sent about this much. */
+enum { BUFFERED_BYTES = 4 * MIB };
 
 /* A task that has outrun its expectation is taken to need this much of its time again. */
 static const double overrun_share = 0.2;
@@ -41,8 +46,22 @@ static double slowness(const Total *total, Basis basis)
     return (total->actual_ms + prior_ms) / (total->expected_ms + prior_ms);
 }
 
+/* While a table is extracted. Of one that nothing else is known of, all is taken to be sent. */
+static Workload at_size_found(const DagTask *task, Workload usual, int64_t found_bytes)
+{
+    TableSizes sizes = {found_bytes, found_bytes, found_bytes / USUAL_COMPRESSION};
+
+    if (task->step != STEP_EXTRACT)
+        return usual.basis == BASIS_GUESSED ? workload_from_sizes(task, sizes) : usual;
+    if (task->links[0])
+        usual.link_bytes = found_bytes;
+    return usual;
+}
+
 static Workload at_tonights_size(const DagTask *task, Workload usual, const TaskProgress *tonight)
 {
+    if (task->table && tonight->found_bytes > 0)
+        return at_size_found(task, usual, tonight->found_bytes);
     if (!task->table || task->step == STEP_EXTRACT || tonight->part_bytes == 0)
         return usual;
     if (usual.basis != BASIS_MEASURED || usual.part_bytes == 0) {
@@ -60,21 +79,52 @@ static Workload at_tonights_size(const DagTask *task, Workload usual, const Task
     return usual;
 }
 
-static int64_t amount_left(int64_t expected, int64_t done, double share_done)
+static bool shows_its_speed(const TaskProgress *tonight)
 {
-    if (share_done >= least_reliable_share && share_done < 1)
-        return llround((double)done * (1 - share_done) / share_done);
-    return MAX(expected - done, 0);
+    if (tonight->share_done <= 0 || tonight->share_done >= 1)
+        return false;
+    return tonight->share_done >= least_reliable_share || tonight->elapsed_ms >= STARTING_UP_MS;
 }
 
-static Workload left_of_running(Workload whole, const TaskProgress *tonight)
+static int64_t extrapolate(int64_t done, const TaskProgress *tonight)
+{
+    return llround((double)done * (1 - tonight->share_done) / tonight->share_done);
+}
+
+static int64_t busy_ms_left(int64_t expected_ms, const TaskProgress *tonight)
+{
+    if (shows_its_speed(tonight))
+        return extrapolate(tonight->busy_ms, tonight);
+    if (tonight->busy_ms < expected_ms)
+        return expected_ms - tonight->busy_ms;
+    return llround((double)tonight->busy_ms * overrun_share);
+}
+
+/* An overrun counts only by its excess, since a transfer reaches exactly what was expected just
+ * before it ends. */
+static int64_t link_bytes_left(const DagTask *task, int64_t expected, const TaskProgress *tonight)
+{
+    int64_t done = tonight->link_bytes;
+    int64_t left =
+        done < expected ? expected - done : llround((double)(done - expected) * overrun_share);
+
+    if (!shows_its_speed(tonight))
+        return left;
+
+    /* Its size is known, and its share includes what it could skip or had sent before. */
+    if (task->step <= STEP_TRANSFER)
+        return MIN(left, llround((double)expected * (1 - tonight->share_done)));
+    if (task->sends_rows_over_link && done < BUFFERED_BYTES)
+        return MAX(left, extrapolate(done, tonight));
+    return extrapolate(done, tonight);
+}
+
+static Workload left_of_running(const DagTask *task, Workload whole, const TaskProgress *tonight)
 {
     Workload left = whole;
 
-    left.busy_ms = amount_left(whole.busy_ms, tonight->busy_ms, tonight->share_done);
-    left.link_bytes = amount_left(whole.link_bytes, tonight->link_bytes, tonight->share_done);
-    if (left.busy_ms == 0)
-        left.busy_ms = llround((double)tonight->busy_ms * overrun_share);
+    left.busy_ms = busy_ms_left(whole.busy_ms, tonight);
+    left.link_bytes = link_bytes_left(task, whole.link_bytes, tonight);
     return left;
 }
 
@@ -100,7 +150,7 @@ Workload *progress_remaining_work(const Dag *dag, const Workload *usual,
 
         left[i].busy_ms = llround((double)left[i].busy_ms * slowness(total, left[i].basis));
         if (tonight[i].state == TASK_RUNNING)
-            left[i] = left_of_running(left[i], &tonight[i]);
+            left[i] = left_of_running(&dag->tasks[i], left[i], &tonight[i]);
     }
     return left;
 }

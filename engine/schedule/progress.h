@@ -12,6 +12,8 @@ typedef struct {
     double share_done;    /* Of a running attempt, or 0 if it cannot tell. */
     int64_t source_bytes; /* These two are its table's, and 0 until that has been extracted. */
     int64_t part_bytes;
+    int64_t found_bytes; /* The size of the source, if its table's running extract can tell. */
+    int64_t elapsed_ms;  /* Of a running attempt, its waits for a link included. */
 } TaskProgress;
 
 /* What is left of each task, for the caller to free. Steps are scaled to the size of tonight's

@@ -60,18 +60,6 @@ static void collect_samples(State *state, const Dag *dag, int64_t before_ms, Sam
     }
 }
 
-/* A link that was added since has no traffic on record, but the parts' size is. */
-static int64_t usual_link_bytes(const DagTask *task, Samples *samples)
-{
-    int64_t recorded = median(samples, FIGURE_LINK_BYTES);
-
-    if (!task->links[0])
-        return 0;
-    return !recorded && task->table && task->step == STEP_TRANSFER
-               ? median(samples, FIGURE_PART_BYTES)
-               : recorded;
-}
-
 Workload *history_workloads(State *state, const Dag *dag, int64_t before_ms)
 {
     Workload *workloads = workloads_from_estimates(dag);
@@ -82,12 +70,9 @@ Workload *history_workloads(State *state, const Dag *dag, int64_t before_ms)
     for (size_t i = 0; i < dag->task_count; i++) {
         if (samples[i].count == 0)
             continue;
-        workloads[i] = (Workload){
-            .basis = BASIS_MEASURED,
-            .busy_ms = median(&samples[i], FIGURE_BUSY_MS),
-            .link_bytes = usual_link_bytes(&dag->tasks[i], &samples[i]),
-            .part_bytes = median(&samples[i], FIGURE_PART_BYTES),
-        };
+        workloads[i] = workload_from_records(&dag->tasks[i], median(&samples[i], FIGURE_BUSY_MS),
+                                             median(&samples[i], FIGURE_LINK_BYTES),
+                                             median(&samples[i], FIGURE_PART_BYTES));
     }
     return workloads;
 }

@@ -29,6 +29,7 @@ typedef struct {
     const char *alias; /* Another spelling of it, or NULL. */
     unsigned roles;
     bool has_endpoint; /* It speaks HTTP, to the connection's `endpoint` if that is set. */
+    bool is_local;     /* It works on this host's files, so it sends nothing over a link. */
     bool cannot_share_snapshots; /* No two sessions can be shown one state of the database. */
 
     /* Either may be NULL. The first is for a URL without variables; the second asks only which keys
@@ -52,7 +53,7 @@ typedef struct {
       .check_url = bucket_check_url)                                                               \
     X(STORE(s3_store_driver), .scheme = "s3", .has_endpoint = true, .check_url = bucket_check_url, \
       .check_keys = s3_check_keys)                                                                 \
-    X(DATABASE(sqlite_session) WAREHOUSE(sqlite_warehouse), .scheme = "sqlite",                    \
+    X(DATABASE(sqlite_session) WAREHOUSE(sqlite_warehouse), .scheme = "sqlite", .is_local = true,  \
       .cannot_share_snapshots = true, .limits = {"SQLite", .only_schema = "main"})                 \
     X(DATABASE(postgres_session) WAREHOUSE(postgres_warehouse), .scheme = "postgresql",            \
       .alias = "postgres", .limits = {"PostgreSQL", .max_name_bytes = 63})                         \

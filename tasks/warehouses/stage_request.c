@@ -7,32 +7,53 @@
 #include "tasks/parts/reader.h"
 #include "tasks/progress.h"
 
-enum { ROWS_PER_REPORT = 4096 };
+enum { MOST_ROWS_PER_REPORT = 4096, REPORTS_PER_PART = 1000 };
 
 typedef struct {
     RowSink sink;
     RowSink *into;
+    const Part *part;
+    int64_t rows_per_report;
     int64_t unreported_rows;
+    int64_t reported_rows;
+    int64_t reported_bytes;
 } Counter;
+
+/* Bytes go by the rows that were passed on, since a part is read well ahead of a slow warehouse. */
+static void report_rows(Counter *counter)
+{
+    const Part *part = counter->part;
+    int64_t rows = counter->reported_rows + counter->unreported_rows;
+    double share = rows < part->rows ? (double)rows / (double)part->rows : 1;
+    int64_t bytes = (int64_t)(share * (double)part->bytes);
+
+    progress_add(counter->unreported_rows, bytes - counter->reported_bytes);
+    counter->unreported_rows = 0;
+    counter->reported_rows = rows;
+    counter->reported_bytes = bytes;
+}
 
 static bool count_row(RowSink *sink, const Value *row, Error *err)
 {
     Counter *counter = (Counter *)sink;
 
-    if (++counter->unreported_rows == ROWS_PER_REPORT) {
-        progress_add(counter->unreported_rows, 0);
-        counter->unreported_rows = 0;
-    }
+    if (++counter->unreported_rows == counter->rows_per_report)
+        report_rows(counter);
     return counter->into->put(counter->into, row, err);
 }
 
 static bool read_counting(const StageRequest *request, const Part *part, RowSink *into, Error *err)
 {
-    Counter counter = {.sink.put = count_row, .into = into};
+    Counter counter = {
+        .sink.put = count_row,
+        .into = into,
+        .part = part,
+        .rows_per_report = MIN(part->rows / REPORTS_PER_PART + 1, MOST_ROWS_PER_REPORT),
+    };
 
     if (!part_read(request->landing, part, request->manifest->schema, &counter.sink, err))
         return false;
-    progress_add(counter.unreported_rows, part->bytes);
+    report_rows(&counter);
     return true;
 }
 

@@ -19,7 +19,7 @@ def time_of(instant):
     return datetime.fromisoformat(instant).strftime("%H:%M")
 
 
-def write_night(project, **tables):
+def write_night(project, connections=None, **tables):
     project.write_dag(
         {
             "deadline": "07:00",
@@ -27,8 +27,9 @@ def write_night(project, **tables):
                 "drops": {"url": "file:drops"},
                 "landing": {"url": "file:landing", "link": "wan"},
                 "warehouse": {"url": "sqlite:warehouse.db"},
+                **(connections or {}),
             },
-            "links": {"wan": {"rate": "1MB/s"}},
+            "links": {"wan": {"rate": "1MB/s"}, "lan": {"rate": "4MB/s"}},
             "defaults": {
                 "extract": {"from": "drops", "file": "rows.csv"},
                 "transfer": {"to": "landing"},
@@ -40,7 +41,8 @@ def write_night(project, **tables):
 
 
 def an_hour_of_sending(**settings):
-    return {"estimate": {"bytes": "3600MB"}, **settings}
+    """Half an hour to the landing store, and as long to read it back."""
+    return {"estimate": {"bytes": "1800MB"}, **settings}
 
 
 def test_the_reference_night_misses_as_arithmetic_says(project):
@@ -99,8 +101,46 @@ def test_priority_gets_the_link_first_and_a_tables_own_deadline_counts(project):
     assert [table["meets_deadline"] for table in report["tables"]] == [False, True]
 
 
+POSTGRES = "postgresql://etl@localhost/dw"
+BIGQUERY = {
+    "landing": {"url": "gs://landing/night", "link": "wan"},
+    "warehouse": {"url": "bigquery://acme/claims"},
+}
+
+
+@pytest.mark.parametrize(
+    "connections, megabytes, link_seconds, finish",
+    [
+        ({}, 1200, 1200, "00:20"),
+        ({"warehouse": {"url": "sqlite:warehouse.db", "link": "wan"}}, 1200, 1200, "00:20"),
+        ({"warehouse": {"url": POSTGRES}}, 1200, 1200, "00:20"),
+        ({"warehouse": {"url": POSTGRES, "link": "wan"}}, 4800, 4800, "01:20"),
+        ({"warehouse": {"url": POSTGRES, "link": "lan"}}, 4800, 2100, "00:25"),
+        (BIGQUERY, 600, 600, "00:10"),
+    ],
+)
+def test_each_crossing_of_a_link_counts(project, connections, megabytes, link_seconds, finish):
+    """Parts cross compressed, and the rows that stage sends on to PostgreSQL do not."""
+    write_night(project, connections, ledger={"estimate": {"bytes": "3600MB", "compression": 6}})
+    report = plan(project)
+
+    assert report["table"]["ledger"]["link_bytes"] == megabytes * 1_000_000
+    assert report["link_seconds"] == pytest.approx(link_seconds)
+    assert time_of(report["finish"]) == finish
+
+
+def test_a_link_that_is_new_since_the_last_night_is_crossed_twice(project):
+    write_night(project, {"landing": {"url": "file:landing"}}, ledger={})
+    project.write("drops/rows.csv", "id\n1\n2\n")
+    project.run("2026-03-01")
+    write_night(project, ledger={})
+
+    part_bytes = project.status("2026-03-01")["table"]["ledger"]["part_bytes"]
+    assert plan(project)["table"]["ledger"]["link_bytes"] == 2 * part_bytes
+
+
 def test_a_missing_baseline_is_counted_as_a_full_load(project):
-    write_night(project, ledger={"mode": "diff", "estimate": {"bytes": "3600MB", "changed": 2}})
+    write_night(project, ledger={"mode": "diff", "estimate": {"bytes": "1800MB", "changed": 2}})
     report = plan(project)
 
     assert report["link_seconds"] == pytest.approx(3600)

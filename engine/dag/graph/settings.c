@@ -116,12 +116,14 @@ static void set_running(Dag *dag, const RunningSettings *running, const json_t *
         task->pool = &dag->pools[at];
 }
 
-static void add_link(const Dag *dag, const json_t *connection, DagTask *task)
+/* False if the connection has none. */
+static bool add_link(const Dag *dag, const json_t *connection, DagTask *task)
 {
     const DagLink *link = dag_find_link(dag, document_text(connection, "link", NULL));
 
     if (link != task->links[0])
         task->links[task->links[0] ? 1 : 0] = link;
+    return link != NULL;
 }
 
 void build_step(Dag *dag, const TableSettings *table, Step step, const RunningSettings *running,
@@ -137,12 +139,16 @@ void build_step(Dag *dag, const TableSettings *table, Step step, const RunningSe
     task->step = step;
     set_running(dag, running, connection, task);
 
-    /* The parts pass through this host once more, unless the warehouse fetches them itself. */
-    bool relays_parts = step == STEP_STAGE && !connector_fetches_parts(connector);
-    if (step <= STEP_TRANSFER || relays_parts)
+    if (step <= STEP_TRANSFER)
         add_link(dag, connection, task);
-    if (relays_parts)
-        add_link(dag, dag_find_connection(dag, table->transfer.to), task);
+
+    /* The parts pass through this host once more, unless the warehouse fetches them itself. */
+    if (step == STEP_STAGE && !connector_fetches_parts(connector)) {
+        task->sends_rows_over_link =
+            add_link(dag, connection, task) && !(connector && connector->is_local);
+        task->reads_parts_over_link =
+            add_link(dag, dag_find_connection(dag, table->transfer.to), task);
+    }
 }
 
 /* It is stored, like those of a table's steps. */

@@ -15,7 +15,7 @@ static Workload *remaining(const TaskProgress *tonight)
 
     for (size_t i = 0; i < TASKS; i++) {
         tasks[i] = (DagTask){.table = &table, .step = STEP_STAGE};
-        usual[i] = (Workload){BASIS_MEASURED, 10 * SECOND_MS, MIB, MIB};
+        usual[i] = (Workload){BASIS_MEASURED, 10 * SECOND_MS, MIB, MIB, 0};
     }
     return progress_remaining_work(&(Dag){.tasks = tasks, .task_count = TASKS}, usual, tonight);
 }
@@ -56,6 +56,42 @@ TEST(a_running_task_is_judged_by_its_progress)
     assert_int_equal(left[2].busy_ms, 10 * SECOND_MS);
 }
 
+TEST(a_small_share_counts_once_the_task_is_past_starting_up)
+{
+    TaskProgress tonight[TASKS] = {
+        {TASK_RUNNING, .busy_ms = SECOND_MS, .elapsed_ms = SECOND_MS, .share_done = 0.01},
+        {TASK_RUNNING, .busy_ms = MINUTE_MS, .elapsed_ms = MINUTE_MS, .share_done = 0.01},
+    };
+    SCOPED(memory_release) Workload *left = remaining(tonight);
+
+    assert_int_equal(left[0].busy_ms, 9 * SECOND_MS);
+    assert_int_equal(left[1].busy_ms, 99 * MINUTE_MS);
+}
+
+TEST(a_task_that_sends_more_than_expected_has_more_to_send)
+{
+    TaskProgress tonight[TASKS] = {
+        {TASK_RUNNING, .link_bytes = MIB},
+        {TASK_RUNNING, .link_bytes = 11 * MIB},
+    };
+    SCOPED(memory_release) Workload *left = remaining(tonight);
+
+    assert_int_equal(left[0].link_bytes, 0);
+    assert_int_equal(left[1].link_bytes, 2 * MIB);
+}
+
+TEST(a_resumed_transfer_has_only_the_rest_to_send)
+{
+    DagTask transfer = {.table = &table, .step = STEP_TRANSFER};
+    Workload usual = {BASIS_MEASURED, SECOND_MS, 100 * MIB, 100 * MIB, 0};
+    TaskProgress tonight = {TASK_RUNNING, .link_bytes = MIB, .share_done = 0.75};
+    SCOPED(memory_release)
+    Workload *left =
+        progress_remaining_work(&(Dag){.tasks = &transfer, .task_count = 1}, &usual, &tonight);
+
+    assert_int_equal(left->link_bytes, 25 * MIB);
+}
+
 TEST(a_forecast_that_hovers_at_the_deadline_does_not_flap)
 {
     int64_t deadline_ms = 5 * HOUR_MS;
@@ -73,6 +109,9 @@ int main(void)
         cmocka_unit_test(a_slow_night_slows_what_is_left),
         cmocka_unit_test(a_larger_extract_enlarges_the_later_steps),
         cmocka_unit_test(a_running_task_is_judged_by_its_progress),
+        cmocka_unit_test(a_small_share_counts_once_the_task_is_past_starting_up),
+        cmocka_unit_test(a_task_that_sends_more_than_expected_has_more_to_send),
+        cmocka_unit_test(a_resumed_transfer_has_only_the_rest_to_send),
         cmocka_unit_test(a_forecast_that_hovers_at_the_deadline_does_not_flap),
     };
 
