@@ -239,7 +239,8 @@ bool course_work(const TaskCourse *task, size_t position, Period *out)
 
 static int64_t last_end_ms(const TaskCourse *task, int64_t at_ms)
 {
-    int64_t end_ms = task->finished_ms <= at_ms ? task->finished_ms : 0;
+    bool was_skipped = task->state == TASK_SKIPPED && task->finished_ms <= at_ms;
+    int64_t end_ms = was_skipped ? task->finished_ms : 0;
     Period work;
 
     for (size_t i = 0; course_work(task, i, &work) && work.to_ms <= at_ms; i++)
