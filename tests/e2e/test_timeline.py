@@ -211,7 +211,8 @@ def test_a_pause_within_a_throttled_window_splits_it(project, timeline):
     drop(project, "a", "1,x", date=tonight)
     start(project, date=tonight)
 
-    assert "the link wan is paused" in timeline.await_wait("a.transfer", "paused", tonight)["reason"]
+    waiting = timeline.await_wait("a.transfer", "paused", tonight)
+    assert "the link wan is paused" in waiting["reason"]
     paused, throttled = timeline.read(tonight)["windows"]
     assert (paused["bytes_per_second"], throttled["bytes_per_second"]) == (0, 1_000_000)
     assert paused["to_ms"] == throttled["from_ms"]
