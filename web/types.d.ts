@@ -12,7 +12,7 @@ type State =
   | "cancelled"
   | "rolled_back"; // Only of a table.
 type RunState = "running" | "success" | "failed" | "cancelled" | "stopped" | "interrupted";
-type Verdict = "on_track" | "at_risk" | "late" | "complete" | "incomplete";
+type Verdict = "on_track" | "at_risk" | "late" | "complete" | "incomplete" | "scheduled";
 type Liveness = "alive" | "dead" | null;
 
 interface RunSummary {
@@ -21,6 +21,9 @@ interface RunSummary {
   date: string;
   state: RunState;
   verdict: Verdict;
+  problem: string | null;
+  needs_person: boolean;
+  has_begun: boolean;
   engine: Liveness;
   timezone: string;
   paused: boolean;
@@ -45,6 +48,8 @@ interface Run extends RunSummary {
   tasks: Task[];
   tables: Table[];
   failures: Failure[];
+  holdups: Failure[];
+  retry_all: string | null;
   actions: Action[];
 }
 
@@ -75,6 +80,7 @@ interface Attempt {
   number: number;
   started_ms: number;
   finished_ms: number | null;
+  seen_ms?: number | null;
   outcome: string | null;
 }
 
@@ -97,7 +103,10 @@ interface Table {
   transferred_bytes: number | null;
   usual_rows: number | null;
   visible_run: string | null;
+  visible_rows: number | null;
+  duration_ms: number | null;
   rolled_back: boolean;
+  rollback: { who: string; reason: string | null; asked_ms: number } | null;
   warnings: string[];
   accepted: { check: string; reason: string; by: string }[];
 }
@@ -113,6 +122,9 @@ interface TableDetail extends Table {
 }
 
 interface Failure {
+  errors_differ?: boolean;
+  run: string;
+  state: string;
   error: string | null;
   owner: string | null;
   runbook: string | null;
@@ -128,14 +140,52 @@ interface Action {
   asked_ms: number;
 }
 
+interface Wait {
+  task: string;
+  from_ms: number;
+  to_ms: number | null;
+  kind: "waiting" | "retry" | "queued" | "paused";
+  reason: string;
+}
+
 interface Timeline {
+  waits: Wait[];
+  critical_path: string[];
   attempts: (Attempt & { task: string })[];
   windows: { link: string; bytes_per_second: number; from_ms: number; to_ms: number }[];
 }
 
+interface NamedOutcome {
+  name: string;
+  state: State;
+  failures: number;
+  retries: number;
+}
+
+interface Night extends RunSummary {
+  tables: NamedOutcome[];
+  tasks: NamedOutcome[];
+}
+
 interface RunPage {
-  runs: (RunSummary & { tables: (Outcome & { name: string })[] })[];
+  runs: Night[];
   next: string | null;
+  previous: string | null;
+}
+
+interface Trend {
+  name: string;
+  is_table: boolean;
+  last_run: string;
+  failures: number;
+  retries: number;
+  durations_ms: number[];
+}
+
+interface Trends {
+  runs: number;
+  since: string;
+  trends: Trend[];
 }
 
 interface Dag {
@@ -147,7 +197,9 @@ interface Dag {
   paused: boolean;
   next_start_ms: number | null;
   latest: RunSummary | null;
-  recent: { run: string; state: RunState }[];
+  file_error: string | null;
+  needs_person: boolean;
+  recent: { run: string; state: RunState; rolled_back?: boolean }[];
 }
 
 interface Overview {
@@ -170,6 +222,102 @@ interface Route {
   view: string;
   name: string;
   parameters: URLSearchParams;
+  follows: HistoryEntry["follows"];
+}
+
+type ParameterChanges = Record<string, string | number | null>;
+
+/** What the page keeps with an entry of the browser's history. */
+interface HistoryEntry {
+  id?: number;
+  /** What the address asked for before it named a night: the bare address, or the latest night. */
+  follows?: "home" | "latest";
+  position?: Position;
+}
+
+interface Position {
+  control: string;
+  unfolded: boolean[];
+  scrolls: [number, number][];
+}
+
+interface PageState {
+  route: Route;
+  overview?: Overview;
+  run?: Run;
+  draw: () => Child;
+}
+
+type Disconnection = { lastReplyMs: number; cause: string } | null;
+
+interface Place {
+  dag: string;
+  run: string;
+}
+
+interface Match {
+  name: string;
+  href: string;
+}
+
+/** A table with its five steps, or a free task: one row of a list, and one node of the graph. */
+interface Unit extends Match {
+  state: State;
+  tasks: Task[];
+  table?: Table;
+}
+
+/** One with no units only keeps a lane free for an arrow that passes through its layer. */
+interface Box {
+  units: Unit[];
+  after: Box[];
+  layer: number;
+  rows: number;
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
+/** Which nodes of the graph stand out, and which is scrolled to. */
+interface Emphasis {
+  matching: Set<Unit>;
+  picked?: Unit;
+  target?: Unit;
+}
+
+interface Span {
+  from: number;
+  to: number;
+}
+
+/** A bar of the timeline: an attempt, which has an address, or a wait, which has none. */
+interface Stretch extends Span {
+  task: Task;
+  look: string;
+  text: string;
+  href?: string;
+}
+
+/** Of a list of waits or warnings. */
+interface Line {
+  state: string;
+  ids: string[];
+  who: Child;
+  text: string;
+}
+
+/** Of a chart. */
+interface Point {
+  run: string;
+  state: State;
+  value: number | null;
+  href: string;
+}
+
+/** Of the history. */
+interface Row extends Trend, Match {
+  growth: number;
 }
 
 /** Fetches what a view needs beside its run, and gives the function that draws it. */

@@ -92,11 +92,7 @@ static const char trends_sql[] = WITH_RANGE
 
 static bool open_dag(ReportReader *reader, const StatusQuery *query, Error *err)
 {
-    if (!reader_open(reader, query, err))
-        return false;
-    return state_read_integer(reader->state, "SELECT 1 FROM dag WHERE name = ?",
-                              SQL_VALUES(sql_text(query->dag))) ||
-           error_set(err, ERROR_MISSING, "there is no DAG named %s", query->dag);
+    return reader_open(reader, query, err) && reader_check_dag(reader, err);
 }
 
 static bool find_page_start(ReportReader *reader, int64_t *before_ms, Error *err)

@@ -3,9 +3,11 @@
 import { NotFound, ask } from "./api.js";
 import { patch } from "./dom.js";
 import { handleKey } from "./keyboard.js";
-import { frame, titleOf } from "./parts/frame.js";
+import { frame, titleOf, viewKey } from "./parts/frame.js";
 import { emptyState } from "./parts/widgets.js";
-import { currentRoute, isHome } from "./route.js";
+import { keepingFocus, restorePosition, revealTarget, savePosition } from "./position.js";
+import { amendEntry, currentEntry, currentPath, currentRoute } from "./route.js";
+import { nameNightInAddress } from "./route.js";
 import { drawOverview } from "./views/overview.js";
 import { tonightView } from "./views/tonight.js";
 
@@ -14,13 +16,16 @@ const STALE_AFTER_MS = 3500;
 
 const page = /** @type {HTMLElement} */ (document.getElementById("page"));
 
-/** @type {import("./parts/frame.js").PageState} */
+/** @type {PageState} */
 let pageState = { route: currentRoute(), draw: () => null };
 let lastReplyMs = Date.now();
 let failure = "";
 let latestRefresh = 0;
 let timer = 0;
 let hasPrefetchFailed = false;
+
+/** The id of the history entry that the page has drawn. */
+let drawnEntry = 0;
 
 /** Tonight does not wait for the code of the other views. */
 const otherViews = () => import("./views/others.js");
@@ -37,7 +42,7 @@ async function viewOf({ view }) {
   return (await otherViews()).views.get(view) || tonightView;
 }
 
-/** @returns {Promise<typeof pageState>} */
+/** @returns {Promise<PageState>} */
 async function loadPageState() {
   const route = currentRoute();
   /** @type {Overview} */
@@ -45,7 +50,7 @@ async function loadPageState() {
   const [first, ...others] = overview.dags;
   const isOnlyDag = first?.latest && !others.length && !overview.broken_files.length;
 
-  if (isHome() && isOnlyDag) route.dag = first.name;
+  if (route.follows === "home") route.dag = isOnlyDag ? first.name : "";
   if (!route.dag) return { route, overview, draw: () => drawOverview(overview) };
 
   let run;
@@ -63,34 +68,56 @@ function redraw() {
   const isStale = !document.hidden && Date.now() - lastReplyMs > STALE_AFTER_MS;
   const disconnection = failure || isStale ? { lastReplyMs, cause: failure } : null;
 
-  patch(page, frame(pageState, disconnection));
+  keepingFocus(() => patch(page, frame(pageState, disconnection)));
   document.title = titleOf(pageState, disconnection);
   dispatchEvent(new Event("drawn"));
 }
 
+/** Marks a history entry on the first visit. The tabs of a followed night follow it too. */
+function enter() {
+  const { route: from, run } = pageState;
+  const { dag, run: night, name } = currentRoute();
+  const isFollowed = from.follows && dag === run?.dag && night === run.run && !name;
+  if (!currentEntry().id)
+    amendEntry({ id: Math.random(), ...(isFollowed && { follows: "latest" }) });
+}
+
+/** Draws what has arrived, where the reader left it or else from its top. @param {PageState} loaded */
+function show(loaded) {
+  const from = pageState.route;
+  const { id = 0 } = currentEntry();
+  const hasMoved = id !== drawnEntry;
+
+  if (hasMoved) savePosition(drawnEntry);
+  [pageState, drawnEntry, lastReplyMs, failure] = [loaded, id, Date.now(), ""];
+  nameNightInAddress(loaded.route, loaded.run);
+  redraw();
+  if (!hasMoved || restorePosition()) return;
+  if (viewKey(loaded.route) !== viewKey(from)) scrollTo(0, 0);
+  revealTarget();
+}
+
 /** A newer refresh, begun by a click, supersedes one that is still waiting for its answer. */
 async function refresh() {
+  enter();
+
   const number = ++latestRefresh;
+  const path = currentPath();
   const watchdog = setTimeout(redraw, STALE_AFTER_MS);
   const loaded = await loadPageState().catch((/** @type {Error} */ error) => error);
 
   clearTimeout(watchdog);
-  if (number !== latestRefresh) return;
-  if (loaded instanceof Error) {
-    failure = loaded.name === "Error" ? loaded.message : "The server does not answer";
-  } else {
-    [pageState, lastReplyMs, failure] = [loaded, Date.now(), ""];
-  }
+  if (number !== latestRefresh || path !== currentPath()) return;
   clearTimeout(timer);
   timer = setTimeout(refresh, POLL_MS);
-  redraw();
+  if (loaded instanceof Error) {
+    failure = loaded.name === "Error" ? loaded.message : "The server does not answer";
+    redraw();
+  } else show(loaded);
 }
 
-addEventListener("hashchange", async () => {
-  const from = pageState.route;
-  await refresh();
-  if (pageState.route.view !== from.view || pageState.route.name !== from.name) scrollTo(0, 0);
-});
+// Unlike hashchange, this also comes between two history entries that have the same address.
+addEventListener("popstate", refresh);
 document.addEventListener("visibilitychange", () => {
   redraw();
   refresh();

@@ -22,6 +22,10 @@ export function h(selector, attributes = {}, ...children) {
   };
 }
 
+/** @param {string} selector @param {ParentNode} within */
+export const all = (selector, within = document) =>
+  /** @type {HTMLElement[]} */ ([...within.querySelectorAll(selector)]);
+
 /** @param {Child} child @param {(Tag | string)[]} into */
 function flatten(child, into = []) {
   if (Array.isArray(child)) child.forEach((each) => flatten(each, into));

@@ -34,10 +34,19 @@ export const exactTime = (ms, zone) => local(ms, zone)[1];
 /** "07:00" @param {number} ms @param {string} zone */
 export const time = (ms, zone) => exactTime(ms, zone).slice(0, "07:00".length);
 
-/** "07:00", or "3 Mar 07:00" if it could be taken for another day's. */
-export function dateTime(/** @type {number} */ ms, /** @type {string} */ zone) {
-  const isNear = Math.abs(ms - now()) < DAY / 2;
-  return isNear ? time(ms, zone) : `${night(local(ms, zone)[0])} ${time(ms, zone)}`;
+/** "3 Mar", or "" for today. @param {number} ms @param {string} zone */
+export function otherDay(ms, zone) {
+  const [day] = local(ms, zone);
+  return day === local(now(), zone)[0] ? "" : night(day);
+}
+
+/** "07:00" today, and otherwise "3 Mar 07:00". @param {number} ms @param {string} zone */
+export const dateTime = (ms, zone) => `${otherDay(ms, zone)} ${time(ms, zone)}`.trim();
+
+/** "01:00–02:30", with seconds if it is short and dates if it is long. */
+export function timeSpan(/** @type {number} */ from, /** @type {number} */ to, zone = "UTC") {
+  const label = to - from < 10 * MINUTE ? exactTime : to - from < DAY ? time : dateTime;
+  return `${label(from, zone)}–${label(to, zone)}`;
 }
 
 /** "2 Mar", from a run's id. @param {string} id */
@@ -91,7 +100,14 @@ export const size = (bytes) =>
   );
 
 /** "3 tables" @param {number} n @param {string} noun */
-export const countOf = (n, noun) => `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const countOf = (n, noun, plural = `${noun}s`) => `${count(n)} ${n === 1 ? noun : plural}`;
+
+/** "+25%", or "×12" once that is easier to read. @param {number} growth 0 for no change. */
+export function change(growth) {
+  const points = Math.round(100 * Math.abs(growth));
+  const sign = growth < 0 ? "−" : "+";
+  return growth >= 9 ? `×${shortCount(Math.round(growth + 1))}` : `${points ? sign : ""}${points}%`;
+}
 
 /** @param {number} fraction */
 export const percent = (fraction) => `${(100 * fraction).toFixed(3)}%`;

@@ -1,47 +1,70 @@
 // Arranges a run's dependencies from left to right. Each table is one node, and nodes that come after
 // and before the same things share a box, so sixty tables that feed one report need one arrow.
+// Those that have failed, and those that are blocked, stand apart, so that their arrows are their own.
 // Lengths are in rem.
 
-import { groupBy, unitName } from "./night.js";
+import { widthOfNames, windowWidth } from "./measure.js";
+import { groupBy, hasStopped } from "./night.js";
 
-/** @typedef {import("./night.js").Unit} Unit */
-
-/**
- * A box with no units only keeps a lane free for an arrow that passes through its layer.
- * @typedef {{units: Unit[], after: Box[], layer: number, rows: number,
- *            x: number, y: number, width: number, height: number}} Box
- */
-
-export const NODE = { width: 10.5, height: 1.5 };
+const NODE = {
+  leastWidth: 10.5,
+  mostWidth: 28,
+  height: 1.75,
+  line: 1.125,
+  margins: 2.25,
+  wrapping: 3,
+};
+const WINDOW_MARGINS = 4;
 const CAPTION = 1.5;
 const PADDING = 0.375;
 const GAP = { x: 3.5, y: 0.875 };
 const ROWS_BEFORE_A_NEW_COLUMN = 5;
-const MOST_COLUMNS = 3;
+const WIDEST_BOX = 40;
+
+/** A name that is wider than the window wraps. @param {Unit[]} units */
+function nodeSize(units) {
+  const text = widthOfNames(units);
+  const most = Math.min(NODE.mostWidth, windowWidth() - WINDOW_MARGINS);
+  const width = Math.min(Math.max(text + NODE.margins, NODE.leastWidth), most);
+  const lines =
+    text + NODE.margins <= most ? 1 : Math.ceil(text / (most - NODE.margins - NODE.wrapping));
+  return { width, height: NODE.height + (lines - 1) * NODE.line };
+}
 
 /** @param {Unit[]} units @returns {Box} */
 function newBox(units, layer = -1) {
-  const columns = Math.min(Math.ceil(units.length / ROWS_BEFORE_A_NEW_COLUMN), MOST_COLUMNS);
+  const node = nodeSize(units);
+  const fitting = Math.max(Math.floor(Math.min(windowWidth(), WIDEST_BOX) / node.width), 1);
+  const columns = Math.min(Math.ceil(units.length / ROWS_BEFORE_A_NEW_COLUMN), fitting);
   const rows = Math.ceil(units.length / (columns || 1));
-  const width = columns * NODE.width + 2 * PADDING;
-  const height = rows && rows * NODE.height + 2 * PADDING + (units.length > 1 ? CAPTION : 0);
+  const width = columns * node.width + 2 * PADDING;
+  const height = rows && rows * node.height + 2 * PADDING + (units.length > 1 ? CAPTION : 0);
   return { units, after: [], layer, rows, x: 0, y: 0, width, height };
 }
 
-/** Members of a publish group wait for one another, so the group stands for all of them. */
-const vertexOf = (/** @type {Unit} */ unit) =>
-  unit.table?.group ? `group ${unit.table.group}` : unit.name;
+/**
+ * Members of a publish group wait for one another, so the group stands for all of them, but for
+ * one that has failed: that comes before the rest.
+ * @param {Unit} unit
+ */
+const vertexOf = ({ name, table, state }) =>
+  table?.group && !hasStopped(state) ? `group ${table.group}` : name;
+
+/** @param {Unit} earlier @param {Unit} later */
+const isWithinGroup = (earlier, later) =>
+  !!later.table?.group && later.table.group === earlier.table?.group && hasStopped(later.state);
 
 /** The distinct pairs [earlier, later] of vertices. @param {Unit[]} units */
 function edgesOf(units) {
-  const tasks = units.flatMap((unit) => unit.tasks);
-  const vertices = new Map(units.map((unit) => [unit.name, vertexOf(unit)]));
-  const byTask = new Map(tasks.map((task) => [task.id, vertices.get(unitName(task)) ?? ""]));
-  const pairs = tasks.flatMap((task) =>
-    task.after.map((id) => [byTask.get(id) ?? "", byTask.get(task.id) ?? ""]),
+  const byTask = new Map(units.flatMap((unit) => unit.tasks.map(({ id }) => [id, unit])));
+  const pairs = units.flatMap((later) =>
+    later.tasks
+      .flatMap(({ after }) => after.flatMap((id) => byTask.get(id) ?? []))
+      .filter((earlier) => !isWithinGroup(earlier, later))
+      .map((earlier) => [vertexOf(earlier), vertexOf(later)]),
   );
   const distinct = new Map(pairs.map((pair) => [pair.join("\n"), pair]));
-  return [...distinct.values()].filter(([from, to]) => from && from !== to);
+  return [...distinct.values()].filter(([from, to]) => from !== to);
 }
 
 /** @param {Unit[]} units @param {string[][]} edges */
@@ -52,6 +75,8 @@ function boxesOf(units, edges) {
   const neighbours = (unit) =>
     JSON.stringify([
       unit.table?.group ?? null,
+      hasStopped(unit.state),
+      !unit.table?.group && unit.state === "blocked",
       into
         .get(vertexOf(unit))
         ?.map(([from]) => from)

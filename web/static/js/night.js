@@ -1,7 +1,7 @@
 // Questions about a run that several views ask.
 
 import { now } from "./api.js";
-import { SECOND, count, dateTime, duration, size } from "./format.js";
+import { SECOND, count, countOf, dateTime, duration, size } from "./format.js";
 import { linkTo } from "./route.js";
 
 export const STEPS = ["extract", "transfer", "stage", "validate-counts", "publish"];
@@ -16,12 +16,6 @@ export function groupBy(items, keyOf) {
   return groups;
 }
 
-/**
- * A table with its five steps, or a free task by itself: one row of the grid or the timeline, and
- * one node of the graph.
- * @typedef {{name: string, state: State, href: string, tasks: Task[], table?: Table}} Unit
- */
-
 /** @param {Task} task */
 export const unitName = (task) => task.table ?? task.id;
 
@@ -31,9 +25,40 @@ export function unitsOf(run) {
   return [...groupBy(run.tasks, unitName)].map(([name, tasks]) => {
     const table = tables.get(name);
     const href = linkTo(run, table ? "tables" : "tasks", name);
-    return { name, tasks, table, href, state: (table ?? tasks[0]).state };
+    const { state } = table ?? tasks[0];
+    const waits = (state === "pending" || state === "running") && tasks.some(isWaiting);
+    return { name, tasks, table, href, state: waits ? "waiting" : state };
   });
 }
+
+/** "2 tables and 1 task" @param {Unit[]} units */
+export function countOfUnits(units) {
+  const tables = units.filter(({ table }) => table).length;
+  const tasks = units.length - tables;
+  const parts = [tables && countOf(tables, "table"), tasks && countOf(tasks, "task")];
+  return parts.filter(Boolean).join(" and ") || "nothing";
+}
+
+/** @param {string} state @param {unknown} isTable */
+export const stateName = (state, isTable = false) =>
+  state === "success" && isTable ? "published" : state.replace("_", " ");
+
+/** It blocks what follows until a person acts. @param {State} state */
+export const hasStopped = (state) => state === "failed" || state === "cancelled";
+
+/** All that needs a person, or what does so for some tasks. @param {Run} run @param {Task[]} [tasks] */
+export const causesOf = (run, tasks) =>
+  [...run.failures, ...run.holdups].filter(
+    (cause) => !tasks || tasks.some(({ id }) => cause.tasks.includes(id)),
+  );
+
+/** @param {Run} run @param {Attempt} attempt */
+export const endOf = (run, { started_ms, finished_ms, seen_ms }) =>
+  Math.max(finished_ms ?? seen_ms ?? (run.engine === "alive" ? now() : 0), started_ms);
+
+/** @param {Run} run @param {Attempt} attempt */
+export const outcomeOf = (run, { outcome }) =>
+  outcome ?? (run.engine === "alive" ? "running" : "running when last seen");
 
 /** @param {State} state */
 export const hasPassed = (state) => state === "success" || state === "skipped";

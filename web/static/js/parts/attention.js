@@ -2,22 +2,22 @@
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
-import { countOf } from "../format.js";
-import { describeTask, groupBy, hasPassed, isWaiting } from "../night.js";
+import { countOf, fullNight } from "../format.js";
+import { causesOf, describeTask, groupBy, hasPassed, isWaiting } from "../night.js";
 import { linkTo } from "../route.js";
-import { command, facts, mark, runbookLink, section } from "./widgets.js";
+import { breakable, command, facts, mark, runbookLink, section } from "./widgets.js";
 
 const MOST_NAMES = 4;
 const MOST_CARDS = 6;
 const MOST_LINES = 4;
 
-/** @param {Run} run @param {string} id */
-const taskLink = (run, id) => h("a", { key: id, href: linkTo(run, "tasks", id) }, id);
+/** @param {Place} run @param {string} id */
+const taskLink = (run, id) => h("a", { key: id, href: linkTo(run, "tasks", id) }, breakable(id));
 
 /** @param {string} summary @param {Child} content */
 const more = (summary, content) => h("details", {}, h("summary", {}, summary), content);
 
-/** @param {Run} run @param {string[]} ids */
+/** @param {Place} run @param {string[]} ids */
 function names(run, ids) {
   const links = ids.map((id) => taskLink(run, id));
   const rest = links.slice(MOST_NAMES);
@@ -34,12 +34,22 @@ export const card = (state, key, title, ...content) =>
   h(`article.card.${state}`, { key }, h("header", {}, mark(state), title), content);
 
 /** @param {Run} run @param {Failure} failure */
+function otherErrors(run, failure) {
+  const others = new Set(failure.tasks.slice(1));
+  const errors = run.tasks.filter(({ id }) => others.has(id)).map(({ error }) => error);
+  return more("The others' errors", h("pre.error", {}, errors.join("\n")));
+}
+
+/** @param {Run} run @param {Failure} failure */
 export function failureCard(run, failure) {
+  const isEarlier = failure.run !== run.run;
   return card(
-    "failed",
-    failure.tasks[0],
-    names(run, failure.tasks),
+    failure.state,
+    `${failure.run} ${failure.tasks[0]}`,
+    names({ dag: run.dag, run: failure.run }, failure.tasks),
+    isEarlier && h("p", {}, "This run waits for that of ", h("b", {}, fullNight(failure.run)), "."),
     h("pre.error", {}, failure.error ?? "No cause was recorded."),
+    failure.errors_differ && !isEarlier && otherErrors(run, failure),
     facts([
       ["Owner", failure.owner],
       ["Runbook", runbookLink(failure.runbook)],
@@ -57,6 +67,7 @@ function notices(run) {
     .map(({ name }) => name);
   return [
     run.resume &&
+      !(run.state === "cancelled" && run.holdups.length > 0) &&
       notice(
         "interrupted",
         "This night has stopped",
@@ -77,8 +88,6 @@ function notices(run) {
       notice("warning", `${countOf(run.undelivered_alerts, "alert")} could not be delivered yet`),
   ];
 }
-
-/** @typedef {{state: string, ids: string[], who: Child, text: string}} Line */
 
 /** Tasks that are held up for the same reason share a line. @param {Run} run @returns {Line[]} */
 function delays(run) {
@@ -133,16 +142,20 @@ function lineList(title, lines) {
 
 /** @param {Run} run */
 export function attention(run) {
-  const cards = [...notices(run), ...run.failures.map((each) => failureCard(run, each))].filter(
-    Boolean,
-  );
+  /** @param {boolean} areEarlier */
+  const causes = (areEarlier) =>
+    causesOf(run)
+      .filter((each) => (each.run !== run.run) === areEarlier)
+      .map((each) => failureCard(run, each));
+  const cards = [...causes(true), ...notices(run), ...causes(false)].filter(Boolean);
   const rest = cards.slice(MOST_CARDS);
   return [
     cards.length > 0 &&
       section(
-        "Needs attention",
+        run.needs_person || run.file_error ? "Needs a person" : "Notices",
         h("div.cards", {}, cards.slice(0, MOST_CARDS)),
         rest.length > 0 && more(countOf(rest.length, "more cause"), h("div.cards", {}, rest)),
+        run.retry_all && h("div.all", {}, "To retry all of them:", command(run, run.retry_all)),
       ),
     lineList("Waiting", delays(run)),
   ];

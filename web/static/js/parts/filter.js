@@ -2,9 +2,9 @@
 
 import { h } from "../dom.js";
 import { count } from "../format.js";
-import { parameter, setParameter } from "../route.js";
-
-/** @typedef {import("../night.js").Unit} Unit */
+import { causesOf, describeTask, stateName } from "../night.js";
+import { revealTarget } from "../position.js";
+import { parameter, setParameters } from "../route.js";
 
 /** More rows than anyone reads would only slow the page down. */
 export const MOST_ROWS = 600;
@@ -20,20 +20,57 @@ const FILTERS = [
 ];
 
 /** @param {string} text */
-export const matchesSearch = (text) =>
-  text.toLowerCase().includes(parameter("q").trim().toLowerCase());
+const plain = (text) => text.toLowerCase().replace(/\s+/g, " ").trim();
 
-/** Searches names, owners and errors. @param {Unit[]} units */
-export function filtered(units) {
+/** @template T @param {T[]} items @param {(item: T) => (string | null | undefined)[]} textsOf */
+export function searched(items, textsOf) {
+  const wanted = plain(parameter("q"));
+  if (!wanted) return items;
+  return items.filter((item) => textsOf(item).some((text) => text && plain(text).includes(wanted)));
+}
+
+/** All that the views say of a unit in words. @param {Run} run @param {Unit} unit */
+const textsOfUnit = (run, { name, state, tasks, table }) => [
+  stateName(state, table),
+  table?.group,
+  ...(table?.warnings ?? []),
+  ...tasks.flatMap((task) => [task.id, task.owner, task.runbook, task.error]),
+  ...tasks.map((task) => (task.state === "success" ? null : describeTask(run, task))),
+  ...causesOf(run, tasks).map((cause) => (cause.run === run.run ? null : cause.error)),
+  ...run.actions.flatMap(({ targets, who, reason }) =>
+    targets.some((target) => target.split(".")[0] === name) ? [who, reason] : [],
+  ),
+];
+
+/** `found` match the search, and `shown` the state filter too. @param {Run} run @param {Unit[]} units */
+export function filtered(run, units) {
   const states = FILTERS.find(([name]) => name === parameter("show"))?.[2];
-  const inState = units.filter((unit) => !states || states.includes(unit.state));
-  if (!parameter("q")) return inState;
-  return inState.filter(({ name, tasks }) =>
-    matchesSearch([name, ...tasks.flatMap((task) => [task.owner, task.error])].join("\n")),
+  const found = searched(units, (unit) => textsOfUnit(run, unit));
+  return { found, shown: found.filter((unit) => !states || states.includes(unit.state)) };
+}
+
+/** The one that is called so, or else one whose name matches. @template {Match} T @param {T[]} matches */
+export function bestMatch(matches) {
+  const wanted = plain(parameter("q"));
+  return (
+    matches.find(({ name }) => [wanted, wanted.split(".")[0]].includes(plain(name))) ??
+    matches.find(({ name }) => plain(name).includes(wanted)) ??
+    matches.at(0)
   );
 }
 
-export function searchBox() {
+/** @param {Match[]} matches */
+export function searchBox(matches) {
+  /** @param {Event} event */
+  const oninput = (event) => {
+    setParameters({ q: /** @type {HTMLInputElement} */ (event.target).value });
+    revealTarget();
+  };
+  /** @param {Event} event */
+  const onkeydown = (event) => {
+    const match = parameter("q") && bestMatch(matches);
+    if (match && /** @type {KeyboardEvent} */ (event).key === "Enter") location.hash = match.href;
+  };
   return h("input.search", {
     type: "search",
     placeholder: "Search  /",
@@ -41,47 +78,51 @@ export function searchBox() {
     autocapitalize: "off",
     spellcheck: "false",
     value: parameter("q"),
-    oninput: (event) => setParameter("q", /** @type {HTMLInputElement} */ (event.target).value),
+    oninput,
+    onkeydown,
   });
 }
 
-/** @param {string} name @param {string} label @param {number} matches */
-function choice(name, label, matches) {
-  const isChosen = parameter("show") === name;
-  const onclick = () => setParameter("show", name);
-  return (
-    (matches > 0 || isChosen) &&
-    h(
-      "button",
-      { key: name, type: "button", "aria-pressed": `${isChosen}`, onclick },
-      label,
-      h("span.faint", {}, ` ${count(matches)}`),
-    )
+/** A button that sets a parameter. @param {string} name @param {string} value @param {Child} label */
+export function choice(name, value, label) {
+  const onclick = () => {
+    setParameters({ [name]: value });
+    revealTarget();
+  };
+  const isChosen = `${parameter(name) === value}`;
+  return h("button", { key: value, type: "button", "aria-pressed": isChosen, onclick }, label);
+}
+
+/** The choices of what to show, each with its count. @param {[string, string, number][]} filters */
+export function filterChoices(filters) {
+  const offered = filters.filter(([value, , n]) => n > 0 || !value || parameter("show") === value);
+  return h(
+    "div.choices",
+    { role: "group", "aria-label": "Show" },
+    offered.map(([value, label, n]) =>
+      choice("show", value, [label, h("span.faint", {}, ` ${count(n)}`)]),
+    ),
   );
 }
 
-/** @param {string} title @param {Unit[]} units */
-export function toolbar(title, units) {
-  const choices = FILTERS.map(([name, label, states]) =>
-    choice(name, label, units.filter((unit) => states.includes(unit.state)).length),
-  );
+/** @param {string} title @param {ReturnType<typeof filtered>} matches */
+export function toolbar(title, { found, shown }) {
+  /** @param {State[]} states */
+  const countIn = (states) => found.filter((unit) => states.includes(unit.state)).length;
+  /** @type {[string, string, number][]} */
+  const filters = FILTERS.map(([name, label, states]) => [name, label, countIn(states)]);
   return h(
     "div.toolbar",
     {},
     h("h2", {}, title),
-    h(
-      "div.choices",
-      { role: "group", "aria-label": "Show" },
-      choice("", "All", units.length),
-      choices,
-    ),
-    searchBox(),
+    filterChoices([["", "All", found.length], ...filters]),
+    searchBox(shown),
   );
 }
 
 /** Says so when a list is empty or cut short. @param {number} matches */
 export function listNote(matches) {
-  if (matches === 0) return h("p.note", {}, "Nothing matches.");
+  if (matches === 0) return h("p.note", { role: "status" }, "Nothing matches.");
   return (
     matches > MOST_ROWS &&
     h("p.note", {}, `The first ${MOST_ROWS} of ${matches} are shown. Search to find the others.`)

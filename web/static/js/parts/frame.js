@@ -3,12 +3,9 @@
 import { now } from "../api.js";
 import { h } from "../dom.js";
 import { DAY, duration, fullNight } from "../format.js";
-import { LATEST, linkTo } from "../route.js";
+import { LATEST, linkTo, parameter, withParameters } from "../route.js";
 import { badge, icon } from "./widgets.js";
 import { verdictName } from "./verdict.js";
-
-/** @typedef {{route: Route, overview?: Overview, run?: Run, draw: () => Child}} PageState */
-/** @typedef {{lastReplyMs: number, cause: string} | null} Disconnection */
 
 const TABS = [
   ["", "Tonight"],
@@ -45,17 +42,14 @@ function alarmOf({ route, overview, run }, disconnection) {
 const latestOf = ({ overview, route }) =>
   overview?.dags.find((dag) => dag.name === route.dag)?.latest;
 
-/** @param {PageState} pageState */
-function tabs(pageState) {
-  const { route, run } = pageState;
-  const isPast = run && run.run !== latestOf(pageState)?.run;
-  const links = TABS.map(([view, name]) =>
-    h(
-      "a",
-      { href: linkTo(route, view), "aria-current": view === route.view && "page" },
-      isPast && !view ? "Night" : name,
-    ),
-  );
+/** The search goes along from tab to tab. @param {PageState} pageState @param {Run} run */
+function tabs(pageState, run) {
+  const isLatest = run.run === latestOf(pageState)?.run;
+  const links = TABS.map(([view, name]) => {
+    const href = withParameters(linkTo(run, view), { q: parameter("q") });
+    const isCurrent = view === pageState.route.view;
+    return h("a", { href, "aria-current": isCurrent && "page" }, isLatest || view ? name : "Night");
+  });
   return h("nav.tabs", { "aria-label": "Views" }, links);
 }
 
@@ -77,12 +71,12 @@ function topBar(pageState, isLive) {
       route.dag && h("a.dag", { href: linkTo({ dag: route.dag, run: LATEST }) }, route.dag),
       run && h("span.night", {}, fullNight(run.run)),
     ),
-    run && tabs(pageState),
+    run && tabs(pageState, run),
     h(
       "div.liveness",
       {},
       run && route.view && badge(run.verdict, verdictName(run)),
-      h("span.live", { class: !isLive && "off" }, isLive ? "Live" : "Not live"),
+      h("span.live", { class: !isLive && "off" }, h("span", {}, isLive ? "Live" : "Not live")),
     ),
   );
 }
@@ -100,15 +94,18 @@ function pastNightNotice(pageState) {
   return h(
     "p.past",
     { key: "past" },
-    `This is an earlier night, ${fullNight(pageState.run.run)}. `,
+    pageState.run.run < latest.run ? "This is an earlier night, " : "This is a coming night, ",
+    `${fullNight(pageState.run.run)}. `,
     h("a", { href: linkTo({ dag: latest.dag, run: LATEST }) }, "Go to the latest"),
   );
 }
 
+/** Equal for two addresses that show one view of one thing. @param {Route} route */
+export const viewKey = ({ dag, view, name }) => `${dag}/${view}/${name}`;
+
 /** @param {PageState} pageState @param {Disconnection} disconnection */
 export function frame(pageState, disconnection) {
   const alarm = alarmOf(pageState, disconnection);
-  const { dag, view, name } = pageState.route;
   const appearance = disconnection ? "stale" : pageState.run?.engine === "dead" && "halted";
   return [
     alarm &&
@@ -121,7 +118,7 @@ export function frame(pageState, disconnection) {
       ),
     topBar(pageState, !alarm),
     pastNightNotice(pageState),
-    h("main", { key: `${dag}/${view}/${name}`, class: appearance }, pageState.draw()),
+    h("main", { key: viewKey(pageState.route), class: appearance }, pageState.draw()),
   ];
 }
 

@@ -1,15 +1,15 @@
 // Tables by steps, in as many columns as the window has room for.
 
 import { h } from "../dom.js";
-import { NOTHING, count, night, percent, shortCount, startOf } from "../format.js";
+import { NOTHING, change, count, night, percent, shortCount, startOf } from "../format.js";
+import { widthOfNames, windowWidth } from "../measure.js";
 import { STEPS, fractionDone, taskSentence, unitsOf } from "../night.js";
 import { linkTo } from "../route.js";
 import { MOST_ROWS, filtered, listNote, toolbar } from "./filter.js";
-import { badge, icon } from "./widgets.js";
+import { badge, breakable, icon } from "./widgets.js";
 
-/** @typedef {import("../night.js").Unit} Unit */
-
-const COLUMN_REM = 25;
+const REM_BESIDE_A_NAME = 20;
+const NAME_REM = { least: 5, most: 24 };
 const MOST_COLUMNS = 4;
 const FEWEST_ROWS_A_COLUMN = 6;
 const UNUSUAL_CHANGE = 0.25;
@@ -25,7 +25,7 @@ const LEGEND = [
   "pending",
 ];
 
-/** Tab stops at the row's name, whose page leads to each step. @param {Run} run @param {Task} task */
+/** Tab stops at the row's name, and the arrows go on from there. @param {Run} run @param {Task} task */
 function stepCell(run, task) {
   const done = fractionDone(task);
   const label = `${task.id}: ${taskSentence(run, task)}`;
@@ -44,27 +44,20 @@ function stepCell(run, task) {
 
 /** @param {Table} table */
 function changeCell({ source_rows, usual_rows }) {
-  if (source_rows === null || !usual_rows) return h("td.number");
-  const change = source_rows / usual_rows - 1;
-  const points = Math.round(100 * Math.abs(change));
-  const sign = change < 0 ? "−" : "+";
-  return h(
-    "td.number",
-    {
-      class: Math.abs(change) >= UNUSUAL_CHANGE ? "unusual" : "faint",
-      title: `usually ${count(usual_rows)} rows`,
-    },
-    change >= 9 ? `×${Math.round(change + 1)}` : `${points ? sign : ""}${points}%`,
-  );
+  if (source_rows === null || usual_rows === null) return h("td.number");
+  if (!usual_rows && source_rows) return h("td.number.unusual", {}, `+${shortCount(source_rows)}`);
+
+  const growth = usual_rows && source_rows / usual_rows - 1;
+  const isUnusual = Math.abs(growth) >= UNUSUAL_CHANGE;
+  return h("td.number", { class: isUnusual ? "unusual" : "faint" }, change(growth));
 }
 
 /** @param {Run} run @param {Table} table */
 function visibleCell(run, { visible_run: id, rolled_back }) {
-  if (rolled_back) return h("td.number.unusual", { title: "rolled back" }, "undone");
-  if (!id) return h("td.number.faint", {}, NOTHING);
+  if (!id) return h("td.number.faint", {}, rolled_back ? "earlier" : NOTHING);
   return h(
     "td.number",
-    { class: id !== run.run && "faint" },
+    { class: rolled_back ? "unusual" : id !== run.run && "faint" },
     (id.startsWith(run.date) && startOf(id)) || night(id),
   );
 }
@@ -88,12 +81,14 @@ function tableFigures(run, table, tasks) {
 function row(run, { name, state, href, table, tasks }) {
   return h(
     `tr.${state}`,
-    { key: name },
+    { key: name, "data-cells": true },
     h(
       "th",
       { scope: "row" },
-      h("a", { href, title: name, "data-row": true }, name),
-      table?.warnings.length ? h("span.flag", { title: table.warnings.join("\n") }, "!") : null,
+      h("a", { href, "data-row": true }, breakable(name)),
+      table?.warnings.length
+        ? h("span.flag.unusual", { title: table.warnings.join("\n") }, "!")
+        : null,
     ),
     h(
       "td",
@@ -120,16 +115,17 @@ function heading(units) {
       h("th", { scope: "col" }, "Name"),
       h("th", { scope: "col" }, h("div.steps", {}, initials)),
       h("th.number", { scope: "col" }, "Rows"),
-      h("th.number", { scope: "col", title: "Against the median of recent nights" }, "± usual"),
-      h("th.number", { scope: "col", title: "The night that analysts see" }, "Visible"),
+      h("th.number", { scope: "col" }, "± usual"),
+      h("th.number", { scope: "col" }, "Visible"),
     ),
   );
 }
 
 /** @param {Unit[]} units @returns {Unit[][]} */
 function inColumns(units) {
-  const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
-  const room = Math.min(Math.max(Math.floor(innerWidth / rem / COLUMN_REM), 1), MOST_COLUMNS);
+  const name = Math.min(Math.max(widthOfNames(units), NAME_REM.least), NAME_REM.most);
+  const fitting = Math.floor(windowWidth() / (name + REM_BESIDE_A_NAME));
+  const room = Math.min(Math.max(fitting, 1), MOST_COLUMNS);
   const used = Math.min(Math.max(Math.floor(units.length / FEWEST_ROWS_A_COLUMN), 1), room);
   const height = Math.ceil(units.length / used);
   return Array.from({ length: room }, (_, at) => units.slice(at * height, (at + 1) * height));
@@ -138,10 +134,10 @@ function inColumns(units) {
 /** @param {Run} run */
 export function grid(run) {
   const units = unitsOf(run);
-  const shown = filtered(units);
+  const matches = filtered(run, units);
   const hasTasks = units.length > run.tables.length;
   const title = run.tables.length ? `Tables${hasTasks ? " and tasks" : ""}` : "Tasks";
-  const columns = inColumns(shown.slice(0, MOST_ROWS)).map((column) =>
+  const columns = inColumns(matches.shown.slice(0, MOST_ROWS)).map((column) =>
     h(
       "div",
       {},
@@ -161,12 +157,17 @@ export function grid(run) {
   return h(
     "section",
     { key: "grid" },
-    toolbar(title, units),
-    h("div.panel", {}, h("div.grid", {}, columns), listNote(shown.length)),
+    toolbar(title, matches),
+    h("div.panel", {}, h("div.grid", {}, columns), listNote(matches.shown.length)),
     h(
       "div.legend",
       {},
-      h("span", {}, `Steps: ${STEPS.join(", ")}. Visible: the night that analysts see.`),
+      h(
+        "span",
+        {},
+        `Steps: ${STEPS.join(", ")}. `,
+        "Usual: the median of recent nights. Visible: the night that analysts see.",
+      ),
       h(
         "span.keys",
         {},

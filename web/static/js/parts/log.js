@@ -4,7 +4,8 @@
 import { NotFound, ask, pathIn } from "../api.js";
 import { h } from "../dom.js";
 import { size } from "../format.js";
-import { requestRedraw } from "../route.js";
+import { currentEntry, linkTo, requestRedraw } from "../route.js";
+import { button } from "./widgets.js";
 
 const MOST_BYTES_HELD = 256 * 1024;
 const LONGEST_CHARACTER = 4;
@@ -17,11 +18,25 @@ class Log {
   windows = [];
   isFollowing = true;
   absence = "";
+  entryId = currentEntry().id;
 
-  /** @param {string[]} path @param {number} attempt */
-  constructor(path, attempt) {
-    this.path = path;
+  /** The address of a log that would have replaced this one. */
+  newer = "";
+
+  /** @param {Run} run @param {Task} task @param {number} attempt */
+  constructor(run, task, attempt) {
+    this.path = pathIn(run, "tasks", task.id, "log");
+    this.run = run.run;
+    this.task = task;
     this.attempt = attempt;
+  }
+
+  /** Only one that ended well, and that nobody is reading, gives way. @param {Run} run */
+  givesWay(run) {
+    const task = run.tasks.find(({ id }) => id === this.task.id);
+    const isRead = !this.isFollowing || !getSelection()?.isCollapsed;
+    if (!task || task.attempts < this.attempt) return true;
+    return task.state === "success" && task.attempts === this.attempt && !isRead;
   }
 
   /** @param {Record<string, number>} bounds @returns {Promise<LogWindow>} */
@@ -73,9 +88,8 @@ class Log {
 
   /** @param {LogWindow} first @param {LogWindow} last */
   controls(first, last) {
-    /** @param {string} label @param {boolean} disabled @param {Record<string, number>} bounds */
-    const button = (label, disabled, bounds) =>
-      h("button", { type: "button", disabled, onclick: () => this.jump(bounds) }, label);
+    /** @param {string} label @param {boolean} isOff @param {Record<string, number>} bounds */
+    const jump = (label, isOff, bounds) => button(label, !isOff && (() => this.jump(bounds)));
     const isWhole = first.from === 0 && last.to === last.size;
     return [
       h("span.faint", {}, !isWhole && `${size(last.to - first.from)} of `, size(last.size)),
@@ -83,17 +97,17 @@ class Log {
         "div.choices",
         {},
         !isWhole && [
-          button("Start", first.from === 0, { from: 0 }),
-          button("Earlier", first.from === 0, { to: first.from }),
-          button("Later", this.isFollowing || last.to === last.size, { from: last.to }),
+          jump("Start", first.from === 0, { from: 0 }),
+          jump("Earlier", first.from === 0, { to: first.from }),
+          jump("Later", this.isFollowing || last.to === last.size, { from: last.to }),
         ],
-        button(this.isFollowing ? "Following" : "Paused: go to the end", this.isFollowing, {}),
+        jump(this.isFollowing ? "Following" : "Paused: go to the end", this.isFollowing, {}),
       ),
     ];
   }
 
-  /** @param {string} title */
-  draw(title) {
+  draw() {
+    const title = `Log of ${this.task.step ? `${this.task.step}, ` : ""}attempt ${this.attempt}`;
     const last = this.windows.at(-1);
     const text = this.windows.map((each) =>
       h("span", { key: each.from }, each.text.replace(TERMINAL_CODES, "")),
@@ -103,7 +117,12 @@ class Log {
     return h(
       "section",
       { key: "log" },
-      h("div.toolbar", {}, h("h2", {}, title), last && this.controls(this.windows[0], last)),
+      h(
+        "div.toolbar",
+        {},
+        h("h2", {}, title, this.newer && h("a.newer", { href: this.newer }, "Go to the newer log")),
+        last && this.controls(this.windows[0], last),
+      ),
       h(
         "pre.log",
         { tabindex: 0, "aria-label": title, onscroll },
@@ -121,12 +140,19 @@ addEventListener("drawn", () => {
   if (open?.isFollowing) box?.scrollTo(0, box.scrollHeight);
 });
 
-/** The log of an attempt, brought up to date. @param {Run} run @param {string} task */
-export async function logOf(run, task, /** @type {number} */ attempt) {
-  const path = pathIn(run, "tasks", task, "log");
-  if (open?.attempt !== attempt || `${open.path}` !== `${path}`) open = new Log(path, attempt);
+/**
+ * The log of a task's attempt, brought up to date; or the log that the reader has open, if a retry
+ * would take it away.
+ * @param {Run} run @param {Task} task @param {number} attempt
+ */
+export async function logOf(run, task, attempt) {
+  const isSame = open?.run === run.run && open.task.id === task.id && open.attempt === attempt;
+  const isKept = open?.run === run.run && open.entryId === currentEntry().id;
+  const log =
+    open && isKept && (isSame || !open.givesWay(run)) ? open : new Log(run, task, attempt);
 
-  const log = open;
+  log.newer = log === open && !isSame ? `${linkTo(run, "tasks", task.id)}?attempt=${attempt}` : "";
+  open = log;
   await log.refresh();
   return log;
 }

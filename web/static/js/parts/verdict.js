@@ -2,8 +2,9 @@
 
 import { now } from "../api.js";
 import { h } from "../dom.js";
-import { NOTHING, count, countOf, dateTime, duration, percent, time } from "../format.js";
-import { tallyOf, total } from "../night.js";
+import { NOTHING, SECOND, count, countOf, dateTime, duration } from "../format.js";
+import { otherDay, percent, time } from "../format.js";
+import { stateName, tallyOf, total } from "../night.js";
 import { mark } from "./widgets.js";
 
 const NAMES = {
@@ -12,6 +13,7 @@ const NAMES = {
   late: "Late",
   complete: "Complete",
   incomplete: "Incomplete",
+  scheduled: "Not started",
 };
 
 /** @type {State[]} */
@@ -34,47 +36,45 @@ export const verdictName = (run) => NAMES[run.verdict];
 /** "1 h 18 min before the deadline" @param {RunSummary} run @param {number} ms */
 function margin({ deadline_ms }, ms) {
   if (deadline_ms === null) return "";
+  if (Math.abs(deadline_ms - ms) < SECOND) return "at the deadline";
+
   const side = ms <= deadline_ms ? "before" : "after";
   return `${duration(Math.abs(deadline_ms - ms))} ${side} the deadline`;
 }
 
-/** @param {RunSummary} run */
-function problemSentence(run) {
-  const { failed, cancelled } = run.task_counts;
-  const undone = run.table_counts.rolled_back;
-  if (run.state === "interrupted") return "The engine died.";
-  if (run.state === "stopped") return "The night was stopped.";
-  if (failed && failed === run.table_counts.failed) return `${countOf(failed, "table")} failed.`;
-  if (failed) return `${countOf(failed, "task")} failed.`;
-  if (cancelled) return `${countOf(cancelled, "task")} cancelled.`;
-  if (undone) return `${countOf(undone, "table")} rolled back.`;
-  if (run.paused && run.state === "running") return "The DAG is paused.";
-  return run.table_counts.skipped ? `${countOf(run.table_counts.skipped, "table")} skipped.` : "";
+/** @param {RunSummary} run @param {number} forecastMs */
+function forecastSentence(run, forecastMs) {
+  const left = forecastMs - now();
+  const when = margin(run, forecastMs) || (left < SECOND ? "any moment" : `in ${duration(left)}`);
+  const subject = run.needs_person
+    ? "The rest should"
+    : run.problem
+      ? "The night should"
+      : "Should";
+  return `${subject} finish ${when}.`;
 }
 
 /** @param {RunSummary} run */
 function timingSentence(run) {
   const { deadline_ms, finished_ms, forecast_ms } = run;
+  if (!run.has_begun) return "";
   if (run.state === "success" && finished_ms) {
     return `Finished ${margin(run, finished_ms) || `in ${duration(finished_ms - run.started_ms)}`}.`;
   }
   if (deadline_ms && run.late) return `The deadline passed ${duration(now() - deadline_ms)} ago.`;
-  if (forecast_ms) {
-    const when = margin(run, forecast_ms) || `in ${duration(forecast_ms - now())}`;
-    return `${problemSentence(run) ? "The rest should" : "Should"} finish ${when}.`;
-  }
+  if (forecast_ms) return forecastSentence(run, forecast_ms);
   if (deadline_ms) return `${duration(deadline_ms - now())} until the deadline.`;
   return run.state === "running" ? `Running for ${duration(now() - run.started_ms)}.` : "";
 }
 
 /** @param {RunSummary} run */
-export const verdictSentence = (run) => `${problemSentence(run)} ${timingSentence(run)}`.trim();
+export const verdictSentence = (run) => `${run.problem ?? ""} ${timingSentence(run)}`.trim();
 
 /** The share of the run that is in each state. @param {RunSummary} run */
 export function tallyBar(run) {
   const { counts } = tallyOf(run);
   const states = BAR_ORDER.filter((state) => counts[state] > 0);
-  const label = states.map((state) => `${counts[state]} ${state}`).join(", ");
+  const label = states.map((state) => `${counts[state]} ${stateName(state)}`).join(", ");
   return h(
     "div.tally",
     { role: "img", "aria-label": label, title: label },
@@ -88,11 +88,15 @@ export function tallyBar(run) {
 const figure = (term, value, note) =>
   h("div", {}, h("dt", {}, term), h("dd", {}, h("b", {}, value), h("small", {}, note)));
 
+/** @param {number | null} ms @param {string} zone */
+const clock = (ms, zone) =>
+  ms ? [time(ms, zone), " ", h("span.faint.day", {}, otherDay(ms, zone))] : NOTHING;
+
 /** @param {Run} run */
 function figures(run) {
   const { counts, noun, achieved } = tallyOf(run);
   const zone = run.timezone;
-  const hasEnded = run.state !== "running" && run.finished_ms;
+  const hasEnded = run.has_begun && run.state !== "running" && run.finished_ms;
   const end = hasEnded ? run.finished_ms : run.forecast_ms;
   return h(
     "dl.figures",
@@ -104,10 +108,10 @@ function figures(run) {
     ),
     figure(
       hasEnded ? "ended" : "forecast finish",
-      end ? time(end, zone) : NOTHING,
-      `started ${dateTime(run.started_ms, zone)}`,
+      clock(end, zone),
+      run.has_begun && `started ${dateTime(run.started_ms, zone)}`,
     ),
-    figure("deadline", run.deadline_ms ? time(run.deadline_ms, zone) : NOTHING, zone),
+    figure("deadline", clock(run.deadline_ms, zone), zone),
   );
 }
 

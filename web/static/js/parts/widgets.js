@@ -1,9 +1,11 @@
 // Small things that every view uses.
 
 import { h } from "../dom.js";
+import { stateName } from "../night.js";
 import { requestRedraw } from "../route.js";
 
 const COPIED_MS = 2000;
+const LONGEST_UNBROKEN_NAME = 14;
 const CHECK = "M4 8.4l2.7 2.7L12 5.3";
 const CROSS = "M5 5l6 6M11 5l-6 6";
 const PLAY = "M6 4.6v6.8L11.4 8z";
@@ -29,6 +31,7 @@ const SHAPES = new Map([
   ["on_track", "M3.8 8h8M8.6 4.6L12 8l-3.4 3.4"],
   ["at_risk", BANG],
   ["late", CLOCK],
+  ["scheduled", CLOCK],
   ["incomplete", CROSS],
 ]);
 
@@ -43,7 +46,21 @@ export const mark = (/** @type {string} */ state, label = state) =>
   h(`span.mark.${state}`, { role: "img", "aria-label": label }, icon(state));
 
 /** A state's shape and its name. @param {string} state */
-export const badge = (state, words = state) => h(`span.badge.${state}`, {}, icon(state), words);
+export const badge = (state, words = stateName(state)) =>
+  h(`span.badge.${state}`, {}, icon(state), words);
+
+/** Lets a long name wrap between its words, since cutting it would hide how it differs. */
+export const breakable = (/** @type {string} */ name) =>
+  name.length > LONGEST_UNBROKEN_NAME
+    ? name.split(/(?<=[_.])/).map((word) => [word, h("wbr")])
+    : name;
+
+/**
+ * Without an action it is disabled, in the way that does not take the focus from it.
+ * @param {string} label @param {(() => unknown) | false | null | ""} action
+ */
+export const button = (label, action) =>
+  h("button", { type: "button", "aria-disabled": !action, onclick: action || null }, label);
 
 /** @param {string} title @param {Child[]} content */
 export const section = (title, ...content) =>

@@ -1,13 +1,15 @@
 // One table or one task: its steps or attempts, its counts, its recent nights and its log.
 
-import { ask, now, pathIn } from "../api.js";
+import { ask, pathIn } from "../api.js";
+import { blockersOf, followersOf, isUnfinished } from "../dependencies.js";
 import { h } from "../dom.js";
 import { count, countOf, dateTime, duration, exactTime, fullNight, size } from "../format.js";
-import { taskSentence } from "../night.js";
+import { causesOf, countOfUnits, endOf, outcomeOf, stateName } from "../night.js";
+import { taskSentence, unitName, unitsOf } from "../night.js";
 import { failureCard } from "../parts/attention.js";
 import { chart } from "../parts/chart.js";
 import { logOf } from "../parts/log.js";
-import { badge, facts, mark, runbookLink, section } from "../parts/widgets.js";
+import { badge, breakable, facts, mark, runbookLink, section } from "../parts/widgets.js";
 import { linkTo } from "../route.js";
 
 const MOST_DEPENDENCIES = 100;
@@ -16,10 +18,38 @@ const MOST_DEPENDENCIES = 100;
 const heading = (title, state, details) =>
   h("section.subject", { key: "subject" }, h("div", {}, h("h1", {}, title), state), facts(details));
 
-/** @param {Run} run @param {Task} task */
-function failureOf(run, { id, error }) {
-  const failure = run.failures.find(({ tasks }) => tasks.includes(id));
-  return failure && h("section", { key: "failure" }, failureCard(run, { ...failure, error }));
+/** A shared cause is told in the words of these tasks' own error. @param {Run} run @param {Task[]} tasks */
+function causes(run, tasks) {
+  const cards = causesOf(run, tasks).map((cause) => {
+    const own = cause.run === run.run && tasks.find(({ id }) => cause.tasks.includes(id))?.error;
+    return failureCard(run, { ...cause, error: own || cause.error, errors_differ: false });
+  });
+  return cards.length > 0 && h("section.cards", { key: "causes" }, cards);
+}
+
+/** @param {string} title @param {{name: string, state: State, href: string}[]} nodes */
+function nodeList(title, nodes) {
+  const links = nodes
+    .slice(0, MOST_DEPENDENCIES)
+    .map(({ name, state, href }) =>
+      h("a.node", { key: name, href }, mark(state), h("span", {}, breakable(name))),
+    );
+  const unlisted = nodes.length - links.length;
+  const rest = unlisted > 0 && h("span.node.faint", {}, `and ${unlisted} more`);
+  return links.length > 0 && section(title, h("div.panel.loose", {}, links, rest));
+}
+
+/** What blocks a table or task, and what it holds back. @param {Run} run @param {string} name */
+function consequences(run, name) {
+  const units = unitsOf(run);
+  const unit = units.find((each) => each.name === name);
+  if (!unit || !isUnfinished(unit)) return null;
+
+  const followers = followersOf(units, unit);
+  return [
+    nodeList("Blocked by", blockersOf(units, unit).causes),
+    nodeList(`Holds back ${countOfUnits(followers)}`, followers),
+  ];
 }
 
 /** @param {Run} run @param {Task} task */
@@ -90,7 +120,7 @@ function charts({ dag }, { name, nights }) {
   return (
     nights.length > 1 &&
     section(
-      `The last ${nights.length} nights`,
+      `The last ${nights.length} runs`,
       h(
         "div.charts",
         {},
@@ -102,9 +132,17 @@ function charts({ dag }, { name, nights }) {
 }
 
 /** @param {Table} table */
-function visibleNight({ visible_run, rolled_back }) {
-  if (visible_run) return fullNight(visible_run);
-  return rolled_back ? "an earlier version, after a rollback" : "no night on record";
+function visibleNight({ visible_run, visible_rows, rolled_back }) {
+  const unknown = rolled_back ? "an earlier version" : "no night on record";
+  const rows = visible_rows !== null && `, ${countOf(visible_rows, "row")}`;
+  return [visible_run ? fullNight(visible_run) : unknown, rows];
+}
+
+/** @param {Run} run @param {Table} table */
+function rollbackNote({ timezone }, { rollback }) {
+  if (!rollback) return null;
+  const { who, asked_ms, reason } = rollback;
+  return [`by ${who} at ${dateTime(asked_ms, timezone)}`, reason && `: ${reason}`];
 }
 
 /** @param {Table} table */
@@ -123,18 +161,21 @@ export async function tableView({ name }, run) {
   const steps = run.tasks.filter((task) => task.table === name);
   const started = steps.filter((task) => task.attempts > 0);
   const current = started.find((task) => task.step === table.step) ?? started.at(-1);
-  const log = current && (await logOf(run, current.id, current.attempts));
+  const log = current && (await logOf(run, current, current.attempts));
 
   return () => [
-    heading(name, badge(table.state, table.state === "success" ? "published" : table.state), [
+    heading(breakable(name), badge(table.state, stateName(table.state, true)), [
       ["Analysts see", visibleNight(table)],
+      ["Rolled back", rollbackNote(run, table)],
+      ["Took", table.duration_ms !== null && duration(table.duration_ms)],
       ["Mode", table.mode],
       ["Group", table.group],
       ["Deadline", table.deadline_ms && dateTime(table.deadline_ms, run.timezone)],
       ["Owner", steps[0].owner],
       ["Load", table.load_id && h("code", {}, table.load_id)],
     ]),
-    current && failureOf(run, current),
+    causes(run, steps),
+    consequences(run, name),
     warningsAndWaivers(table),
     section(
       "Steps",
@@ -146,67 +187,43 @@ export async function tableView({ name }, run) {
     ),
     reconciliation(table),
     charts(run, table),
-    log?.draw(`Log of ${current?.step}`),
+    log?.draw(),
   ];
 }
 
 /** @param {Run} run @param {TaskDetail} task @param {number} chosen */
 function attemptList(run, task, chosen) {
-  const items = task.history.map(
-    ({ number, outcome, started_ms, finished_ms, executor, error }) => {
-      const state = outcome === "redo" ? "retrying" : (outcome ?? "running");
-      const end = finished_ms ?? (run.engine === "alive" ? now() : null);
-      const href = `${linkTo(run, "tasks", task.id)}?attempt=${number}`;
-      return h(
-        "li",
-        { key: number, "aria-current": number === chosen },
-        mark(state),
-        h("a", { href, "data-row": true }, `Attempt ${number}`),
-        h(
-          "span.faint",
-          {},
-          [
-            outcome ?? "running",
-            exactTime(started_ms, run.timezone),
-            end && duration(end - started_ms),
-            executor,
-          ]
-            .filter(Boolean)
-            .join(" · "),
-        ),
-        h("span.why", {}, error),
-      );
-    },
-  );
+  const items = task.history.map((attempt) => {
+    const { number, outcome, started_ms, executor, error } = attempt;
+    const took = endOf(run, attempt) - started_ms;
+    const href = `${linkTo(run, "tasks", task.id)}?attempt=${number}`;
+    const details = [
+      outcomeOf(run, attempt),
+      exactTime(started_ms, run.timezone),
+      took > 0 && duration(took),
+      executor,
+    ];
+    return h(
+      "li",
+      { key: number, "aria-current": number === chosen },
+      mark(outcome === "redo" ? "retrying" : (outcome ?? "running")),
+      h("a", { href, "data-row": true }, `Attempt ${number}`),
+      h("span.faint", {}, details.filter(Boolean).join(" · ")),
+      h("span.why", {}, error),
+    );
+  });
   return items.length > 0 && section("Attempts", h("div.panel.lines", {}, h("ul", {}, items)));
 }
 
 /** @param {Run} run @param {Task} task */
 function dependencies(run, { after }) {
   const states = new Map(run.tasks.map(({ id, state }) => [id, state]));
-  const links = after
-    .slice(0, MOST_DEPENDENCIES)
-    .map((id) =>
-      h(
-        "a.node",
-        { key: id, href: linkTo(run, "tasks", id), title: id },
-        mark(states.get(id) ?? "pending"),
-        h("span", {}, id),
-      ),
-    );
-  const unlisted = after.length - links.length;
-  return (
-    links.length > 0 &&
-    section(
-      "Comes after",
-      h(
-        "div.panel.loose",
-        {},
-        links,
-        unlisted > 0 && h("span.node.faint", {}, `and ${unlisted} more`),
-      ),
-    )
-  );
+  const nodes = after.map((id) => ({
+    name: id,
+    state: states.get(id) ?? "pending",
+    href: linkTo(run, "tasks", id),
+  }));
+  return nodeList("Comes after", nodes);
 }
 
 /** @type {View} */
@@ -214,7 +231,7 @@ export async function taskView({ name, parameters }, run) {
   /** @type {TaskDetail} */
   const task = await ask(pathIn(run, "tasks", name));
   const attempt = Number(parameters.get("attempt")) || task.attempts;
-  const log = attempt > 0 ? await logOf(run, name, attempt) : null;
+  const log = attempt > 0 ? await logOf(run, task, attempt) : null;
   const title = task.table
     ? [h("a", { href: linkTo(run, "tables", task.table) }, task.table), `.${task.step}`]
     : name;
@@ -231,9 +248,10 @@ export async function taskView({ name, parameters }, run) {
             ["Runbook", runbookLink(task.runbook)],
           ],
     ),
-    failureOf(run, task),
-    attemptList(run, task, attempt),
-    log?.draw(`Log of attempt ${attempt}`),
+    causes(run, [task]),
+    attemptList(run, task, log?.attempt ?? 0),
+    log?.draw(),
+    consequences(run, unitName(task)),
     dependencies(run, task),
   ];
 }

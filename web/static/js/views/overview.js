@@ -9,6 +9,9 @@ import { badge, emptyState, mark, section } from "../parts/widgets.js";
 import { tallyBar, verdictName, verdictSentence } from "../parts/verdict.js";
 import { LATEST, linkTo } from "../route.js";
 
+/** The most urgent last. */
+const URGENT_VERDICTS = ["incomplete", "at_risk", "late"];
+
 /** @param {Dag} dag */
 function nextStart({ paused, next_start_ms, timezone, schedule }) {
   if (paused) return badge("stopped", "Paused");
@@ -27,11 +30,20 @@ function nextStart({ paused, next_start_ms, timezone, schedule }) {
   ];
 }
 
-/** @param {RunSummary} run */
-function latestRun(run) {
+/** @param {Dag} dag */
+const fileBadge = ({ file_error }) => file_error && badge("failed", "Its file has errors");
+
+/** @param {Dag} dag @param {RunSummary} run */
+function latestRun(dag, run) {
   const { counts, noun, achieved } = tallyOf(run);
   return [
-    h("div", {}, badge(run.verdict, verdictName(run)), h("small", {}, verdictSentence(run))),
+    h(
+      "div",
+      {},
+      fileBadge(dag),
+      badge(run.verdict, verdictName(run)),
+      h("small", {}, verdictSentence(run)),
+    ),
     h(
       "div",
       {},
@@ -47,7 +59,8 @@ function latestRun(run) {
 
 /** @param {Dag} dag */
 function dagRow(dag) {
-  const nights = [...dag.recent].reverse().map(({ run, state }) => {
+  const nights = [...dag.recent].reverse().map(({ run, state: ended, rolled_back }) => {
+    const state = rolled_back ? "rolled_back" : ended;
     const label = `${fullNight(run)}: ${state}`;
     return h(
       "a",
@@ -57,17 +70,27 @@ function dagRow(dag) {
   });
   return h(
     "li",
-    { key: dag.name },
+    { key: dag.name, "data-cells": true },
     h(
       "div",
       {},
       h("a.name", { href: linkTo({ dag: dag.name, run: LATEST }), "data-row": true }, dag.name),
       h("div.recent", {}, nights),
     ),
-    dag.latest ? latestRun(dag.latest) : [h("div.faint", {}, "Has not run yet"), h("div")],
+    dag.latest
+      ? latestRun(dag, dag.latest)
+      : [h("div", {}, fileBadge(dag), h("span.faint", {}, "Has not run yet")), h("div")],
     h("div", {}, nextStart(dag)),
   );
 }
+
+/** @param {Dag} dag */
+const urgency = ({ latest }) => URGENT_VERDICTS.indexOf(latest?.verdict ?? "");
+
+/** @param {Dag[]} dags */
+const dagList = (dags) =>
+  dags.length > 0 &&
+  h("ul.panel.dags", {}, dags.sort((a, b) => urgency(b) - urgency(a)).map(dagRow));
 
 /** @param {Overview["broken_files"][number]} broken */
 const brokenFile = ({ file, dag, error }) =>
@@ -91,9 +114,16 @@ export function drawOverview({ dags, broken_files }) {
       ". It will appear here by itself.",
     );
   }
+  const troubled = dags.filter(({ needs_person }) => needs_person);
+  const others = dags.filter(({ needs_person }) => !needs_person);
+  const needsPerson = troubled.length + broken_files.length > 0;
   return [
-    broken_files.length > 0 &&
-      section("Files with errors", h("div.cards", {}, broken_files.map(brokenFile))),
-    dags.length > 0 && section("DAGs", h("ul.panel.dags", {}, dags.map(dagRow))),
+    needsPerson &&
+      section(
+        "Needs a person",
+        dagList(troubled),
+        broken_files.length > 0 && h("div.cards", {}, broken_files.map(brokenFile)),
+      ),
+    others.length > 0 && section(needsPerson ? "Other DAGs" : "DAGs", dagList(others)),
   ];
 }

@@ -1,58 +1,38 @@
-// Attempts as bars along the night, with now, the forecast, the deadline and the links' windows.
+// What is slow: attempts and waits along the night, with the deadline and the links' windows.
 
 import { ask, now, pathIn } from "../api.js";
 import { h } from "../dom.js";
-import { DAY, HOUR, MINUTE, SECOND } from "../format.js";
-import { dateTime, duration, exactTime, percent, size, time, zoneOffset } from "../format.js";
-import { STEPS, groupBy, unitsOf } from "../night.js";
-import { MOST_ROWS, filtered, listNote, toolbar } from "../parts/filter.js";
-import { mark } from "../parts/widgets.js";
-import { linkTo } from "../route.js";
+import { dateTime, duration, size, timeSpan } from "../format.js";
+import { widthOfNames } from "../measure.js";
+import { STEPS, groupBy, unitName, unitsOf } from "../night.js";
+import { MOST_ROWS, choice, filtered, listNote, toolbar } from "../parts/filter.js";
+import { lane, stretchOfAttempt, stretchOfWait, timeOf } from "../parts/lane.js";
+import { breakable } from "../parts/widgets.js";
+import {
+  along,
+  overlap,
+  placed,
+  shownSpan,
+  ticks,
+  wholeSpan,
+  zoomControls,
+} from "../time_scale.js";
 
-/** @typedef {{from: number, to: number}} Span */
+const MOST_CRITICAL_NAMED = 6;
 
-const TICK_STEPS = [
-  ...[1, 2, 5, 10, 30].flatMap((n) => [n * SECOND, n * MINUTE]),
-  ...[1, 2, 6, 12].map((n) => n * HOUR),
-].sort((a, b) => a - b);
-const PX_A_TICK = 130;
-const HEADROOM = 1.04;
-
-/** The deadline stays off the chart if it would squeeze the work into less than this share. */
-const LEAST_SHARE_OF_WORK = 1 / 3;
-
-/** @param {Run} run @param {Timeline} timeline @returns {Span} */
-function spanOf(run, { attempts }) {
-  const from = Math.min(run.started_ms, attempts[0]?.started_ms ?? Infinity);
-  const seen = attempts.reduce(
-    (ms, each) => Math.max(ms, each.finished_ms ?? each.started_ms),
-    from,
-  );
-  const work =
-    Math.max(run.state === "running" ? now() : seen, run.forecast_ms ?? 0, from + SECOND) - from;
-  const allowed = (run.deadline_ms ?? 0) - from;
-  const length = work >= allowed * LEAST_SHARE_OF_WORK ? Math.max(work, allowed) : work;
-  return { from, to: from + length * HEADROOM };
-}
-
-/** @param {Span} span @param {number} ms */
-const along = ({ from, to }, ms) => Math.min(Math.max((ms - from) / (to - from), 0), 1);
-
-/** @param {Span} span @param {number} from @param {number} to */
-const placed = (span, from, to = from) =>
-  `left: ${percent(along(span, from))}; width: ${percent(along(span, to) - along(span, from))}`;
-
-/** @param {Span} span @param {string} zone */
-function ticks(span, zone) {
-  const least = (span.to - span.from) / Math.max(innerWidth / PX_A_TICK, 2);
-  const step = TICK_STEPS.find((each) => each >= least) ?? Math.ceil(least / DAY) * DAY;
-  const label = step < MINUTE ? exactTime : step < DAY / 2 ? time : dateTime;
-  const offset = zoneOffset(span.from, zone);
-  const found = [];
-  for (let ms = Math.ceil((span.from + offset) / step) * step - offset; ms < span.to; ms += step) {
-    found.push(h("div.tick", { style: placed(span, ms) }, h("span", {}, label(ms, zone))));
-  }
-  return found;
+/** @param {Run} run @param {Timeline} timeline */
+function stretchesOf(run, { attempts, waits }) {
+  const tasks = new Map(run.tasks.map((task) => [task.id, task]));
+  /** @template {{task: string}} T @param {T[]} items @param {(task: Task, item: T) => Stretch} make */
+  const from = (items, make) =>
+    items.flatMap((item) => {
+      const task = tasks.get(item.task);
+      return task ? make(task, item) : [];
+    });
+  return [
+    ...from(attempts, (task, attempt) => stretchOfAttempt(run, task, attempt)),
+    ...from(waits, stretchOfWait),
+  ].sort((a, b) => a.from - b.from);
 }
 
 /** @param {Run} run @param {Span} span */
@@ -71,55 +51,27 @@ function timeMarkers(run, span) {
         `div.time-marker.${name}`,
         {
           key: name,
-          class: ms > span.to ? "beyond" : along(span, ms) < 0.2 && "early",
+          class: ms > span.to ? "beyond" : along(span, ms) < 0.5 && "early",
           style: placed(span, ms),
         },
-        h("span", {}, `${name} ${time(ms, run.timezone)}`, ms > span.to && " →"),
+        h("span", {}, `${name} ${dateTime(ms, run.timezone)}`, ms > span.to && " →"),
       ),
   );
 }
 
-/** @param {Timeline} timeline @param {Span} span */
-const linkWindows = ({ windows }, span) =>
+/** @param {Run} run @param {Timeline} timeline @param {Span} span */
+const windowsOf = (run, { windows }, span) =>
   windows
-    .filter((each) => each.from_ms < span.to)
-    .map(({ link, bytes_per_second: rate, from_ms, to_ms }) =>
-      h(
-        "div.window",
-        { style: placed(span, from_ms, to_ms) },
-        h("span", {}, `${link} ${rate ? `at ${size(rate)}/s` : "paused"}`),
-      ),
-    );
+    .filter(({ from_ms, to_ms }) => overlap(span, { from: from_ms, to: to_ms }))
+    .map(({ link, bytes_per_second: rate, from_ms, to_ms }) => ({
+      look: rate ? "limited" : "paused",
+      style: placed(span, from_ms, to_ms),
+      name: `${link} ${rate ? `at ${size(rate)}/s` : "paused"}`,
+      times: timeSpan(from_ms, to_ms, run.timezone),
+    }));
 
-/** @param {Run} run @param {Span} span @param {Task} task @param {Attempt[]} attempts */
-function bars(run, span, task, attempts) {
-  const href = linkTo(run, "tasks", task.id);
-  const kind = `step-${STEPS.indexOf(task.step ?? "")}`;
-  const openEnd = run.engine === "alive" ? now() : 0;
-  const past = attempts.map(({ number, started_ms, finished_ms, outcome }) => {
-    const end = Math.max(finished_ms ?? openEnd, started_ms);
-    return h(`a.bar.${kind}`, {
-      class: outcome && !["success", "skipped"].includes(outcome) && "spoilt",
-      href: `${href}?attempt=${number}`,
-      tabindex: -1,
-      title: `${task.id}, attempt ${number}: ${outcome ?? "running"}, ${duration(end - started_ms)}`,
-      style: placed(span, started_ms, end),
-    });
-  });
-  const start = Math.max(task.forecast_start_ms ?? 0, now());
-  const finish = (run.forecast_ms && !task.finished_ms && task.forecast_finish_ms) || 0;
-  return [
-    past,
-    finish > start &&
-      h("span.bar.expected", { title: `${task.id}: forecast`, style: placed(span, start, finish) }),
-  ];
-}
-
-/** @param {import("../night.js").Unit} unit @param {Map<string, Attempt[]>} attempts */
-const firstStart = ({ tasks: [first] }, attempts) =>
-  attempts.get(first.id)?.[0].started_ms ?? first.forecast_start_ms ?? Number.MAX_SAFE_INTEGER;
-
-function legend() {
+/** @param {ReturnType<typeof windowsOf>} windows */
+function legend(windows) {
   /** @param {string} kind @param {string} name */
   const key = (kind, name) => h("span", {}, h(`span.swatch.${kind}`), name);
   return h(
@@ -129,47 +81,93 @@ function legend() {
       "span.keys",
       {},
       STEPS.map((step, at) => key(`step-${at}`, step)),
+      key("step--1", "task"),
       key("spoilt", "failed attempt"),
+      key("wait", "waiting"),
+      key("wait.queued-wait", "queued"),
+      key("wait.paused-wait", "paused"),
       key("expected", "forecast"),
     ),
+    h(
+      "span.keys",
+      {},
+      windows.map(({ look, name, times }) => key(look, `link ${name}, ${times}`)),
+    ),
+  );
+}
+
+/** The tables and tasks on the critical path, in its order. @param {Run} run @param {string[]} path */
+function criticalUnits(run, path, /** @type {Stretch[]} */ stretches) {
+  const tasks = new Map(run.tasks.map((task) => [task.id, task]));
+  const byTask = groupBy(stretches, ({ task }) => task.id);
+  const onPath = path.flatMap((id) => tasks.get(id) ?? []);
+  return [...groupBy(onPath, unitName)].map(([name, steps]) => {
+    const own = steps.flatMap(({ id }) => byTask.get(id) ?? []);
+    return { name, work: timeOf(own), wait: timeOf(own, false) };
+  });
+}
+
+/** The last, and the longest of the others. @param {Run} run @param {ReturnType<typeof criticalUnits>} all */
+function criticalNames(run, all) {
+  const longest = all.slice(0, -1).sort((a, b) => b.work + b.wait - a.work - a.wait);
+  const named = all.filter((each) => longest.indexOf(each) < MOST_CRITICAL_NAMED - 1);
+  const names = named.map(({ name, work, wait }) =>
+    choice("pick", name, [
+      h("b", {}, breakable(name)),
+      work > 0 && ` ${duration(work)}`,
+      wait > 0 && h("span.faint", {}, ` waited ${duration(wait)}`),
+    ]),
+  );
+  return (
+    names.length > 0 &&
+    h(
+      "div.critical.deciding",
+      {},
+      h("h3", {}, run.state === "running" ? "These decide the finish" : "These decided the end"),
+      h("div.choices", {}, names),
+      all.length > named.length && h("span.faint", {}, `and ${all.length - named.length} shorter`),
+    )
   );
 }
 
 /** @param {Run} run @param {Timeline} timeline */
 function drawTimeline(run, timeline) {
-  const span = spanOf(run, timeline);
-  const attempts = groupBy(timeline.attempts, (attempt) => attempt.task);
-  const units = unitsOf(run).sort((a, b) => firstStart(a, attempts) - firstStart(b, attempts));
-  const shown = filtered(units);
-  const lanes = shown.slice(0, MOST_ROWS).map(({ name, state, href, tasks }) =>
-    h(
-      "div.lane",
-      { key: name },
-      h("a", { href, title: name, "data-row": true }, mark(state), h("span", {}, name)),
-      h(
-        "div.track",
-        {},
-        tasks.map((task) => bars(run, span, task, attempts.get(task.id) ?? [])),
-      ),
-    ),
-  );
+  const stretches = stretchesOf(run, timeline);
+  const byUnit = groupBy(stretches, ({ task }) => unitName(task));
+  const whole = wholeSpan(run, stretches);
+  const span = shownSpan(whole);
+  const windows = windowsOf(run, timeline, span);
+  const critical = criticalUnits(run, timeline.critical_path, stretches);
+  const deciding = new Set(critical.map(({ name }) => name));
+  /** @param {Unit} unit */
+  const startOf = ({ name, tasks }) =>
+    byUnit.get(name)?.[0].from ?? tasks[0].forecast_start_ms ?? Number.MAX_SAFE_INTEGER;
+  const units = unitsOf(run).sort((a, b) => startOf(a) - startOf(b));
+  const matches = filtered(run, units);
+  const shown = matches.shown.slice(0, MOST_ROWS);
+  const work = stretches.filter(({ href }) => href);
+
   return h(
     "section",
     {},
-    toolbar(`Timeline, ${run.timezone}`, units),
-    legend(),
+    toolbar(`Timeline, ${run.timezone}`, matches),
+    criticalNames(run, critical),
+    zoomControls(whole, work, run.timezone),
+    legend(windows),
     h(
       "div.panel.timeline",
-      {},
+      { style: `--widest: ${widthOfNames(shown)}rem` },
       h(
         "div.backdrop",
         {},
-        linkWindows(timeline, span),
+        windows.map(({ look, style, name }) => h(`div.window.${look}`, { style }, name)),
         ticks(span, run.timezone),
         timeMarkers(run, span),
       ),
-      lanes,
-      listNote(shown.length),
+      shown.map((unit) =>
+        lane(run, span, unit, byUnit.get(unit.name) ?? [], deciding.has(unit.name)),
+      ),
+      listNote(matches.shown.length),
     ),
   );
 }

@@ -14,7 +14,12 @@ function actionList({ actions, timezone }) {
       "li",
       {},
       h("time.faint", {}, dateTime(asked_ms, timezone)),
-      h("span", {}, h("b", {}, who), ` asked to ${[verb, targets.join(", ")].join(" ")}`),
+      h(
+        "span",
+        {},
+        h("b", {}, who),
+        ` asked to ${[verb.replace("rollback", "roll back"), targets.join(", ")].join(" ")}`,
+      ),
       h("span.why", {}, reason),
     ),
   );
