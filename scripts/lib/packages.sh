@@ -16,7 +16,7 @@ test_packages=(
 )
 
 server_packages=(
-    chromium chromium-driver python3-selenium
+    chromium chromium-driver firefox-esr python3-selenium
     libsqliteodbc mariadb-server odbc-mariadb odbc-postgresql pgbouncer postgresql
     curl libnss-wrapper openssh-client openssh-server openssl
     munge slurm-client slurmctld slurmd sqlfluff

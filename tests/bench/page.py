@@ -5,7 +5,8 @@ import time
 from pathlib import Path
 
 from bench.harness import Figure
-from support.page import Page, add_history, chromium
+from support.browsers import chromium
+from support.page import Page, add_history
 from support.probes import DATE
 from support.project import ROOT, wait_until
 from support.sshd import descendants

@@ -1,4 +1,4 @@
-"""The status page, in a real browser."""
+"""The status page, in real browsers."""
 
 from contextlib import closing
 from datetime import date, timedelta
@@ -10,7 +10,7 @@ from support.nights import Nights, date_of
 from support.page import Page, behind_proxy
 from support.project import wait_until
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("browser")]
+pytestmark = pytest.mark.slow
 
 RUN = f"#/dags/night/runs/{DATE}"
 VIEWS = {
@@ -24,43 +24,6 @@ VIEWS = {
 }
 
 
-class Tab:
-    def __init__(self, browser):
-        self.browser = browser
-        self.js = browser.execute_script
-
-    def texts(self, selector):
-        script = "return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)"
-        return self.js(script, selector)
-
-    def wait_for(self, selector, text=""):
-        wait_until(lambda: any(text in t for t in self.texts(selector)), f"{text!r} in {selector}")
-
-    def open(self, url, selector, text=""):
-        self.browser.get(url)
-        self.wait_for(selector, text)
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def type(self, keys):
-        self.browser.switch_to.active_element.send_keys(keys)
-
-    def resize(self, width, height):
-        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-        self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
-
-
-@pytest.fixture
-def tab(browser):
-    """Fails a test whose page threw, or broke its Content-Security-Policy."""
-    opened = Tab(browser)
-    opened.resize(1440, 900)
-    yield opened
-    browser.get("about:blank")
-    assert [entry for entry in browser.get_log("browser") if entry["source"] != "network"] == []
-
-
 @pytest.fixture(scope="module")
 def url(failed_night):
     """Under a sub-path, which only works if every address in the page is relative."""
@@ -70,7 +33,7 @@ def url(failed_night):
 def test_tonight_gives_verdict_cause_and_command(tab, url, failed_night):
     tab.open(url, "h1", "Late")
 
-    assert tab.texts(".figures b")[0::2] == ["1 of 2", "07:00"]
+    assert tab.texts(".figures b")[0::2] == ["1 of 2", "07:00 2 Mar"]
     assert "claims.csv" in tab.texts(".card .error")[0]
     assert tab.texts(".card.late p") == ["claims"]
     retry = f"nightjar retry night claims.extract --date {DATE} --home {failed_night.home}"
@@ -87,7 +50,7 @@ def test_the_grid_shows_rows_against_the_usual_and_the_visible_night(tab, url):
     assert all(address.startswith(url) for address in requested)
 
 
-@pytest.mark.parametrize("width", [390, 1440, 3840])
+@pytest.mark.parametrize("width", [320, 1440, 3840])
 def test_every_view_has_an_address_and_fits_the_window(tab, url, width):
     tab.resize(width, 900)
     for address, selector in VIEWS.items():
@@ -116,7 +79,8 @@ def test_search_and_filter_by_keyboard_live_in_the_address(tab, url):
 
     tab.browser.refresh()
     tab.wait_for(".grid")
-    tab.type("j\n")
+    assert tab.texts("[data-row]") == ["rates"]
+    tab.find("input").send_keys("\ue007")  # Enter
     tab.wait_for(".counts", "source = staged + rejected")
     tab.open(url + RUN + "?show=failed", ".grid")
     assert tab.texts("[data-row]") == ["claims"]
@@ -151,6 +115,43 @@ def test_a_live_night_updates_in_place(tab, project):
     assert tab.js(held) == before and all(before)
 
 
+def test_a_rollback_shows_what_is_held_again_and_who_did_it(tab, project):
+    table = {"extract": {"file": "t.csv"}, "publish": {"keep_versions": 1}}
+    project.write_dag(table_dag({"t": table}))
+    for night, rows in (("2026-03-01", 2), (DATE, 3)):
+        project.write("drops/t.csv", "id\n" + "1\n" * rows)
+        project.run(night)
+    project.nightjar("rollback", "night.yaml", "t", "--reason", "wrong file")
+    [action] = project.status()["actions"]
+
+    tab.open(Page(project).url, "h1", "Incomplete")
+    assert tab.texts(".grid tbody td")[-1] == "1 Mar"
+    assert f"{action['who']} asked to roll back t" in tab.texts(".lines li")[-1]
+    tab.find("[data-row]").click()
+    tab.wait_for(".subject .badge", "rolled back")
+    seen, undone = tab.texts(".subject dd")[:2]
+    assert seen == "Sun 1 Mar 2026, 2 rows"
+    assert undone.startswith(f"by {action['who']} at ") and undone.endswith(": wrong file")
+
+
+def test_a_feed_that_waits_for_a_failed_night_is_at_risk(tab, project):
+    yesterday, tonight = (date.today() + timedelta(ahead) for ahead in (1, 2))
+    feed = {"mode": "merge", "key": ["id"], "extract": {"file": "{{ date }}.csv"}}
+    project.write_dag(table_dag({"feed": feed}, deadline="07:00"))
+    project.write(f"drops/{tonight}.csv", "id\n1\n")
+    project.run(yesterday, expect=1)
+    project.start("run", "night.yaml", "--date", tonight)
+
+    tab.open(f"{Page(project).url}#/dags/night/runs/{tonight}", "h1", "At risk")
+    tab.wait_for(".card", "This run waits for that of")
+    assert tab.texts("h2")[0] == "Needs a person"
+    assert f"retry night feed.extract --date {yesterday}" in tab.texts(".command code")[0]
+    assert tab.each(".card header a", "e.hash") == [
+        f"#/dags/night/runs/{yesterday}/tasks/feed.extract"
+    ]
+    assert tab.texts(".figures b")[1:] == ["–", f"07:00 {tonight.day} {tonight:%b}"]
+
+
 def test_a_wait_for_a_lock_names_its_holder(tab, project, postgres, postgres_warehouse):
     nights = Nights(project, postgres_warehouse)
     nights.define(claims={"new_columns": "add"})
@@ -176,6 +177,9 @@ def test_the_log_follows_and_old_data_never_passes_for_current(tab, project):
 
     engine.kill()
     tab.wait_for(".alarm", "The engine is dead")
+    tab.open(f"{page.url}{RUN}/timeline", ".bar")
+    [bar] = tab.each("a.bar", "e.title")
+    assert "running when last seen" in bar and not bar.endswith(", 0\u00a0ms")
     project.write("go", "")
     page.process.terminate()
     tab.wait_for(".alarm", "No contact")
@@ -192,21 +196,21 @@ def test_a_dead_service_is_shown(tab, project):
     tab.wait_for(".alarm", "The service is dead")
 
 
-def test_a_moment_without_contact_does_not_cost_the_other_views(tab, url):
-    def block(*urls):
-        tab.browser.execute_cdp_cmd("Network.enable", {})
-        tab.browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": urls})
+def test_a_moment_without_contact_does_not_cost_the_other_views(tab, failed_night):
+    refused = []
 
-    asked = "return performance.getEntriesByType('resource').some(e => /others/.test(e.name))"
-    block("*/others.js")
-    try:
+    def refuses(path):
+        return path.endswith("/others.js") and not refused and not refused.append(path)
+
+    polls_since = """const names = performance.getEntriesByType("resource").map((e) => e.name);
+        const at = names.findIndex((name) => /others/.test(name));
+        return at >= 0 && names.slice(at).some((name) => /api/.test(name));"""
+    with behind_proxy(Page(failed_night), "/", refuses) as (url, _):
         tab.open(url, ".grid")
-        wait_until(lambda: tab.js(asked), "the request that fails")
-    finally:
-        block()
-
-    tab.find("a[href$='/graph']").click()
-    tab.wait_for(".graph")
+        wait_until(lambda: tab.js(polls_since), "the request that fails")
+        tab.find("a[href$='/graph']").click()
+        tab.wait_for(".graph")
+    assert refused
 
 
 def test_it_works_under_a_proxys_sub_path(tab, project):

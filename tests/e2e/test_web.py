@@ -19,7 +19,7 @@ import pytest
 from support.scenes import DATE, MARKUP, SECRET, UNTIL_GO, start_night
 from support.page import Page
 from support.probes import began, held, is_alive, outcomes
-from support.project import PATIENCE, is_listening, wait_until
+from support.project import PATIENCE, ROOT, is_listening, wait_until
 from support.tools import installed
 
 RUN = f"/api/dags/night/runs/{DATE}"
@@ -321,3 +321,12 @@ def test_metrics_pass_promtool(page):
     assert 'nightjar_run_tables{dag="night",state="failed"} 1\n' in metrics
     deadline = page.json(RUN)["deadline_ms"] // 1000
     assert f'nightjar_run_deadline_timestamp_seconds{{dag="night"}} {deadline}\n' in metrics
+
+
+def test_the_pages_files_stay_under_150_kb(page):
+    folder = ROOT / "web" / "static"
+    paths = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
+    responses = [page.request(f"/{path}") for path in [*paths, "page.css"]]
+
+    assert {response.status for response in responses} == {200}
+    assert sum(len(response.body) for response in responses) < 150_000

@@ -1,21 +1,16 @@
-"""The status page's server, a browser to look at it with, and a past for it to show."""
+"""The status page's server, a proxy before it, and a past for it to show."""
 
 import http.client
 import http.server
 import json
-import os
 import re
-import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 from datetime import date, timedelta
 from urllib.parse import urlsplit
 
-import pytest
-
 from support.project import PATIENCE, wait_until
 from support.proxy import in_background
-from support.tools import unavailable
 
 DAY_MS = 86_400_000
 
@@ -50,7 +45,7 @@ class Page:
 
 
 @contextmanager
-def behind_proxy(page, prefix):
+def behind_proxy(page, prefix, refuses=lambda path: False):
     """Yields the page's address under a proxy that strips `prefix`, and the paths that lack it."""
     strays = []
 
@@ -59,7 +54,7 @@ def behind_proxy(page, prefix):
             if not self.path.startswith(prefix):
                 strays.append(self.path)
             response = page.request("/" + self.path.removeprefix(prefix))
-            self.send_response_only(response.status)
+            self.send_response_only(502 if refuses(self.path) else response.status)
             for header in response.getheaders():
                 self.send_header(*header)
             self.end_headers()
@@ -71,32 +66,6 @@ def behind_proxy(page, prefix):
             yield f"http://127.0.0.1:{proxy.server_port}{prefix}", strays
         finally:
             proxy.shutdown()
-
-
-@contextmanager
-def chromium():
-    programs = [shutil.which(name) for name in ("chromium", "chromedriver")]
-    if not all(programs):
-        unavailable("the page's tests need chromium and chromedriver")
-    from selenium import webdriver
-    from selenium.webdriver.chrome.service import Service
-
-    options = webdriver.ChromeOptions()
-    options.binary_location = programs[0]
-    flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync
-        --hide-scrollbars --disable-background-networking --disable-component-update
-        --window-size=1440,900"""
-    for flag in flags.split() + ["--no-sandbox"] * (os.geteuid() == 0):
-        options.add_argument(flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    with webdriver.Chrome(service=Service(programs[1]), options=options) as driver:
-        yield driver
-
-
-@pytest.fixture(scope="session")
-def browser():
-    with chromium() as driver:
-        yield driver
 
 
 def copy_rows(db, table, key, original, changes, days):
