@@ -68,7 +68,11 @@ class Tab:
         return self.each(selector, "e.getBoundingClientRect().toJSON()")
 
     def wait_for(self, selector, text=""):
-        wait_until(lambda: any(text in t for t in self.texts(selector)), f"{text!r} in {selector}")
+        def is_there():
+            # Firefox answers null while a page reloads.
+            return any(text in each for each in self.texts(selector) or [])
+
+        wait_until(is_there, f"{text!r} in {selector}")
 
     def open(self, url, selector, text=""):
         self.browser.get(url)

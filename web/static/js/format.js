@@ -45,7 +45,8 @@ export const dateTime = (ms, zone) => `${otherDay(ms, zone)} ${time(ms, zone)}`.
 
 /** "01:00–02:30", with seconds if it is short and dates if it is long. */
 export function timeSpan(/** @type {number} */ from, /** @type {number} */ to, zone = "UTC") {
-  const label = to - from < 10 * MINUTE ? exactTime : to - from < DAY ? time : dateTime;
+  const needsSeconds = to - from < 10 * MINUTE && (from % MINUTE || to % MINUTE);
+  const label = needsSeconds ? exactTime : to - from < DAY ? time : dateTime;
   return `${label(from, zone)}–${label(to, zone)}`;
 }
 

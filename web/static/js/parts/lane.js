@@ -86,6 +86,7 @@ export const timeOf = (stretches, ofAttempts = true) =>
  */
 export function lane(run, span, unit, stretches, isCritical) {
   const { name, state, href, tasks } = unit;
+  const work = timeOf(stretches);
   const isPicked = parameter("pick") === name;
   const onclick = () => setParameters({ pick: isPicked ? null : name });
   const toggle = { type: "button", "aria-expanded": `${isPicked}`, onclick };
@@ -93,7 +94,7 @@ export function lane(run, span, unit, stretches, isCritical) {
     "div.lane",
     { key: name, class: isCritical && "critical", "data-cells": true },
     h("a", { href, "data-row": true }, mark(state), h("span", {}, breakable(name))),
-    h("button.took", toggle, stretches.length > 0 && duration(timeOf(stretches))),
+    h("button.took", toggle, work > 0 && duration(work)),
     h(
       "div.track",
       {},

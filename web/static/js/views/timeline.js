@@ -74,26 +74,20 @@ const windowsOf = (run, { windows }, span) =>
 function legend(windows) {
   /** @param {string} kind @param {string} name */
   const key = (kind, name) => h("span", {}, h(`span.swatch.${kind}`), name);
-  return h(
-    "div.legend",
-    {},
-    h(
-      "span.keys",
-      {},
-      STEPS.map((step, at) => key(`step-${at}`, step)),
-      key("step--1", "task"),
-      key("spoilt", "failed attempt"),
-      key("wait", "waiting"),
-      key("wait.queued-wait", "queued"),
-      key("wait.paused-wait", "paused"),
-      key("expected", "forecast"),
-    ),
-    h(
-      "span.keys",
-      {},
-      windows.map(({ look, name, times }) => key(look, `link ${name}, ${times}`)),
-    ),
-  );
+  const steps = STEPS.map((step, at) => key(`step-${at}`, step));
+  const others = [
+    key("step--1", "task"),
+    key("spoilt", "failed attempt"),
+    key("wait", "waiting"),
+    key("wait.queued-wait", "queued"),
+    key("wait.paused-wait", "paused"),
+    key("expected", "forecast"),
+  ];
+  const links = windows.map(({ look, name, times }) => key(look, `link ${name}, ${times}`));
+  return [
+    h("div.legend.of-bars", {}, h("span.keys", {}, steps, others)),
+    links.length > 0 && h("div.legend", {}, h("span.keys", {}, links)),
+  ];
 }
 
 /** The tables and tasks on the critical path, in its order. @param {Run} run @param {string[]} path */
@@ -148,7 +142,7 @@ function drawTimeline(run, timeline) {
   const work = stretches.filter(({ href }) => href);
 
   return h(
-    "section",
+    "section.stack",
     {},
     toolbar(`Timeline, ${run.timezone}`, matches),
     criticalNames(run, critical),
