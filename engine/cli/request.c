@@ -11,7 +11,6 @@
 #include "engine/run/namesake.h"
 #include "engine/run/requests/handler.h"
 #include "engine/run/requests/target.h"
-#include "engine/state/coming_runs.h"
 #include "engine/state/dags.h"
 #include "engine/state/lookup.h"
 #include "engine/state/ownership.h"
@@ -126,14 +125,6 @@ bool request_find_run(State *state, const Dag *dag, const RunStart *start, RunRe
                          start->id, latest);
     return error_set(err, ERROR_MISSING, "%s has not run yet: start it with `nightjar run`",
                      dag->name);
-}
-
-bool request_check_retry(State *state, const Dag *dag, const RunRecord *run, Error *err)
-{
-    return !coming_runs_include(state, run->id) ||
-           error_set(err, ERROR_CONFIG,
-                     "%s %s has not begun, and a retry would publish it early: retry once it has",
-                     dag->name, run->start.id);
 }
 
 typedef struct {
@@ -312,9 +303,6 @@ ExitStatus request_submit(Invocation *call, const char *verb)
     if (!select_run(&submission, &err) || !prepare_run(&submission, &err) ||
         !request_find_run(submission.state, submission.dag->dag, &submission.start, &submission.run,
                           &err))
-        return command_fail(EXIT_USAGE, "%s", err.message);
-    if (is_verb(&submission, "retry") &&
-        !request_check_retry(submission.state, submission.dag->dag, &submission.run, &err))
         return command_fail(EXIT_USAGE, "%s", err.message);
     if (!record_request(&submission, &err))
         return command_fail(EXIT_FAILED, "%s", err.message);

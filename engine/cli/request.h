@@ -19,6 +19,3 @@ ExitStatus request_submit(Invocation *call, const char *verb);
 /* The selected run's record; an ERROR_MISSING that says what to do if there is none. */
 bool request_find_run(State *state, const Dag *dag, const RunStart *start, RunRecord *out,
                       Error *err);
-
-/* Refuses a night that is to come, and has only had something skipped. */
-bool request_check_retry(State *state, const Dag *dag, const RunRecord *run, Error *err);

@@ -64,11 +64,20 @@ def test_a_night_that_was_skipped_ahead_is_not_tonight(project, skipped):
     assert not coming["needs_person"]
     printed = project.nightjar("status", "night", "--date", night(-2)).stdout
     assert "has not begun" in printed and "nightjar" not in printed
-    assert "publish it early" in project.retry(night(-2), "t", expect=2).stderr
+    assert "not due yet" in project.retry(night(-2), "t", "--dry-run").stdout
     assert project.query("SELECT run_id FROM load_audit WHERE status = 'published'") == [(night(),)]
 
     project.write("night.yaml", "broken: [")
     assert json.loads(project.nightjar("status", "night", "--json").stdout)["run"] == night()
+
+
+def test_a_retry_undoes_a_skip_ahead_and_says_that_it_starts_the_night(project):
+    project.write_dag(table_dag({"t": {}}, schedule=SCHEDULE))
+    drop(project, "t", "1,a", date=night(-2))
+    project.nightjar("skip", "night.yaml", "t", "--date", night(-2), "--reason", "a holiday")
+
+    assert "not due yet" in project.retry(night(-2), "t").stdout
+    assert project.query("SELECT id FROM t") == [(1,)]
 
 
 def test_no_command_runs_a_file_that_holds_another_dag_by_now(project):

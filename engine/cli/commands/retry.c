@@ -6,6 +6,7 @@
 #include "engine/cli/request.h"
 #include "engine/run/expansion.h"
 #include "engine/run/requests/retry_plan.h"
+#include "engine/state/coming_runs.h"
 #include "engine/state/rollbacks.h"
 
 static bool print_plan(State *state, int64_t run_id, const Dag *dag, const Request *request,
@@ -25,6 +26,8 @@ static bool print_plan(State *state, int64_t run_id, const Dag *dag, const Reque
         printf("Would retry:\n%s", buffer_text(&lines));
     else
         puts("Nothing has failed, so there is nothing to retry.");
+    if (coming_runs_include(state, run_id))
+        puts("The night is not due yet, and the retry would start all of it now.");
     return true;
 }
 
@@ -38,8 +41,7 @@ static bool dry_run(Invocation *call, Error *err)
     if (!request_from_options(call, "retry", &request, err) ||
         !selection_open(call, call->operands[0], &selection, err) ||
         !state_open(call->home, STATE_READ, &state, err) ||
-        !request_find_run(state, selection.dag, &selection.run, &run, err) ||
-        !request_check_retry(state, selection.dag, &run, err))
+        !request_find_run(state, selection.dag, &selection.run, &run, err))
         return false;
 
     SCOPED(shared_dag_release) SharedDag *edited = shared_dag_new(&selection.dag);

@@ -17,8 +17,8 @@ const Command command_skip = {
     .max_operands = ANY_NUMBER,
     .summary = "skip a table or a task for one night",
     .details = "The target stays as it is, its downstream tasks still run, and `gate`\n"
-               "passes. The night need not have started. Once it has, `retry DAG TABLE`\n"
-               "undoes the skip.",
+               "passes. The night need not have started. `retry DAG TABLE` undoes the\n"
+               "skip, and starts the night at once even if it is not due yet.",
     .options = (const Option[]){DATE_OPTION, REASON_OPTION, {0}},
     .run = skip,
 };

@@ -11,6 +11,7 @@
 #include "engine/run/requests/target.h"
 #include "engine/run/run_graph.h"
 #include "engine/run/run_open.h"
+#include "engine/state/coming_runs.h"
 #include "engine/state/rollbacks.h"
 
 /* On success `answer` says what was done. A refusal has changed nothing. */
@@ -161,6 +162,7 @@ static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
     json_t *rolled_back = rollbacks_list(run->engine->state, run->record.id);
     SCOPED(memory_release) RetryPlan plan = NULL;
     SCOPED(buffer_release) Buffer lines = {0};
+    bool is_early = coming_runs_include(run->engine->state, run->record.id);
 
     if (!read_edited_graph(run, request, &edited, err) ||
         !keeps_running_tasks(run, edited->dag, err) ||
@@ -180,6 +182,8 @@ static bool retry(Run *run, const Request *request, Buffer *answer, Error *err)
         buffer_add_text(answer, "Nothing has failed, so there is nothing to retry.\n");
     else
         buffer_add_text(answer, "Nothing has failed; the run continues.\n");
+    if (is_early && !night_is_over(run->night))
+        buffer_add_text(answer, "The night is not due yet, and all of it starts now.\n");
     if (run->is_paused)
         buffer_add_text(answer, "The DAG is paused, so nothing starts until `nightjar resume`.\n");
     return true;
