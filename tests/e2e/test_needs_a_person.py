@@ -150,6 +150,23 @@ def test_the_offered_commands_lead_a_feed_past_the_night_before(project, state):
     assert project.query("SELECT count(*) FROM t") == [(3,)]
 
 
+def test_the_retry_of_an_outage_repeats_nothing_else(project):
+    feeds = dict.fromkeys("abcd", FEED)
+    project.write_dag(table_dag(feeds, tasks={"mail": {"run": "echo $NIGHTJAR_DATE >> mailed"}}))
+    project.run(night(1), "--only", ",".join(feeds), expect=1)
+    project.nightjar("cancel", "night", "mail", "--date", night(1))
+    project.run(night(), expect=3)
+    for feed in feeds:
+        drop(project, feed, "1,a", date=night(1))
+
+    (own,), (awaited,) = project.status(night(1))["failures"], project.status(night())["holdups"]
+    assert own["retry"] == awaited["retry"]
+    type_in(project, awaited["retry"], expect=1)
+
+    assert project.status(night(1))["table_counts"]["success"] == len(feeds)
+    assert (project.folder / "mailed").read_text().split() == [night()]
+
+
 def test_different_causes_are_told_apart(project):
     def failing(why):
         return {"run": f"echo 'export failed; {why}'; exit 1"}

@@ -6,8 +6,7 @@
 #include "base/text.h"
 #include "engine/state/report/causes.h"
 
-/* A plain `retry` repeats all that failed or was cancelled, and is easier to read than many names.
- */
+/* Beyond this a plain `retry` is easier to read, if it does the same. */
 enum { MOST_NAMES_WORTH_LISTING = 3 };
 
 static bool member_is(const json_t *document, const char *member, const char *text)
@@ -47,6 +46,17 @@ static void add_names(json_t *names, const json_t *group)
     }
 }
 
+/* A plain `retry` repeats all that failed or was cancelled in the night. */
+static bool is_all_to_retry(const json_t *run, const json_t *group)
+{
+    int64_t failed = document_integer(run, "task_counts.failed", 0);
+    int64_t cancelled = document_integer(run, "task_counts.cancelled", 0);
+
+    if (member_is(group, "state", "failed"))
+        return failed > 0 && cancelled == 0;
+    return member_is(group, "state", "cancelled") && cancelled > 0 && failed == 0;
+}
+
 static json_t *command_for_group(const json_t *run, const json_t *group, bool is_only_one)
 {
     SCOPED(document_release) json_t *names = json_array();
@@ -55,7 +65,7 @@ static json_t *command_for_group(const json_t *run, const json_t *group, bool is
         return command_for(run, "run", NULL);
     add_names(names, group);
     if (is_only_one && json_array_size(names) > MOST_NAMES_WORTH_LISTING &&
-        !member_is(group, "state", "rolled_back"))
+        is_all_to_retry(run, group))
         json_array_clear(names);
     return command_for(run, "retry", names);
 }

@@ -12,7 +12,8 @@ typedef struct {
 static json_t *groups_of(const Failed *failed, size_t count)
 {
     SCOPED(document_release)
-    json_t *run = json_pack("{ss ss s[]}", "dag", "night", "run", "2026-03-02", "tasks");
+    json_t *run = json_pack("{ss ss s[] s{si}}", "dag", "night", "run", "2026-03-02", "tasks",
+                            "task_counts", "failed", (int)count);
 
     for (size_t i = 0; i < count; i++)
         json_array_append_new(document_get(run, "tasks"),
