@@ -188,23 +188,22 @@ static const char first_version[] =
 
 /* The first release recorded of a rollback only its tables and its time. It undid the latest
  * publish after which there had been as many rollbacks as further publishes. */
-#define PUBLISHES_BEFORE_ROLLBACK(attempt)                                                         \
-    " FROM run CROSS JOIN attempt " attempt " ON " attempt ".run_id = run.id"                      \
-    " WHERE run.dag = request.dag AND " attempt ".outcome = 'success'"                             \
-    "   AND " attempt ".task = json_extract(request.targets, '$[0]') || '.publish'"                \
-    "   AND " attempt ".finished_ms <= request.asked_ms"
-
 /* clang-format off */
 #define ATTRIBUTE_ROLLBACKS \
     "UPDATE request SET run_id = (" \
-    "  SELECT run.id" PUBLISHES_BEFORE_ROLLBACK("undone") \
-    "     AND (SELECT count(*)" PUBLISHES_BEFORE_ROLLBACK("later") \
-    "             AND later.finished_ms > undone.finished_ms)" \
+    "  SELECT undone.run_id" \
+    "    FROM (SELECT attempt.run_id, attempt.finished_ms," \
+    "                 rank() OVER (ORDER BY attempt.finished_ms DESC) - 1 AS further_publishes" \
+    "            FROM run CROSS JOIN attempt ON attempt.run_id = run.id" \
+    "           WHERE run.dag = request.dag AND attempt.outcome = 'success'" \
+    "             AND attempt.task = json_extract(request.targets, '$[0]') || '.publish'" \
+    "             AND attempt.finished_ms <= request.asked_ms) undone" \
+    "   WHERE further_publishes" \
     "       = (SELECT count(*) FROM request other, json_each(other.targets)" \
     "           WHERE other.dag = request.dag AND other.verb = 'rollback'" \
     "             AND value = json_extract(request.targets, '$[0]')" \
     "             AND other.id < request.id AND other.asked_ms >= undone.finished_ms)" \
-    "   ORDER BY undone.finished_ms DESC)" \
+    "   ORDER BY further_publishes)" \
     " WHERE verb = 'rollback' AND json_type(options, '$.loads') IS NULL;" \
     "UPDATE request SET options = json_object('loads', json((" \
     "  SELECT json_group_array(load_id)" \

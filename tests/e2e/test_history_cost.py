@@ -7,7 +7,9 @@ import subprocess
 import pytest
 
 from support.nights import Nights
+from support.page import add_history as add_runs
 from support.project import ROOT, wait_until
+from support.releases import RELEASES, SqliteNights, run_sqlite_script
 
 pytestmark = pytest.mark.unsanitized
 
@@ -33,9 +35,9 @@ class SqliteMeter:
         nights.project.env["LD_PRELOAD"] = str(library)
         nights.project.env["NIGHTJAR_TEST_SQLITE_STEPS"] = str(self.log)
 
-    def total(self):
+    def total(self, records=RECORDS):
         lines = (line.split(" ", 1) for line in self.log.read_text().split("\0")[:-1])
-        return sum(int(steps) for steps, sql in lines if re.search("|".join(RECORDS), sql))
+        return sum(int(steps) for steps, sql in lines if re.search("|".join(records), sql))
 
     def settle(self):
         pass
@@ -134,3 +136,18 @@ def test_many_files_of_one_size_cost_the_same_each_night(project, sqlite_warehou
 
     assert fourth < second + count
     assert nights.query("SELECT count(*), min(v) FROM t") == [(count, "4")]
+
+
+def test_the_night_of_a_rollback_in_format_1_is_found_in_one_pass(project):
+    stored = SqliteNights(project)
+    stored.restore(RELEASES[0])
+    runs = 1000
+    add_runs(project.home, runs)
+    run_sqlite_script(project.home / "state.db", """
+        INSERT INTO request (dag, verb, targets, options, who, asked_ms, answered_ms, answer)
+        SELECT 'night', 'rollback', '["gathered"]', '{}', 'ana', max(finished_ms), 1, ''
+          FROM attempt""")
+    meter = SqliteMeter(stored)
+
+    assert "1 table rolled back" in stored.command("status", 2).stdout
+    assert 0 < meter.total(["UPDATE request"]) < runs * runs / 2
