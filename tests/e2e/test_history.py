@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.page import Page
+from support.page import Page, add_history
 from support.scenes import BROKEN, DATE, RETRIED_NIGHT, RUNS_OF_BUSY_MONTH, table_dag
 
 RUNS = "/api/dags/night/runs"
@@ -71,3 +71,14 @@ def test_going_back_to_extract_is_one_retry(project):
     project.retry(DATE, "t.extract")
     assert counts() == (1, 2)
     assert page.request("/api/dags/other/trends").status == 404
+
+
+def test_the_range_of_a_large_dag_has_fewer_runs(project):
+    blocked = {f"t{i}": {"run": "true", "after": ["first"]} for i in range(2499)}
+    project.write_dag({"tasks": {"first": {"run": "false", "retries": 0}, **blocked}})
+    project.run(expect=1)
+    add_history(project.home, 100)
+
+    trends = Page(project).json(f"{TRENDS}?limit=400")
+
+    assert (trends["runs"], trouble(trends["trends"])) == (100, {"first": (100, 0)})

@@ -10,6 +10,9 @@
 /* How many figures describe the durations of a table or task over a range of runs. */
 #define POINTS_OF_A_TREND "10"
 
+/* The page answers nobody else while it reads a range, so that of a large DAG has fewer runs. */
+enum { MOST_TASKS_A_RANGE = 250000 };
+
 #define COUNT_ATTEMPTS                                                                             \
     "SELECT count(*) FROM attempt WHERE attempt.run_id = task.run_id AND attempt.task = task.name"
 
@@ -55,6 +58,11 @@ static const char tasks_sql[] =
     " FROM task"
     " WHERE run_id = ? AND table_name IS NULL"
     " ORDER BY failures + retries = 0, position LIMIT " MOST_TASKS_A_RUN;
+
+static const char size_sql[] =
+    "SELECT count(*)"
+    " FROM task"
+    " WHERE run_id = (SELECT id FROM run WHERE dag = ? ORDER BY scheduled_ms DESC LIMIT 1)";
 
 #define WITH_RANGE                                                                                 \
     "WITH range AS ("                                                                              \
@@ -151,16 +159,25 @@ bool report_history(const StatusQuery *query, json_t **out, Error *err)
            reader_finish(&reader, list_page(&reader, before_ms), out, err);
 }
 
+static int64_t runs_in_range(ReportReader *reader)
+{
+    const StatusQuery *query = reader->query;
+    int64_t tasks = state_read_integer(reader->state, size_sql, SQL_VALUES(sql_text(query->dag)));
+
+    return MIN(query->limit, MAX(MOST_TASKS_A_RANGE / MAX(tasks, 1), 1));
+}
+
 bool report_trends(const StatusQuery *query, json_t **out, Error *err)
 {
     SCOPED(reader_release) ReportReader reader = {0};
-    SqlValue dag = sql_text(query->dag);
-    SqlValue limit = sql_integer(query->limit);
 
     if (!open_dag(&reader, query, err))
         return false;
 
+    SqlValue dag = sql_text(query->dag);
+    SqlValue limit = sql_integer(runs_in_range(&reader));
     json_t *range = reader_object(&reader, range_sql, SQL_VALUES(dag, limit));
+
     json_object_set_new(range, "trends", reader_list(&reader, trends_sql, SQL_VALUES(dag, limit)));
     return reader_finish(&reader, range, out, err);
 }
