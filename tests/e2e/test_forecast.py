@@ -1,5 +1,6 @@
 import json
 import random
+import subprocess
 import time
 from datetime import datetime, timedelta, timezone
 
@@ -7,7 +8,7 @@ import pytest
 
 from support.nights import Nights
 from support.probes import DATE, await_task, began, drop, held, recorded, table_dag
-from support.project import wait_until
+from support.project import ROOT, wait_until
 
 FEED = {"mode": "merge", "key": ["id"]}
 
@@ -107,6 +108,38 @@ def test_a_first_night_ends_when_it_was_forecast_to(request, project, warehouse,
     for (forecast_ms,) in forecasts:
         assert abs(forecast_ms - status["finished_ms"]) < abs(other_ms) + sending_ms / 5
     assert any(0 < share < 1 for share in staged) and max(staged) == 1
+
+
+@pytest.mark.unsanitized
+def test_a_transfer_that_outlasts_its_forecast_is_at_risk_before_it_is_late(project):
+    """The two crossings take an hour of the 90 minutes. Then 40 pass with nothing sent."""
+    def after(minutes):
+        project.env.update(LD_PRELOAD=str(clock), NIGHTJAR_TEST_CLOCK_SHIFT=str(minutes * 60))
+
+    clock = project.folder / "shifted_clock.so"
+    source = ROOT / "tests" / "model" / "shifted_clock.c"
+    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-o", clock], check=True)
+    now = datetime.now(timezone.utc)
+    date, due = now.date().isoformat(), now + timedelta(minutes=90)
+    dag = table_dag({"a": {"transfer": {"to": "landing"}}}, links={"wan": {"rate": "130B/s"}},
+                    schedule=f"{now.minute} {now.hour} * * *", deadline=f"{due:%H:%M}")
+    dag["connections"]["landing"] = {"url": "file:landing", "link": "wan"}
+    project.write_dag(dag)
+    drop(project, "a", *noisy_rows(4000), date=date)
+    engine = project.start("run", "night.yaml", "--date", date)
+
+    status = await_forecast(project, "a.publish", date, (now.timestamp() + 50 * 60) * 1000)
+    assert status["verdict"] == "on_track"
+
+    engine.kill()
+    engine.wait()
+    after(40)
+    project.start("run", "night.yaml", "--date", date)
+    status = await_forecast(project, "a.publish", date, status["deadline_ms"])
+    assert (status["verdict"], status["task"]["a.transfer"]["attempts"]) == ("at_risk", 1)
+
+    after(91)
+    assert project.status(date)["verdict"] == "late"
 
 
 def test_a_source_that_is_read_over_a_link_is_forecast_by_its_size(project):

@@ -127,6 +127,13 @@ def test_old_runs_and_logs_go_but_never_the_last_word_on_a_table(nights, project
     nights.command("retry", 3)
     assert recorded(project, "SELECT name FROM run") == [(date_of(3),)]
 
+    assert recorded(project, "SELECT 1 FROM wait CROSS JOIN engine_span")
+    nights.run(4, t=good, u=good)
+    assert recorded(project, "SELECT name FROM run") == [(date_of(4),)]
+    for records in ("wait", "engine_span"):
+        orphans = f"SELECT count(*) FROM {records} WHERE run_id NOT IN (SELECT id FROM run)"
+        assert recorded(project, orphans) == [(0,)]
+
 
 def test_on_a_shared_disk_only_its_own_files_go(nights, project):
     shared = project.folder / "shared"
