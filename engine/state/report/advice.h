@@ -5,7 +5,8 @@
 
 /* Each of these needs only the run's `dag`, `run` and `tasks`. It groups the tasks in one state by
  * cause, and gives each group its `run`, its `state` and the command that puts it right. That
- * command leaves out the names only if the run's `task_counts` show that it repeats nothing else. */
+ * command leaves out the names only if the run's `task_counts` show that it repeats nothing else.
+ */
 json_t *advice_on_failures(const json_t *run);
 json_t *advice_on_cancellations(const json_t *run);
 json_t *advice_on_rollbacks(const json_t *run);     /* Of tasks in the state rolled_back, */

@@ -8,13 +8,12 @@ enum { RECENT_RUNS = 14 };
 
 static const char dags_sql[] =
     "SELECT name, file, timezone, schedule, served AS \"served:flag\", paused AS \"paused:flag\","
-    "       " NEXT_START_MS ", " FILE_ERROR_OF(
-        "dag.name") ","
-                    "       (SELECT finished_ms FROM run WHERE run.dag = dag.name AND state = 'success'"
-                    "           AND " RUN_MAY_BE_LATEST " AND NOT " RUN_HAS_ROLLED_BACK_TABLE
-                    "         ORDER BY scheduled_ms DESC LIMIT 1) AS last_success_ms"
-                    " FROM dag"
-                    " ORDER BY name";
+    "       " NEXT_START_MS ", " FILE_ERROR ","
+    "       (SELECT finished_ms FROM run WHERE run.dag = dag.name AND state = 'success'"
+    "           AND " RUN_MAY_BE_LATEST " AND NOT " RUN_HAS_ROLLED_BACK_TABLE
+    "         ORDER BY scheduled_ms DESC LIMIT 1) AS last_success_ms"
+    " FROM dag"
+    " ORDER BY name";
 
 static const char recent_sql[] =
     "SELECT id, name AS run, state, " RUN_HAS_ROLLED_BACK_TABLE " AS \"rolled_back:flag\""

@@ -7,14 +7,14 @@
 #include "engine/state/report/run_summary.h"
 #include "engine/state/report/waits.h"
 
-static const char context_sql[] = "SELECT run.file, " NEXT_START_MS ", " FILE_ERROR_OF(
-    "run.dag") ","
-               "       (SELECT count(*) FROM alert"
-               "        WHERE run_id = run.id AND delivered_ms IS NULL AND error IS NOT NULL)"
-               "        AS undelivered_alerts"
-               " FROM run"
-               " LEFT JOIN dag ON dag.name = run.dag"
-               " WHERE run.id = ?2";
+static const char context_sql[] =
+    "SELECT run.file, " NEXT_START_MS ", " FILE_ERROR ","
+    "       (SELECT count(*) FROM alert"
+    "        WHERE run_id = run.id AND delivered_ms IS NULL AND error IS NOT NULL)"
+    "        AS undelivered_alerts"
+    " FROM run"
+    " LEFT JOIN dag ON dag.name = run.dag"
+    " WHERE run.id = ?2";
 
 /* A pause or a resume belongs to no run, so it shows in those that were under way at the time. */
 static const char actions_sql[] =

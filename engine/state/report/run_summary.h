@@ -19,7 +19,7 @@ json_t *run_summary_service(ReportReader *reader);
 /* A column of dag, given whether the service is alive as ?1. Only a start that will be kept. */
 #define NEXT_START_MS "iif(?1 AND NOT dag.paused, dag.next_start_ms, NULL) AS next_start_ms"
 
-/* A column: the errors of the service's file for the DAG that `name` gives. */
-#define FILE_ERROR_OF(name)                                                                        \
-    "(SELECT group_concat(error, char(10)) FROM broken_file WHERE broken_file.dag = " name ")"     \
+/* A column of dag: the errors of the service's file for it. */
+#define FILE_ERROR                                                                                 \
+    "(SELECT group_concat(error, char(10)) FROM broken_file WHERE broken_file.dag = dag.name)"     \
     " AS file_error"
