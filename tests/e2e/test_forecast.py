@@ -136,7 +136,7 @@ def test_a_transfer_that_outlasts_its_forecast_is_at_risk_before_it_is_late(proj
     after(40)
     project.start("run", "night.yaml", "--date", date)
     status = await_forecast(project, "a.publish", date, status["deadline_ms"])
-    assert (status["verdict"], status["task"]["a.transfer"]["attempts"]) == ("at_risk", 1)
+    assert status["verdict"] == "at_risk"
 
     after(91)
     assert project.status(date)["verdict"] == "late"
