@@ -29,6 +29,7 @@ def test_the_budget_goes_by_priority_and_passes_on(project):
     project.start("run", "night.yaml", "--date", DATE)
 
     wait_until(lambda: [lease(project, table) for table in ("vip", "a", "b")] == [1000, 0, 0])
+    wait_until(lambda: ", 0 B of " in project.nightjar("status", "night", "--date", DATE).stdout)
     project.nightjar("cancel", "night", "vip", "--date", DATE)
     wait_until(lambda: [lease(project, table) for table in ("a", "b")] == [500, 500])
 

@@ -141,9 +141,9 @@ static void print_progress(const json_t *task)
            units_duration(clock_now_ms() - document_integer(task, "started_ms", 0)).text);
     if (rows > 0)
         printf(", %s rows", units_count(rows).text);
-    if (bytes > 0)
+    if (bytes > 0 || total > 0)
         printf(", %s", units_size(bytes).text);
-    if (bytes > 0 && total > 0)
+    if (total > 0)
         printf(" of %s", units_size(total).text);
 }
 
