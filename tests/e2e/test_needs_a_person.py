@@ -298,3 +298,14 @@ def test_a_night_with_a_rollback_is_no_success_in_the_overview(project):
     (dag,) = overview(project)["dags"]
     assert [run["rolled_back"] for run in dag["recent"]] == [True, False]
     assert dag["last_success_ms"] == project.status("2026-03-01")["finished_ms"]
+
+
+def test_a_night_that_is_in_the_target_again_is_not_said_to_be_rolled_back(project):
+    project.write_dag(table_dag({"t": {"publish": {"keep_versions": 1}}}))
+    for date in ("2026-03-01", DATE):
+        drop(project, "t", "1,a", date=date)
+        project.run(date)
+    project.nightjar("rollback", "night", "t")
+
+    for date, line in {"2026-03-01": "another load was rolled back", DATE: "rolled back"}.items():
+        assert f"\n    {line} by " in project.nightjar("status", "night", "--date", date).stdout

@@ -208,6 +208,8 @@ static void print_rollback(const json_t *table)
 
     if (!document_text(table, "rollback.who", NULL))
         return;
+    if (!member_is(table, "state", "rolled_back"))
+        buffer_add_text(&line, "another load was ");
     buffer_printf(&line, "rolled back by %s", document_text(table, "rollback.who", ""));
     if (reason)
         buffer_printf(&line, ": %s", reason);
