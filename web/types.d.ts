@@ -232,11 +232,11 @@ interface HistoryEntry {
   id?: number;
   /** What the address asked for before it named a night: the bare address, or the latest night. */
   follows?: "home" | "latest";
-  position?: Position;
+  positions?: Map<number, Position>;
 }
 
 interface Position {
-  control: string;
+  control: string | null;
   unfolded: boolean[];
   scrolls: [number, number][];
 }

@@ -56,6 +56,8 @@ def test_every_view_has_an_address_and_fits_the_window(tab, url, width):
     for address, selector in VIEWS.items():
         tab.open(url + address, selector)
         assert tab.js("return document.documentElement.scrollWidth") <= width, address
+        names = "e.ariaLabel || e.textContent || e.querySelector('[aria-label]')?.ariaLabel"
+        assert all(tab.each("a, button, input", names)), address
 
 
 def test_markup_stays_text(tab, url):
@@ -84,6 +86,8 @@ def test_search_and_filter_by_keyboard_live_in_the_address(tab, url):
     tab.wait_for(".counts", "source = staged + rejected")
     tab.open(url + RUN + "?show=failed", ".grid")
     assert tab.texts("[data-row]") == ["claims"]
+    tab.open(url + RUN + "?q=2+Mar", "[data-row]", "rates")
+    assert tab.texts("[data-row]") == ["rates"]
 
 
 def test_an_earlier_night_says_so(tab, url):
@@ -125,10 +129,14 @@ def test_a_rollback_shows_what_is_held_again_and_who_did_it(tab, project):
     [action] = project.status()["actions"]
 
     tab.open(Page(project).url, "h1", "Incomplete")
+    assert tab.texts(".headline p") == ["1 table rolled back."]
     assert tab.texts(".grid tbody td")[-1] == "1 Mar"
+    assert tab.each(".step:not(.success)", "e.title") == ["t.publish: rolled back"]
+    assert tab.texts("[aria-label=Show] button") == ["All 1", "Rolled back 1"]
     assert f"{action['who']} asked to roll back t" in tab.texts(".lines li")[-1]
     tab.find("[data-row]").click()
     tab.wait_for(".subject .badge", "rolled back")
+    assert tab.texts(".stops li")[4] == "publishrolled back"
     seen, undone = tab.texts(".subject dd")[:2]
     assert seen == "Sun 1 Mar 2026, 2 rows"
     assert undone.startswith(f"by {action['who']} at ") and undone.endswith(": wrong file")
@@ -150,6 +158,8 @@ def test_a_feed_that_waits_for_a_failed_night_is_at_risk(tab, project):
         f"#/dags/night/runs/{yesterday}/tasks/feed.extract"
     ]
     assert tab.texts(".figures b")[1:] == ["–", f"07:00 {tonight.day} {tonight:%b}"]
+    tab.find(".tabs a", "Timeline").click()
+    tab.wait_for(".track", f"the night {yesterday} has not loaded feed")
 
 
 def test_a_wait_for_a_lock_names_its_holder(tab, project, postgres, postgres_warehouse):

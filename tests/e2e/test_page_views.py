@@ -65,8 +65,13 @@ def test_an_hourly_history_is_labelled_by_time(tab, project):
     project.write_dag({"schedule": "0 * * * *", "tasks": {"work": {"run": "true"}}})
     for start in ("0500", "0600"):
         project.run(f"{DATE}T{start}")
+    project.nightjar("skip", "night.yaml", "work", "--date", "2099-01-01T0700", "--reason", "rest")
+    tab.resize(320, 640)
     tab.open(f"{Page(project).url}#/dags/night/runs/latest/history", ".history")
-    assert tab.texts("thead b") == ["06:00", "05:00"]
+    assert tab.texts("thead b") == ["07:00", "06:00", "05:00"]
+    assert [end == "–" for end in tab.texts("thead small:last-child")] == [True, False, False]
+    [night], [verdict] = tab.boxes(".night"), tab.boxes(".top .badge")
+    assert night["right"] <= verdict["left"]
 
 
 def test_the_timeline_names_what_decided_the_end_and_zooms(tab, url):
@@ -92,6 +97,11 @@ def test_the_timeline_names_what_decided_the_end_and_zooms(tab, url):
         "extract, attempt 1: failed",
         "extract, attempt 2: success",
     ]
+    tab.find("input").send_keys("attempt 1: failed")
+    assert sorted(tab.texts("[data-row]")) == ["brokers", "export"]
+
+    tab.open(f"{url}{RETRIED}/timeline?from=1&to=1e99", ".lane", "rates")
+    assert spread() < 50
 
 
 def test_the_timeline_shows_waits_windows_and_a_tables_own_deadline(tab, project):
@@ -129,6 +139,7 @@ def test_the_graph_shows_what_a_failure_holds_back(tab, url):
 
     tab.find(".node", BROKEN).click()
     tab.wait_for(".rest", f"{BROKEN} holds back 2 tasks.")
+    assert tab.focused() == BROKEN
     assert tab.texts(".node") == [BROKEN, "pipeline", "board_pack"]
     tab.find(".node", "board_pack").click()
     tab.wait_for(".rest", f"board_pack is blocked by {BROKEN}, and holds back nothing.")
@@ -174,10 +185,19 @@ def test_back_returns_to_the_scroll_the_search_and_the_focus(tab, url):
     tab.wait_for("h1", "region_09")
     assert tab.js("return scrollY") == 0 < before
 
+    tab.browser.refresh()
+    tab.wait_for("h1", "region_09")
     tab.browser.back()
     tab.wait_for(".grid")
     assert (tab.js("return scrollY"), tab.focused()) == (before, "region_09")
     assert tab.find("input").get_property("value") == "region"
+
+    # A card above the grid has a link to the same step.
+    tab.open(f"{url}{RUN}?q=ledger", ".step.failed")
+    tab.find(".step.failed").click()
+    tab.wait_for("h1", "ledger.extract")
+    tab.browser.back()
+    tab.wait_for(".step.failed:focus")
 
 
 @pytest.mark.parametrize("width", [320, 1440])

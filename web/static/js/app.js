@@ -92,7 +92,7 @@ function show(loaded) {
   [pageState, drawnEntry, lastReplyMs, failure] = [loaded, id, Date.now(), ""];
   nameNightInAddress(loaded.route, loaded.run);
   redraw();
-  if (!hasMoved || restorePosition()) return;
+  if (!hasMoved || restorePosition(id)) return;
   if (viewKey(loaded.route) !== viewKey(from)) scrollTo(0, 0);
   revealTarget();
 }

@@ -6,6 +6,20 @@ import { linkTo } from "./route.js";
 
 export const STEPS = ["extract", "transfer", "stage", "validate-counts", "publish"];
 
+/** In the order of legends and tallies. @type {State[]} */
+export const STATES = [
+  "success",
+  "skipped",
+  "running",
+  "retrying",
+  "waiting",
+  "failed",
+  "cancelled",
+  "rolled_back",
+  "blocked",
+  "pending",
+];
+
 /** @template T @param {T[]} items @param {(item: T) => string} keyOf */
 export function groupBy(items, keyOf) {
   /** @type {Map<string, T[]>} */
@@ -46,11 +60,12 @@ export const stateName = (state, isTable = false) =>
 /** It blocks what follows until a person acts. @param {State} state */
 export const hasStopped = (state) => state === "failed" || state === "cancelled";
 
-/** All that needs a person, or what does so for some tasks. @param {Run} run @param {Task[]} [tasks] */
-export const causesOf = (run, tasks) =>
-  [...run.failures, ...run.holdups].filter(
-    (cause) => !tasks || tasks.some(({ id }) => cause.tasks.includes(id)),
-  );
+/** All that needs a person. @param {Run} run */
+export const causesOf = (run) => [...run.failures, ...run.holdups];
+
+/** A publish that was undone is not shown as a success. @param {Task} task @param {Table} [table] */
+export const stepState = ({ step, state }, table) =>
+  step === "publish" && table?.state === "rolled_back" ? table.state : state;
 
 /** @param {Run} run @param {Attempt} attempt */
 export const endOf = (run, { started_ms, finished_ms, seen_ms }) =>

@@ -6,56 +6,54 @@ import { amendEntry, currentEntry } from "./route.js";
 
 const SCROLLERS = "html, .scroller, .log";
 
-/** Of the history entries that have been left, by their ids. @type {Map<number, Position>} */
-const positions = new Map();
+/** Of the history entries that have been left, by their ids. A reload hands them on. */
+const positions = new Map(currentEntry().positions);
 
 history.scrollRestoration = "manual";
 
 /** Tells a control from the others, even after it has been made anew. @param {Element} element */
-const identity = (element) =>
-  [
-    element.tagName,
-    element.getAttribute("href"),
-    element.getAttribute("aria-label") ?? element.textContent,
-  ].join(" ");
-
-function focusedControl() {
-  const element = document.activeElement;
-  return element && element !== document.body ? identity(element) : "";
+function identity(element) {
+  const name = element.getAttribute("href") ?? element.getAttribute("aria-label");
+  if (element.matches("[data-row]")) return `row ${element.textContent}`;
+  return `${element.closest("[data-cells]") ? "cell" : "control"} ${name ?? element.textContent}`;
 }
 
-/** @param {string} control */
-const focusOn = (control) =>
-  all("a, button, input, summary, [tabindex]")
-    .find((element) => identity(element) === control)
-    ?.focus({ preventScroll: true });
+const focused = () =>
+  document.activeElement === document.body
+    ? null
+    : /** @type {HTMLElement} */ (document.activeElement);
+
+/** @param {string | null} control */
+const controlWith = (control) =>
+  all("a, button, input, summary, [tabindex]").find((element) => identity(element) === control);
 
 /** An element that is moved loses the focus. @param {() => void} change */
 export function keepingFocus(change) {
-  const control = focusedControl();
+  const element = focused();
+  const control = element && identity(element);
   change();
-  if (control && !focusedControl()) focusOn(control);
+  if (element && !focused())
+    (element.isConnected ? element : controlWith(control))?.focus({ preventScroll: true });
 }
 
-/** @returns {Position} */
-const currentPosition = () => ({
-  control: focusedControl(),
-  unfolded: all("details").map((element) => element.hasAttribute("open")),
-  scrolls: all(SCROLLERS).map((element) => [element.scrollLeft, element.scrollTop]),
-});
-
 /** @param {number} entryId */
-export const savePosition = (entryId) => positions.set(entryId, currentPosition());
+export function savePosition(entryId) {
+  const element = focused();
+  positions.set(entryId, {
+    control: element && identity(element),
+    unfolded: all("details").map((each) => each.hasAttribute("open")),
+    scrolls: all(SCROLLERS).map((each) => [each.scrollLeft, each.scrollTop]),
+  });
+}
 
-/** False if the reader has not been at this history entry before. */
-export function restorePosition() {
-  const { id = 0, position: beforeUnload } = currentEntry();
-  const position = positions.get(id) ?? beforeUnload;
+/** False if the reader has not been at this history entry before. @param {number} entryId */
+export function restorePosition(entryId) {
+  const position = positions.get(entryId);
   if (!position) return false;
 
   all("details").forEach((element, at) => element.toggleAttribute("open", !!position.unfolded[at]));
   all(SCROLLERS).forEach((element, at) => element.scrollTo(...(position.scrolls[at] ?? [0, 0])));
-  focusOn(position.control);
+  controlWith(position.control)?.focus({ preventScroll: true });
   return true;
 }
 
@@ -73,4 +71,7 @@ export function revealTarget() {
   );
 }
 
-addEventListener("beforeunload", () => amendEntry({ position: currentPosition() }));
+addEventListener("beforeunload", () => {
+  savePosition(currentEntry().id ?? 0);
+  amendEntry({ positions });
+});

@@ -9,7 +9,7 @@ import { button } from "./parts/widgets.js";
 import { parameter, setParameters } from "./route.js";
 
 const TICK_STEPS = [
-  ...[1, 2, 5, 10, 30].flatMap((n) => [n * SECOND, n * MINUTE]),
+  ...[1, 2, 5, 10, 15, 30].flatMap((n) => [n * SECOND, n * MINUTE]),
   ...[1, 2, 6, 12].map((n) => n * HOUR),
 ].sort((a, b) => a - b);
 const PX_A_TICK = 130;
@@ -50,7 +50,8 @@ export function wholeSpan(run, events) {
 /** What the address has zoomed to, if that is part of this night. @param {Span} whole */
 export function shownSpan(whole) {
   const chosen = { from: Number(parameter("from")), to: Number(parameter("to")) };
-  return chosen.from && lengthOf(chosen) > 0 && overlap(chosen, whole) ? chosen : whole;
+  const share = lengthOf(chosen) / lengthOf(whole);
+  return share > 0 && share < 2 && overlap(chosen, whole) ? chosen : whole;
 }
 
 /** @param {number} from @param {number} length */

@@ -1,8 +1,8 @@
 // The search box and the state filter. Both live in the address, so a filtered view can be shared.
 
 import { h } from "../dom.js";
-import { count } from "../format.js";
-import { causesOf, describeTask, stateName } from "../night.js";
+import { count, night } from "../format.js";
+import { describeTask, stateName } from "../night.js";
 import { revealTarget } from "../position.js";
 import { parameter, setParameters } from "../route.js";
 
@@ -12,7 +12,9 @@ export const MOST_ROWS = 600;
 /** @type {[string, string, State[]][]} */
 const FILTERS = [
   ["failed", "Failed", ["failed"]],
-  ["blocked", "Blocked", ["blocked", "cancelled", "rolled_back"]],
+  ["blocked", "Blocked", ["blocked"]],
+  ["cancelled", "Cancelled", ["cancelled"]],
+  ["rolled_back", "Rolled back", ["rolled_back"]],
   ["waiting", "Waiting", ["waiting", "retrying"]],
   ["running", "Running", ["running"]],
   ["pending", "Queued", ["pending"]],
@@ -29,23 +31,33 @@ export function searched(items, textsOf) {
   return items.filter((item) => textsOf(item).some((text) => text && plain(text).includes(wanted)));
 }
 
-/** All that the views say of a unit in words. @param {Run} run @param {Unit} unit */
+/** What every view has to say of a unit. @param {Run} run @param {Unit} unit */
 const textsOfUnit = (run, { name, state, tasks, table }) => [
   stateName(state, table),
   table?.group,
+  table?.visible_run && night(table.visible_run),
   ...(table?.warnings ?? []),
   ...tasks.flatMap((task) => [task.id, task.owner, task.runbook, task.error]),
   ...tasks.map((task) => (task.state === "success" ? null : describeTask(run, task))),
-  ...causesOf(run, tasks).map((cause) => (cause.run === run.run ? null : cause.error)),
   ...run.actions.flatMap(({ targets, who, reason }) =>
     targets.some((target) => target.split(".")[0] === name) ? [who, reason] : [],
   ),
 ];
 
-/** `found` match the search, and `shown` the state filter too. @param {Run} run @param {Unit[]} units */
-export function filtered(run, units) {
+/**
+ * `found` match the search, and `shown` the state filter too.
+ * @param {Run} run @param {Unit[]} units @param {(unit: Unit) => string[]} textsInView
+ */
+export function filtered(run, units, textsInView = () => []) {
   const states = FILTERS.find(([name]) => name === parameter("show"))?.[2];
-  const found = searched(units, (unit) => textsOfUnit(run, unit));
+  const holdups = new Map(
+    run.holdups.flatMap(({ tasks, error }) => tasks.map((id) => [id, error])),
+  );
+  const found = searched(units, (unit) => [
+    ...textsOfUnit(run, unit),
+    ...textsInView(unit),
+    ...unit.tasks.map(({ id }) => holdups.get(id)),
+  ]);
   return { found, shown: found.filter((unit) => !states || states.includes(unit.state)) };
 }
 

@@ -3,7 +3,15 @@
 import { h } from "../dom.js";
 import { NOTHING, change, count, night, percent, shortCount, startOf } from "../format.js";
 import { widthOfNames, windowWidth } from "../measure.js";
-import { STEPS, fractionDone, taskSentence, unitsOf } from "../night.js";
+import {
+  STATES,
+  STEPS,
+  fractionDone,
+  stateName,
+  stepState,
+  taskSentence,
+  unitsOf,
+} from "../night.js";
 import { linkTo } from "../route.js";
 import { MOST_ROWS, filtered, listNote, toolbar } from "./filter.js";
 import { badge, breakable, icon } from "./widgets.js";
@@ -13,24 +21,13 @@ const NAME_REM = { least: 5, most: 24 };
 const MOST_COLUMNS = 4;
 const FEWEST_ROWS_A_COLUMN = 6;
 const UNUSUAL_CHANGE = 0.25;
-const LEGEND = [
-  "success",
-  "running",
-  "waiting",
-  "retrying",
-  "failed",
-  "blocked",
-  "skipped",
-  "cancelled",
-  "pending",
-];
 
-/** Tab stops at the row's name, and the arrows go on from there. @param {Run} run @param {Task} task */
-function stepCell(run, task) {
+/** Tab stops at the row's name, and the arrows go on from there. */
+function stepCell(/** @type {Run} */ run, /** @type {Task} */ task, /** @type {State} */ state) {
   const done = fractionDone(task);
-  const label = `${task.id}: ${taskSentence(run, task)}`;
+  const label = `${task.id}: ${state === task.state ? taskSentence(run, task) : stateName(state)}`;
   return h(
-    `a.step.${task.state}`,
+    `a.step.${state}`,
     {
       href: linkTo(run, "tasks", task.id),
       tabindex: -1,
@@ -38,7 +35,7 @@ function stepCell(run, task) {
       "aria-label": label,
       style: done === null ? null : `--done: ${percent(done)}`,
     },
-    task.state !== "success" && icon(task.state),
+    state !== "success" && icon(state),
   );
 }
 
@@ -96,7 +93,7 @@ function row(run, { name, state, href, table, tasks }) {
       h(
         "div.steps",
         {},
-        tasks.map((task) => stepCell(run, task)),
+        tasks.map((task) => stepCell(run, task, stepState(task, table))),
       ),
     ),
     table ? tableFigures(run, table, tasks) : h("td.number.faint", { colspan: 3 }, "task"),
@@ -171,7 +168,7 @@ export function grid(run) {
       h(
         "span.keys",
         {},
-        LEGEND.map((state) => badge(state)),
+        STATES.map((state) => badge(state)),
       ),
     ),
   );

@@ -89,15 +89,18 @@ export function lane(run, span, unit, stretches, isCritical) {
   const work = timeOf(stretches);
   const isPicked = parameter("pick") === name;
   const onclick = () => setParameters({ pick: isPicked ? null : name });
-  const toggle = { type: "button", "aria-expanded": `${isPicked}`, onclick };
+  const took = work > 0 ? duration(work) : "";
+  const label = `Attempts and waits of ${name} ${took}`;
+  const toggle = { type: "button", "aria-label": label, "aria-expanded": `${isPicked}`, onclick };
   return h(
     "div.lane",
     { key: name, class: isCritical && "critical", "data-cells": true },
     h("a", { href, "data-row": true }, mark(state), h("span", {}, breakable(name))),
-    h("button.took", toggle, work > 0 && duration(work)),
+    h("button.took", toggle, took),
     h(
       "div.track",
       {},
+      stretches.length === 0 && h("span.faint", {}, tasks[0].reason),
       stretches.filter((each) => overlap(span, each)).map((each) => bar(span, each, onclick)),
       tasks.map((task) => forecastBar(run, span, task)),
       ownDeadline(run, span, unit),

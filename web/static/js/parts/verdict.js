@@ -4,7 +4,7 @@ import { now } from "../api.js";
 import { h } from "../dom.js";
 import { NOTHING, SECOND, count, countOf, dateTime, duration } from "../format.js";
 import { otherDay, percent, time } from "../format.js";
-import { stateName, tallyOf, total } from "../night.js";
+import { STATES, stateName, tallyOf, total } from "../night.js";
 import { mark } from "./widgets.js";
 
 const NAMES = {
@@ -15,20 +15,6 @@ const NAMES = {
   incomplete: "Incomplete",
   scheduled: "Not started",
 };
-
-/** @type {State[]} */
-const BAR_ORDER = [
-  "success",
-  "skipped",
-  "running",
-  "retrying",
-  "waiting",
-  "failed",
-  "cancelled",
-  "rolled_back",
-  "blocked",
-  "pending",
-];
 
 /** @param {RunSummary} run */
 export const verdictName = (run) => NAMES[run.verdict];
@@ -57,7 +43,7 @@ function forecastSentence(run, forecastMs) {
 /** @param {RunSummary} run */
 function timingSentence(run) {
   const { deadline_ms, finished_ms, forecast_ms } = run;
-  if (!run.has_begun) return "";
+  if (!run.has_begun || run.verdict === "incomplete") return "";
   if (run.state === "success" && finished_ms) {
     return `Finished ${margin(run, finished_ms) || `in ${duration(finished_ms - run.started_ms)}`}.`;
   }
@@ -73,7 +59,7 @@ export const verdictSentence = (run) => `${run.problem ?? ""} ${timingSentence(r
 /** The share of the run that is in each state. @param {RunSummary} run */
 export function tallyBar(run) {
   const { counts } = tallyOf(run);
-  const states = BAR_ORDER.filter((state) => counts[state] > 0);
+  const states = STATES.filter((state) => counts[state] > 0);
   const label = states.map((state) => `${counts[state]} ${stateName(state)}`).join(", ");
   return h(
     "div.tally",

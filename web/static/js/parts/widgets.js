@@ -42,7 +42,7 @@ export const icon = (state) =>
   h("svg.icon", { viewBox: "0 0 16 16", "aria-hidden": true }, h("path", { d: SHAPES.get(state) }));
 
 /** A state's shape on its colour, with `label` for whoever cannot see it. */
-export const mark = (/** @type {string} */ state, label = state) =>
+export const mark = (/** @type {string} */ state, label = stateName(state)) =>
   h(`span.mark.${state}`, { role: "img", "aria-label": label }, icon(state));
 
 /** A state's shape and its name. @param {string} state */

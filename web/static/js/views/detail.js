@@ -5,7 +5,7 @@ import { blockersOf, followersOf, isUnfinished } from "../dependencies.js";
 import { h } from "../dom.js";
 import { count, countOf, dateTime, duration, exactTime, fullNight, size } from "../format.js";
 import { causesOf, countOfUnits, endOf, outcomeOf, stateName } from "../night.js";
-import { taskSentence, unitName, unitsOf } from "../night.js";
+import { stepState, taskSentence, unitName, unitsOf } from "../night.js";
 import { failureCard } from "../parts/attention.js";
 import { chart } from "../parts/chart.js";
 import { logOf } from "../parts/log.js";
@@ -20,9 +20,10 @@ const heading = (title, state, details) =>
 
 /** A shared cause is told in the words of these tasks' own error. @param {Run} run @param {Task[]} tasks */
 function causes(run, tasks) {
-  const cards = causesOf(run, tasks).map((cause) => {
-    const own = cause.run === run.run && tasks.find(({ id }) => cause.tasks.includes(id))?.error;
-    return failureCard(run, { ...cause, error: own || cause.error, errors_differ: false });
+  const cards = causesOf(run).flatMap((cause) => {
+    const task = tasks.find(({ id }) => cause.tasks.includes(id));
+    const error = (cause.run === run.run && task?.error) || cause.error;
+    return task ? failureCard(run, { ...cause, error, errors_differ: false }) : [];
   });
   return cards.length > 0 && h("section.cards", { key: "causes" }, cards);
 }
@@ -52,13 +53,15 @@ function consequences(run, name) {
   ];
 }
 
-/** @param {Run} run @param {Task} task */
-function stepItem(run, task) {
+/** @param {Run} run @param {Task} task @param {Table} table */
+function stepItem(run, task, table) {
+  const state = stepState(task, table);
+  const hasCard = state === "failed" || state === "rolled_back";
   return h(
     "li",
     { key: task.id },
-    h("a", { href: linkTo(run, "tasks", task.id), "data-row": true }, mark(task.state), task.step),
-    h("small", {}, task.state === "failed" ? task.state : taskSentence(run, task)),
+    h("a", { href: linkTo(run, "tasks", task.id), "data-row": true }, mark(state), task.step),
+    h("small", {}, hasCard ? stateName(state) : taskSentence(run, task)),
     task.attempts > 1 && h("small", {}, countOf(task.attempts, "attempt")),
   );
 }
@@ -182,7 +185,7 @@ export async function tableView({ name }, run) {
       h(
         "ol.panel.stops",
         {},
-        steps.map((task) => stepItem(run, task)),
+        steps.map((task) => stepItem(run, task, table)),
       ),
     ),
     reconciliation(table),

@@ -53,7 +53,11 @@ function nightHeading(run) {
       h("small", {}, start ? night(run.run) : month),
       h("b", {}, start || day),
       mark(state),
-      h("small", {}, run.finished_ms ? time(run.finished_ms, run.timezone) : NOTHING),
+      h(
+        "small",
+        {},
+        run.has_begun && run.finished_ms ? time(run.finished_ms, run.timezone) : NOTHING,
+      ),
     ),
   );
 }

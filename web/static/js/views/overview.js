@@ -3,7 +3,7 @@
 import { now } from "../api.js";
 import { h } from "../dom.js";
 import { count, countOf, dateTime, duration, fullNight } from "../format.js";
-import { tallyOf, total } from "../night.js";
+import { stateName, tallyOf, total } from "../night.js";
 import { card } from "../parts/attention.js";
 import { badge, emptyState, mark, section } from "../parts/widgets.js";
 import { tallyBar, verdictName, verdictSentence } from "../parts/verdict.js";
@@ -61,7 +61,7 @@ function latestRun(dag, run) {
 function dagRow(dag) {
   const nights = [...dag.recent].reverse().map(({ run, state: ended, rolled_back }) => {
     const state = rolled_back ? "rolled_back" : ended;
-    const label = `${fullNight(run)}: ${state}`;
+    const label = `${fullNight(run)}: ${stateName(state)}`;
     return h(
       "a",
       { key: run, href: linkTo({ dag: dag.name, run }), title: label, tabindex: -1 },

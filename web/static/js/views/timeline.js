@@ -8,15 +8,9 @@ import { STEPS, groupBy, unitName, unitsOf } from "../night.js";
 import { MOST_ROWS, choice, filtered, listNote, toolbar } from "../parts/filter.js";
 import { lane, stretchOfAttempt, stretchOfWait, timeOf } from "../parts/lane.js";
 import { breakable } from "../parts/widgets.js";
-import {
-  along,
-  overlap,
-  placed,
-  shownSpan,
-  ticks,
-  wholeSpan,
-  zoomControls,
-} from "../time_scale.js";
+import { parameter } from "../route.js";
+import { along, overlap, placed, shownSpan, ticks } from "../time_scale.js";
+import { wholeSpan, zoomControls } from "../time_scale.js";
 
 const MOST_CRITICAL_NAMED = 6;
 
@@ -104,7 +98,8 @@ function criticalUnits(run, path, /** @type {Stretch[]} */ stretches) {
 /** The last, and the longest of the others. @param {Run} run @param {ReturnType<typeof criticalUnits>} all */
 function criticalNames(run, all) {
   const longest = all.slice(0, -1).sort((a, b) => b.work + b.wait - a.work - a.wait);
-  const named = all.filter((each) => longest.indexOf(each) < MOST_CRITICAL_NAMED - 1);
+  const unnamed = new Set(longest.slice(MOST_CRITICAL_NAMED - 1));
+  const named = all.filter((each) => !unnamed.has(each));
   const names = named.map(({ name, work, wait }) =>
     choice("pick", name, [
       h("b", {}, breakable(name)),
@@ -119,7 +114,7 @@ function criticalNames(run, all) {
       {},
       h("h3", {}, run.state === "running" ? "These decide the finish" : "These decided the end"),
       h("div.choices", {}, names),
-      all.length > named.length && h("span.faint", {}, `and ${all.length - named.length} shorter`),
+      unnamed.size > 0 && h("span.faint", {}, `and ${unnamed.size} more`),
     )
   );
 }
@@ -137,8 +132,14 @@ function drawTimeline(run, timeline) {
   const startOf = ({ name, tasks }) =>
     byUnit.get(name)?.[0].from ?? tasks[0].forecast_start_ms ?? Number.MAX_SAFE_INTEGER;
   const units = unitsOf(run).sort((a, b) => startOf(a) - startOf(b));
-  const matches = filtered(run, units);
-  const shown = matches.shown.slice(0, MOST_ROWS);
+  const matches = filtered(
+    run,
+    units,
+    ({ name }) => byUnit.get(name)?.map(({ text }) => text) ?? [],
+  );
+  const shown = matches.shown.filter(
+    ({ name }, at) => at < MOST_ROWS || name === parameter("pick"),
+  );
   const work = stretches.filter(({ href }) => href);
 
   return h(
