@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { dateTime, duration, timeSpan } from "../format.js";
 import { STEPS, hasPassed, outcomeOf } from "../night.js";
 import { linkTo, parameter, setParameters } from "../route.js";
-import { along, hullOf, lengthOf, overlap, placed, spanOfAttempt, zoomTo } from "../time_scale.js";
+import { along, hullOf, lengthOf, overlap, placed, spanOfAttempt, zoomTo } from "./time_scale.js";
 import { breakable, button, mark } from "./widgets.js";
 
 /** @param {Run} run @param {Task} task @param {Attempt} attempt @returns {Stretch} */

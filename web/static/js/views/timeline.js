@@ -9,8 +9,8 @@ import { MOST_ROWS, choice, filtered, listNote, toolbar } from "../parts/filter.
 import { lane, stretchOfAttempt, stretchOfWait, timeOf } from "../parts/lane.js";
 import { breakable } from "../parts/widgets.js";
 import { parameter } from "../route.js";
-import { along, overlap, placed, shownSpan, ticks } from "../time_scale.js";
-import { wholeSpan, zoomControls } from "../time_scale.js";
+import { along, overlap, placed, shownSpan, ticks } from "../parts/time_scale.js";
+import { wholeSpan, zoomControls } from "../parts/time_scale.js";
 
 const MOST_CRITICAL_NAMED = 6;
 

@@ -1,12 +1,12 @@
 // The stretch of time that the timeline shows, and the controls that change it.
 
-import { now } from "./api.js";
-import { h } from "./dom.js";
-import { DAY, HOUR, MINUTE, SECOND } from "./format.js";
-import { dateTime, exactTime, percent, time, timeSpan, zoneOffset } from "./format.js";
-import { endOf } from "./night.js";
-import { button } from "./parts/widgets.js";
-import { parameter, setParameters } from "./route.js";
+import { now } from "../api.js";
+import { h } from "../dom.js";
+import { DAY, HOUR, MINUTE, SECOND } from "../format.js";
+import { dateTime, exactTime, percent, time, timeSpan, zoneOffset } from "../format.js";
+import { endOf } from "../night.js";
+import { button } from "./widgets.js";
+import { parameter, setParameters } from "../route.js";
 
 const TICK_STEPS = [
   ...[1, 2, 5, 10, 15, 30].flatMap((n) => [n * SECOND, n * MINUTE]),
