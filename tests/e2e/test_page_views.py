@@ -227,7 +227,8 @@ def test_cells_and_bars_are_within_reach_of_keys_and_fingers(tab, url):
     assert tab.focused("hash") == f"{RETRIED}/tasks/export" and tab.sees(".step:focus")
 
     tab.open(f"{url}{RETRIED}/timeline?q=brokers", ".lane")
-    tab.type("j" + RIGHT * 2)
+    queued_first = tab.each(".lane .bar", "e.tagName").index("A")
+    tab.type("j" + RIGHT * (2 + queued_first))
     assert tab.focused("hash").endswith("/brokers.extract?attempt=1")
     reach = f"""{{ const {{x, y, height}} = e.getBoundingClientRect();
         return [-1, 1].map((side) => side * {FINGER_PX / 2 - 1}).every((miss) =>

@@ -101,7 +101,8 @@ def alter_past(project):
     place = "(SELECT count(*) FROM run WHERE name < (SELECT name FROM run WHERE id = run_id))"
     retried = "(task LIKE 'brokers.%' OR task = 'board_pack') AND outcome = 'success'"
     for sql in (
-        f"UPDATE task SET started_ms = started_ms - 1000 * {place} WHERE name = 'rates.stage'",
+        f"UPDATE task SET started_ms = finished_ms - iif(name = 'rates.stage', 1000 * {place}, 10)"
+        " WHERE state = 'success'",
         f"UPDATE attempt SET {later} WHERE run_id = {run} AND {retried}",
         f"UPDATE task SET {later} WHERE run_id = {run}"
         " AND (table_name = 'brokers' OR name = 'board_pack')",
