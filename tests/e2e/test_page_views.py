@@ -230,7 +230,8 @@ def test_cells_and_bars_are_within_reach_of_keys_and_fingers(tab, url):
     queued_first = tab.each(".lane .bar", "e.tagName").index("A")
     tab.type("j" + RIGHT * (2 + queued_first))
     assert tab.focused("hash").endswith("/brokers.extract?attempt=1")
-    reach = f"""{{ const {{x, y, height}} = e.getBoundingClientRect();
+    reach = f"""{{ e.scrollIntoView({{block: "center"}});
+        const {{x, y, height}} = e.getBoundingClientRect();
         return [-1, 1].map((side) => side * {FINGER_PX / 2 - 1}).every((miss) =>
             document.elementFromPoint(x + miss, y + height / 2 + miss).matches(".bar")); }}"""
     assert tab.each(".bar:focus", reach) == [True]

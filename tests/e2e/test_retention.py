@@ -1,5 +1,6 @@
 """What is removed in time, and what stays because something needs it."""
 
+import fnmatch
 import os
 
 import pytest
@@ -19,7 +20,9 @@ def nights(project, sqlite_warehouse):
 
 def parts(folder):
     """The nights, as digits, whose parts are under a folder."""
-    return sorted({part.parent.name[:8] for part in folder.rglob("part-*")})
+    # Unlike rglob, this walk passes over a folder that is removed under it.
+    loads = (load for load, _, files in os.walk(folder) if fnmatch.filter(files, "part-*"))
+    return sorted({os.path.basename(load)[:8] for load in loads})
 
 
 def test_by_default_a_fresh_load_stays(nights, project):

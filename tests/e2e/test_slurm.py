@@ -183,7 +183,6 @@ def test_jobs_finish_while_the_controller_is_away(project, slurm):
     project.write("a.go", "")
 
     assert engine.wait(PATIENCE) == 0
-    slurm.start_controller()
 
 
 def test_secrets_reach_a_job_through_its_environment_alone(project, slurm):

@@ -169,7 +169,8 @@ def slurm(project, spare_clusters):
         project.env.update(cluster.env)
         yield cluster
         project.close()
-        wait_until(lambda: not cluster.ask("squeue", "-h", "-t", "running"), "the jobs to end")
+        if "controller" in cluster.daemons:
+            wait_until(lambda: not cluster.ask("squeue", "-h", "-t", "running"), "the jobs to end")
         if cluster.is_intact:
             cluster.reset()
             spare_clusters.append(cluster)
