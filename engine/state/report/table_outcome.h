@@ -27,9 +27,11 @@
     "  json_extract(counts, '$.source_rows') AS source_rows"                                       \
     " FROM run_table) "
 
-/* A condition on a row of run: one of its tables is in the state rolled_back. */
+/* A condition on a row of run: one of its tables is in the state rolled_back. Unlike AND among a
+ * query's results, iif does not look at the tables of a run that has had no rollback. */
 #define RUN_HAS_ROLLED_BACK_TABLE                                                                  \
-    "(EXISTS (SELECT 1 FROM request WHERE request.dag = run.dag AND request.run_id = run.id"       \
-    "            AND verb IN ('rollback', 'replace'))"                                             \
-    " AND EXISTS (" WITH_TABLE_OUTCOME                                                             \
-    "             SELECT 1 FROM outcome WHERE run_id = run.id AND outcome.state = 'rolled_back'))"
+    "iif(EXISTS (SELECT 1 FROM request WHERE request.dag = run.dag AND request.run_id = run.id"    \
+    "               AND verb IN ('rollback', 'replace')),"                                         \
+    "    EXISTS (" WITH_TABLE_OUTCOME                                                              \
+    "            SELECT 1 FROM outcome WHERE run_id = run.id AND outcome.state = 'rolled_back'),"  \
+    "    0)"
