@@ -24,6 +24,11 @@ const char *document_text(const json_t *document, const char *path, const char *
     return text ? text : fallback;
 }
 
+bool document_text_is(const json_t *document, const char *path, const char *text)
+{
+    return text_equal(document_text(document, path, NULL), text);
+}
+
 int64_t document_integer(const json_t *document, const char *path, int64_t fallback)
 {
     const json_t *member = document_get(document, path);

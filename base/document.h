@@ -14,6 +14,9 @@ int64_t document_integer(const json_t *document, const char *path, int64_t fallb
 double document_number(const json_t *document, const char *path, double fallback);
 bool document_flag(const json_t *document, const char *path, bool fallback);
 
+/* As text_equal, with NULL for a member that is missing or is not text. */
+bool document_text_is(const json_t *document, const char *path, const char *text);
+
 /* For settings that the DAG checker has accepted, which stay as they were written: "30s", "64MB".
  */
 int64_t document_duration_ms(const json_t *document, const char *path, int64_t fallback);

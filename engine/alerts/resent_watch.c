@@ -173,7 +173,7 @@ static const json_t *find_resent(const json_t *resent, const PublishedLoad *load
     json_t *found;
 
     json_array_foreach (resent, position, found) {
-        if (text_equal(document_text(found, "name", NULL), load->table))
+        if (document_text_is(found, "name", load->table))
             return found;
     }
     return NULL;

@@ -180,7 +180,7 @@ void order_record_publish(Run *run, const DagTable *table)
     json_t *waiver;
 
     json_array_foreach (run_table(run, table)->accepted, position, waiver) {
-        if (text_equal(document_text(waiver, "check", NULL), "order") && !publishes_slices(table))
+        if (document_text_is(waiver, "check", "order") && !publishes_slices(table))
             rollbacks_add_replaced(run->engine->state, run->record.id, table->name,
                                    document_text(waiver, "by", ""),
                                    document_text(waiver, "reason", NULL));

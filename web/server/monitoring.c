@@ -100,7 +100,7 @@ static bool read_overview(Exchange *exchange, json_t **out)
 
 static bool service_is(const json_t *overview, const char *state)
 {
-    return text_equal(document_text(overview, "service", NULL), state);
+    return document_text_is(overview, "service", state);
 }
 
 void monitoring_answer_metrics(Exchange *exchange)
@@ -137,7 +137,7 @@ void monitoring_answer_health(Exchange *exchange)
     if (service_is(overview, "dead"))
         buffer_add_text(out, "the service has died\n");
     json_array_foreach (document_get(overview, "dags"), position, dag) {
-        if (text_equal(document_text(dag, "latest.engine", NULL), "dead"))
+        if (document_text_is(dag, "latest.engine", "dead"))
             buffer_printf(out, "the engine of %s has died\n", document_text(dag, "name", ""));
     }
     if (out->size > 0)

@@ -58,7 +58,7 @@ static bool follow_log(StatusQuery query, Error *err)
             return false;
 
         int64_t latest = document_integer(task, "attempts", 0);
-        bool has_engine = text_equal(document_text(task, "engine", NULL), "alive");
+        bool has_engine = document_text_is(task, "engine", "alive");
         if (query.attempt == 0)
             query.attempt = latest;
         if (!print_log(&query, &offset, err) && (err->kind != ERROR_MISSING || !has_engine))

@@ -8,14 +8,9 @@
 
 enum { MOST_NAMES_SHOWN = 8 };
 
-static bool member_is(const json_t *document, const char *path, const char *text)
-{
-    return text_equal(document_text(document, path, NULL), text);
-}
-
 void status_print_service(const json_t *document)
 {
-    if (member_is(document, "service", "dead"))
+    if (document_text_is(document, "service", "dead"))
         print_styled(STYLE_RED,
                      "The service is dead: nothing starts until `nightjar serve` does.\n");
 }
@@ -34,11 +29,11 @@ static void print_command(const Invocation *call, const char *command)
 
 static const char *title_of(const json_t *group)
 {
-    if (member_is(group, "state", "cancelled"))
+    if (document_text_is(group, "state", "cancelled"))
         return "Cancelled";
-    if (member_is(group, "state", "rolled_back"))
+    if (document_text_is(group, "state", "rolled_back"))
         return "Rolled back";
-    return member_is(group, "state", "interrupted") ? "Unfinished" : "Failed";
+    return document_text_is(group, "state", "interrupted") ? "Unfinished" : "Failed";
 }
 
 static void print_names(const json_t *tasks)
@@ -55,7 +50,7 @@ static void print_names(const json_t *tasks)
 static void print_group(const Invocation *call, const json_t *run, const json_t *group)
 {
     print_section(STYLE_RED, title_of(group));
-    if (!member_is(group, "run", document_text(run, "run", NULL)))
+    if (!document_text_is(group, "run", document_text(run, "run", NULL)))
         printf(" in the night of %s", document_text(group, "run", ""));
     putchar(':');
     print_names(document_get(group, "tasks"));
@@ -84,7 +79,7 @@ static void print_way_out(const Invocation *call, const json_t *run)
     if (document_text(run, "retry_all", NULL)) {
         print_section(STYLE_BOLD, "To do all of that at once:\n");
         print_command(call, document_text(run, "retry_all", ""));
-    } else if (document_text(run, "resume", NULL) && !member_is(run, "state", "cancelled")) {
+    } else if (document_text(run, "resume", NULL) && !document_text_is(run, "state", "cancelled")) {
         print_section(STYLE_BOLD, "To resume:\n");
         print_command(call, document_text(run, "resume", ""));
     }
@@ -95,7 +90,7 @@ void status_print_advice(const Invocation *call, const json_t *run)
     const char *file_error = document_text(run, "file_error", NULL);
 
     if (document_flag(run, "needs_person", false) || file_error ||
-        member_is(run, "service", "dead"))
+        document_text_is(run, "service", "dead"))
         print_section(STYLE_BOLD, "Needs a person\n");
     status_print_service(run);
     if (document_flag(run, "paused", false))

@@ -13,11 +13,6 @@
 
 enum { MOST_LINES_SHOWN = 20 };
 
-static bool member_is(const json_t *document, const char *path, const char *text)
-{
-    return text_equal(document_text(document, path, NULL), text);
-}
-
 /* The time of day, with its date unless that is today's. */
 static Label time_label(const json_t *owner, int64_t instant_ms)
 {
@@ -73,17 +68,17 @@ static void print_verdict(const json_t *run, bool is_file_broken)
     const char *state = document_text(run, "state", "");
     Style good = is_file_broken ? STYLE_YELLOW : STYLE_GREEN;
 
-    if (member_is(run, "verdict", "complete")) {
+    if (document_text_is(run, "verdict", "complete")) {
         print_styled(good, "complete");
-    } else if (member_is(run, "verdict", "scheduled")) {
+    } else if (document_text_is(run, "verdict", "scheduled")) {
         print_styled(STYLE_BOLD, "scheduled");
-    } else if (member_is(run, "verdict", "incomplete")) {
+    } else if (document_text_is(run, "verdict", "incomplete")) {
         print_styled(STYLE_RED, text_equal(state, "success") ? "rolled back" : state);
     } else {
         printf("%s, ", state);
-        if (member_is(run, "verdict", "on_track"))
+        if (document_text_is(run, "verdict", "on_track"))
             print_styled(good, "on track");
-        else if (member_is(run, "verdict", "at_risk"))
+        else if (document_text_is(run, "verdict", "at_risk"))
             print_styled(STYLE_YELLOW, "at risk");
         else
             print_styled(STYLE_RED, "late");
@@ -119,7 +114,7 @@ static void print_heading(const json_t *run, bool is_file_broken)
         print_tally(document_get(run, "task_counts"), "task", "done");
     putchar('\n');
     print_times(run);
-    if (member_is(run, "engine", "dead"))
+    if (document_text_is(run, "engine", "dead"))
         print_styled(STYLE_RED, "  The engine is dead: this run has stopped.\n");
 }
 
@@ -149,11 +144,11 @@ static void print_progress(const json_t *task)
 
 static void print_open_task(const json_t *run, const json_t *task)
 {
-    bool is_retrying = member_is(task, "state", "retrying");
+    bool is_retrying = document_text_is(task, "state", "retrying");
     const char *why = document_text(task, is_retrying ? "error" : "reason", NULL);
 
     printf("  %s", document_text(task, "id", ""));
-    if (member_is(task, "state", "running") && member_is(run, "engine", "alive"))
+    if (document_text_is(task, "state", "running") && document_text_is(run, "engine", "alive"))
         print_progress(task);
     if (is_retrying)
         printf(" at %s", time_label(run, document_integer(task, "not_before_ms", 0)).text);
@@ -165,9 +160,9 @@ static void print_open_task(const json_t *run, const json_t *task)
 /* A task that is only looking for its file again has not stopped waiting. */
 static const char *shown_state(const json_t *task)
 {
-    bool is_polling =
-        member_is(task, "state", "pending") ||
-        (member_is(task, "state", "running") && !document_integer(task, "progress.bytes", 0));
+    bool is_polling = document_text_is(task, "state", "pending") ||
+                      (document_text_is(task, "state", "running") &&
+                       !document_integer(task, "progress.bytes", 0));
 
     if (document_flag(task, "progress.waits_for_lock", false))
         return "waiting";
@@ -208,7 +203,7 @@ static void print_rollback(const json_t *table)
 
     if (!document_text(table, "rollback.who", NULL))
         return;
-    if (!member_is(table, "state", "rolled_back"))
+    if (!document_text_is(table, "state", "rolled_back"))
         buffer_add_text(&line, "another load was ");
     buffer_printf(&line, "rolled back by %s", document_text(table, "rollback.who", ""));
     if (reason)
@@ -235,8 +230,8 @@ static void print_tables(const json_t *tables)
         json_t *warning;
 
         printf("%-*s  %-11s", width, document_text(table, "name", ""),
-               member_is(table, "state", "success") ? "published"
-                                                    : document_text(table, "state", ""));
+               document_text_is(table, "state", "success") ? "published"
+                                                           : document_text(table, "state", ""));
         print_count(table, "source_rows");
         print_count(table, "usual_rows");
         print_count(table, "rejected_rows");
@@ -260,7 +255,8 @@ void status_print_run(const Invocation *call, const json_t *run)
         print_tables(document_get(run, "tables"));
     print_heading(run, document_text(run, "file_error", NULL) != NULL);
     print_tasks_in(run, "running", STYLE_BOLD,
-                   member_is(run, "engine", "alive") ? "Running:\n" : "Last seen running:\n");
+                   document_text_is(run, "engine", "alive") ? "Running:\n"
+                                                            : "Last seen running:\n");
     print_tasks_in(run, "waiting", STYLE_YELLOW, "Waiting:\n");
     print_tasks_in(run, "retrying", STYLE_YELLOW, "Retrying:\n");
     print_undelivered_alerts(run);

@@ -30,7 +30,7 @@ static void withdraw_waiver(TableRecord *table, const char *check)
     json_t *waiver;
 
     json_array_foreach (table->accepted, position, waiver) {
-        if (text_equal(document_text(waiver, "check", NULL), check)) {
+        if (document_text_is(waiver, "check", check)) {
             json_array_remove(table->accepted, position);
             return;
         }

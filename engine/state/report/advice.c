@@ -9,11 +9,6 @@
 /* Beyond this a plain `retry` is easier to read, if it does the same. */
 enum { MOST_NAMES_WORTH_LISTING = 3 };
 
-static bool member_is(const json_t *document, const char *member, const char *text)
-{
-    return text_equal(document_text(document, member, NULL), text);
-}
-
 /* It names the DAG and not its file, which may have moved, or hold another DAG by now. */
 static json_t *command_for(const json_t *run, const char *verb, const json_t *names)
 {
@@ -35,7 +30,7 @@ static json_t *command_for(const json_t *run, const char *verb, const json_t *na
 /* A load that was rolled back cannot be published again, so its whole table is named. */
 static void add_names(json_t *names, const json_t *group)
 {
-    bool names_tables = member_is(group, "state", "rolled_back");
+    bool names_tables = document_text_is(group, "state", "rolled_back");
     size_t position;
     json_t *task;
 
@@ -52,16 +47,16 @@ static bool is_all_to_retry(const json_t *run, const json_t *group)
     int64_t failed = document_integer(run, "task_counts.failed", 0);
     int64_t cancelled = document_integer(run, "task_counts.cancelled", 0);
 
-    if (member_is(group, "state", "failed"))
+    if (document_text_is(group, "state", "failed"))
         return failed > 0 && cancelled == 0;
-    return member_is(group, "state", "cancelled") && cancelled > 0 && failed == 0;
+    return document_text_is(group, "state", "cancelled") && cancelled > 0 && failed == 0;
 }
 
 static json_t *command_for_group(const json_t *run, const json_t *group, bool is_only_one)
 {
     SCOPED(document_release) json_t *names = json_array();
 
-    if (member_is(group, "state", "interrupted"))
+    if (document_text_is(group, "state", "interrupted"))
         return command_for(run, "run", NULL);
     add_names(names, group);
     if (is_only_one && json_array_size(names) > MOST_NAMES_WORTH_LISTING &&
@@ -107,9 +102,9 @@ json_t *advice_on_interruptions(const json_t *run)
 
 json_t *advice_on_resuming(const json_t *run)
 {
-    if (member_is(run, "state", "interrupted") || member_is(run, "state", "stopped"))
+    if (document_text_is(run, "state", "interrupted") || document_text_is(run, "state", "stopped"))
         return command_for(run, "run", NULL);
-    if (member_is(run, "state", "cancelled"))
+    if (document_text_is(run, "state", "cancelled"))
         return command_for(run, "retry", NULL);
     return json_null();
 }
@@ -125,9 +120,9 @@ json_t *advice_on_finishing(const json_t *run)
     json_array_extend(groups, document_get(run, "failures"));
     json_array_extend(groups, document_get(run, "holdups"));
     json_array_foreach (groups, position, group) {
-        if (!member_is(group, "run", document_text(run, "run", NULL)))
+        if (!document_text_is(group, "run", document_text(run, "run", NULL)))
             return json_null();
-        needs_names |= member_is(group, "state", "rolled_back");
+        needs_names |= document_text_is(group, "state", "rolled_back");
         add_names(names, group);
     }
     if (json_array_size(groups) < 2)

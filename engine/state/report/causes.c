@@ -109,7 +109,7 @@ static void visit(Grouping *grouping, const json_t *tasks, void (*act)(Grouping 
     json_array_foreach (tasks, position, task) {
         const char *table = document_text(task, "table", NULL);
 
-        if (!text_equal(document_text(task, "state", NULL), grouping->state) ||
+        if (!document_text_is(task, "state", grouping->state) ||
             (table && text_equal(table, last_table)))
             continue;
         last_table = table;

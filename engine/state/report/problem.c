@@ -30,7 +30,7 @@ static const char own_deadlines_sql[] =
 
 static bool state_is(const Subject *subject, const char *state)
 {
-    return text_equal(document_text(subject->run, "state", NULL), state);
+    return document_text_is(subject->run, "state", state);
 }
 
 /* "2 tables failed." */

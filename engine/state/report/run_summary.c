@@ -69,7 +69,7 @@ json_t *run_summary_engine(ReportReader *reader, int64_t run_id)
 
 static bool state_is(const json_t *run, const char *state)
 {
-    return text_equal(document_text(run, "state", NULL), state);
+    return document_text_is(run, "state", state);
 }
 
 static void add_engine(ReportReader *reader, int64_t run_id, json_t *run)

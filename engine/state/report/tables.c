@@ -82,7 +82,7 @@ static void add_target(ReportReader *reader, json_t *table)
     const char *name = document_text(table, "name", "");
     SCOPED(document_release) json_t *target = targets_read(reader->state, reader->query->dag, name);
     json_t *rollback = document_get(target, "rollback");
-    bool is_undone = text_equal(document_text(table, "state", NULL), "rolled_back");
+    bool is_undone = document_text_is(table, "state", "rolled_back");
 
     json_object_set(table, "visible_run", document_get(target, "run"));
     json_object_set(table, "visible_rows", document_get(target, "rows"));

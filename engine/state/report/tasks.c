@@ -35,7 +35,7 @@ static void add_progress(ReportReader *reader, json_t *task)
 {
     AttemptProgress progress;
 
-    if (!text_equal(document_text(task, "state", NULL), "running"))
+    if (!document_text_is(task, "state", "running"))
         return;
 
     const char *folder = home_attempt_folder(&reader->arena, reader_run_folder(reader),

@@ -108,7 +108,7 @@ bool waits_need_person(const json_t *waits)
 
 static const json_t *wait_of(const json_t *task, const json_t *waits)
 {
-    if (!text_equal(document_text(task, "step", NULL), "extract"))
+    if (!document_text_is(task, "step", "extract"))
         return NULL;
     return json_object_get(waits, document_text(task, "table", ""));
 }
@@ -117,8 +117,7 @@ static json_t *awaited_run(const json_t *task, const json_t *waits)
 {
     const char *reason = document_text(task, "reason", "");
 
-    if (!text_equal(document_text(task, "state", NULL), "waiting") ||
-        !text_starts_with(reason, WAIT_IN_QUEUE))
+    if (!document_text_is(task, "state", "waiting") || !text_starts_with(reason, WAIT_IN_QUEUE))
         return document_new_text(document_text(wait_of(task, waits), "run", NULL));
     reason += strlen(WAIT_IN_QUEUE);
     return json_stringn(reason, strcspn(reason, " "));
